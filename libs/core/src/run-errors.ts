@@ -1,0 +1,32 @@
+import { brand, ERROR_CLASSES, FlowError, messageOf, StepExecutionException } from './errors.js';
+import type { FlowResult } from './trace/result.js';
+
+abstract class RunEndedException extends StepExecutionException {
+  declare readonly cause: FlowError;
+  /** The run up to its end, with the whole trace. */
+  declare readonly result: FlowResult;
+
+  constructor(message: string, cause: FlowError, result: FlowResult) {
+    super(message, { code: cause.code, cause });
+    // Not enumerable, so that a logger that prints the error does not print a whole run.
+    Object.defineProperty(this, 'result', { value: result });
+  }
+}
+
+/** A run failed. `cause` is the error that ended it. */
+export class FlowFailedException extends RunEndedException {}
+brand(FlowFailedException, 'FlowFailedException');
+
+/** A run was cancelled, and what it had done was undone. */
+export class FlowCancelledException extends RunEndedException {}
+brand(FlowCancelledException, 'FlowCancelledException');
+
+/** What an attempt records for a throw. A failed inner flow counts as the kind of its cause. */
+export function toFlowError(thrown: unknown): FlowError {
+  if (thrown instanceof FlowFailedException) {
+    const { kind, message, code, details } = thrown.cause;
+    return new ERROR_CLASSES[kind](message, { code, details, cause: thrown });
+  }
+  if (thrown instanceof FlowError) return thrown;
+  return new StepExecutionException(messageOf(thrown), { cause: thrown });
+}
