@@ -1,0 +1,63 @@
+import type { Diagnostic, FlowDefinition } from '../../core/src/index.js';
+import { suggestName, walkSteps } from '../../core/src/internal.js';
+import type { DefinitionPath, Invocation, Problem } from '../../core/src/internal.js';
+import type { ModuleCatalog } from './modules/module-resolver.js';
+import { diagnose } from './parser/source-map.js';
+
+/** What flows may name. A kind of name that is left out is not checked. */
+export interface KnownNames {
+  readonly catalog?: ModuleCatalog;
+  readonly flowNames?: Iterable<string>;
+  readonly evaluatorNames?: Iterable<string>;
+}
+
+const quote = (name: string): string => JSON.stringify(name);
+
+function* checkName(
+  kind: 'module' | 'operation' | 'flow' | 'evaluator',
+  name: string,
+  known: ReadonlySet<string> | ReadonlyMap<string, unknown> | undefined,
+  at: DefinitionPath,
+  owner = 'There is',
+): Generator<Problem> {
+  if (!known || known.has(name)) return;
+  yield {
+    code: `unknown-${kind}`,
+    message: `${owner} no ${kind} ${quote(name)}`,
+    suggestion: suggestName(name, known.keys()),
+    at: [...at, kind],
+  };
+}
+
+function* checkCall(
+  { module, operation }: Invocation,
+  catalog: ModuleCatalog | undefined,
+  at: DefinitionPath,
+): Generator<Problem> {
+  yield* checkName('module', module, catalog, at);
+  const owner = `The module ${quote(module)} has`;
+  yield* checkName('operation', operation, catalog?.get(module), at, owner);
+}
+
+/** Finds every module, operation, sub-flow and evaluator that is named and does not exist. */
+export function checkReferences(
+  definitions: readonly FlowDefinition[],
+  { catalog, flowNames, evaluatorNames }: KnownNames = {},
+): Diagnostic[] {
+  const flows = flowNames && new Set(flowNames);
+  const evaluators = evaluatorNames && new Set(evaluatorNames);
+
+  function* problemsOf({ evaluator, steps }: FlowDefinition): Generator<Problem> {
+    if (evaluator !== undefined) yield* checkName('evaluator', evaluator, evaluators, []);
+    for (const { step, at } of walkSteps(steps)) {
+      if ('flow' in step) yield* checkName('flow', step.flow, flows, at);
+      if (!('module' in step)) continue;
+      yield* checkCall(step, catalog, at);
+      if (step.compensate) yield* checkCall(step.compensate, catalog, [...at, 'compensate']);
+    }
+  }
+
+  return definitions.flatMap((definition) =>
+    Array.from(problemsOf(definition), (problem) => diagnose(definition, problem)),
+  );
+}

@@ -1,0 +1,96 @@
+import { FlowDefinitionException } from '../../core/src/index.js';
+import type {
+  DataRecord,
+  FlowDefinition,
+  FlowDefinitionResolver,
+  FlowEngine,
+  FlowEngineOptions,
+  FlowResult,
+  RunOptions,
+} from '../../core/src/index.js';
+import {
+  describeValue,
+  interpreterOf,
+  requireMethods,
+  suggestName,
+} from '../../core/src/internal.js';
+import { createEngine } from './create-engine.js';
+import { loadFlows, type FlowSource } from './sources/load-flows.js';
+import { isThenable } from './thenable.js';
+
+type Flows = FlowDefinitionResolver | readonly FlowSource[];
+
+/** The flows, with either the options for a new engine or an engine that exists. */
+export type FlowExecutorOptions = { readonly flows: Flows } & (
+  | (Omit<FlowEngineOptions, 'flows'> & { readonly engine?: undefined })
+  | { readonly engine: FlowEngine }
+);
+
+function toResolver(flows: Flows, limits: FlowEngineOptions['limits']): FlowDefinitionResolver {
+  if (Array.isArray(flows)) return loadFlows(flows, { limits });
+  if (typeof (flows as FlowDefinitionResolver | undefined)?.resolve === 'function') {
+    return flows as FlowDefinitionResolver;
+  }
+  throw new TypeError(
+    'The option flows must be a list of folders, files and definitions, or an object with ' +
+      `resolve(), but is ${describeValue(flows)}`,
+  );
+}
+
+/** Runs flows by name. It keeps nothing about a run, so one executor serves any number at once. */
+export class FlowExecutor {
+  readonly #flows: FlowDefinitionResolver;
+  readonly #engine: FlowEngine;
+
+  constructor(options: FlowExecutorOptions) {
+    if (options?.engine === undefined) {
+      this.#flows = toResolver(options?.flows, options?.limits);
+      this.#engine = createEngine({ ...options, flows: this.#flows });
+      return;
+    }
+    const { engine, flows, ...others } = options;
+    const [unused] = Object.entries(others).find(([, value]) => value !== undefined) ?? [];
+    if (unused !== undefined) {
+      throw new TypeError(
+        `The option ${unused} has no effect beside engine: give it to the engine`,
+      );
+    }
+    requireMethods('engine', engine, 'execute');
+    const limits = Array.isArray(flows) ? interpreterOf(engine).settings.limits : undefined;
+    this.#flows = toResolver(flows, limits);
+    this.#engine = engine;
+  }
+
+  /** Settles as `FlowEngine.execute` does. An unknown name is a `FlowDefinitionException`. */
+  execute(flowName: string, input?: object, options?: RunOptions): Promise<FlowResult> {
+    try {
+      if (typeof flowName !== 'string') {
+        throw new TypeError(`A flow's name must be text, but is ${describeValue(flowName)}`);
+      }
+      const found = this.#flows.resolve(flowName);
+      return isThenable(found)
+        ? Promise.resolve(found).then((late) => this.#run(flowName, late, input, options))
+        : this.#run(flowName, found, input, options);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  #run(
+    flowName: string,
+    definition: FlowDefinition | undefined,
+    input: object | undefined,
+    options: RunOptions | undefined,
+  ): Promise<FlowResult> {
+    if (definition) return this.#engine.execute(definition, input as DataRecord, options);
+    const names = this.#flows.names?.();
+    throw new FlowDefinitionException([
+      {
+        severity: 'error',
+        code: 'unknown-flow',
+        message: `There is no flow ${JSON.stringify(flowName)}`,
+        ...(names && { suggestion: suggestName(flowName, names) }),
+      },
+    ]);
+  }
+}

@@ -1,0 +1,8 @@
+// What the other libraries of this package use. No entry point exports this file.
+export { checkReferences, type KnownNames } from './check-references.js';
+export { createEngine } from './create-engine.js';
+export type { ModuleCatalog } from './modules/module-resolver.js';
+export { diagnose, sourceOf } from './parser/source-map.js';
+export { InMemoryFlowResolver } from './sources/in-memory-resolver.js';
+export { readFlowSources, type LoadOptions } from './sources/load-flows.js';
+export { isThenable } from './thenable.js';

@@ -1,0 +1,54 @@
+import type { DataRecord, FlowEvent } from '../../../core/src/index.js';
+import { isRecord, show } from '../../../core/src/internal.js';
+import { VERBOSITY, type LogLevel } from './levels.js';
+
+type Fields = Record<string, unknown>;
+
+const PLACE = ['runId', 'flowName', 'path', 'module', 'operation', 'attempt'];
+const PAYLOADS = ['input', 'evaluatedInput', 'rawOutput', 'mappedOutput', 'output'];
+
+const recordOf = (value: unknown): DataRecord => (isRecord(value) ? value : {});
+
+function copy(keys: readonly string[], from: object, to: Fields): void {
+  for (const key of keys) {
+    const value = (from as DataRecord)[key];
+    if (value !== undefined && value !== null) to[key] = value;
+  }
+}
+
+function addOutcome(event: FlowEvent, fields: Fields): void {
+  if (event.type === 'FlowEnd') fields.status = event.status;
+  if (event.type === 'StepEnd' || event.type === 'CompensationEnd') {
+    fields.status = event.entry.error ? 'failed' : 'completed';
+  }
+  if ('startTime' in event) fields.durationMillis = event.timestamp - event.startTime;
+  if ('delayMillis' in event) fields.delayMillis = event.delayMillis;
+}
+
+/** The end of a step or run leaves its error to the event that reported it. */
+function reportsError(event: FlowEvent): boolean {
+  if (event.type === 'CompensationEnd') return Boolean(event.entry.error);
+  return event.type !== 'FlowEnd' && 'error' in event;
+}
+
+/** What a line holds, in order. A run's values come only from `show`, which masks secrets. */
+export function fieldsOf(event: FlowEvent, level: LogLevel): Fields {
+  const fields: Fields = { event: event.type };
+  copy(PLACE, event, fields);
+  addOutcome(event, fields);
+  if (VERBOSITY[level] >= VERBOSITY.debug) copy(['sequence', 'timestamp'], event, fields);
+
+  const withError = reportsError(event);
+  const withPayload = level === 'trace' && PAYLOADS.some((key) => key in event);
+  if (!withError && !withPayload) return fields;
+
+  const shown = recordOf(show(event));
+  if (withPayload) copy(PAYLOADS, shown, fields);
+  if (withError) {
+    const { kind, code, message, details } = recordOf(shown.error ?? recordOf(shown.entry).error);
+    const error = { errorKind: kind, errorCode: code, errorMessage: message };
+    copy(Object.keys(error), error, fields);
+    if (level === 'trace' && details !== undefined) fields.errorDetails = details;
+  }
+  return fields;
+}

@@ -1,0 +1,32 @@
+import type { DataRecord, StepCall } from '../../../core/src/index.js';
+
+type Operation = (this: object, input: DataRecord, call: StepCall) => unknown;
+
+/** Told by shape, because another realm has its own `Object.prototype`. */
+function isBuiltInPrototype(holder: object): boolean {
+  const type: unknown = Object.getOwnPropertyDescriptor(holder, 'constructor')?.value;
+  if (typeof type !== 'function' || type.prototype !== holder) return false;
+  return type.name === 'Object' || type.name === 'Function';
+}
+
+const parentOf = (holder: object) => Object.getPrototypeOf(holder) as object | null;
+
+/** An own or inherited method. Reads descriptors, so that no getter runs. */
+export function findOperation(module: object, name: string): Operation | undefined {
+  if (name === 'constructor') return undefined;
+  for (let holder: object | null = module; holder; holder = parentOf(holder)) {
+    const found = Object.getOwnPropertyDescriptor(holder, name);
+    if (!found) continue;
+    const isMethod = typeof found.value === 'function' && !isBuiltInPrototype(holder);
+    return isMethod ? (found.value as Operation) : undefined;
+  }
+  return undefined;
+}
+
+export function operationNames(module: object): string[] {
+  const names = new Set<string>();
+  for (let holder: object | null = module; holder; holder = parentOf(holder)) {
+    for (const name of Object.getOwnPropertyNames(holder)) names.add(name);
+  }
+  return [...names].filter((name) => findOperation(module, name));
+}

@@ -1,0 +1,85 @@
+import { StepExecutionException } from '../../../core/src/index.js';
+import type { DataRecord, StepCall, StepInvoker } from '../../../core/src/index.js';
+import { describeValue, requireMethods, suggestName } from '../../../core/src/internal.js';
+import { isThenable } from '../thenable.js';
+import type { ModuleResolver } from './module-resolver.js';
+import { isObservable, lastValue } from './observable.js';
+import { findOperation, operationNames } from './operations.js';
+import { wrapError, type ErrorClassifier } from './wrap-error.js';
+
+/** Calls a method of the object that a `ModuleResolver` gives. */
+export class DefaultStepInvoker implements StepInvoker {
+  readonly #resolver: ModuleResolver;
+  readonly #fail: (error: unknown) => never;
+
+  constructor(
+    resolver: ModuleResolver,
+    options: { readonly classifyError?: ErrorClassifier } = {},
+  ) {
+    const { classifyError } = options;
+    requireMethods('resolver', resolver, 'resolve');
+    if (classifyError !== undefined && typeof classifyError !== 'function') {
+      throw new TypeError(
+        `The option classifyError must be a function, but is ${describeValue(classifyError)}`,
+      );
+    }
+    this.#resolver = resolver;
+    this.#fail = (error) => {
+      throw wrapError(error, classifyError);
+    };
+  }
+
+  /** Stays synchronous when the resolver and the operation are. */
+  invoke(module: string, operation: string, input: DataRecord, call: StepCall): unknown {
+    let target: ReturnType<ModuleResolver['resolve']>;
+    try {
+      target = this.#resolver.resolve(module, call);
+    } catch (error) {
+      this.#fail(error);
+    }
+    if (!isThenable(target)) return this.#call(target, module, operation, input, call);
+    return Promise.resolve(target as PromiseLike<object | undefined>).then(
+      (late) => this.#call(late, module, operation, input, call),
+      this.#fail,
+    );
+  }
+
+  #call(
+    target: object | undefined,
+    module: string,
+    operation: string,
+    input: DataRecord,
+    call: StepCall,
+  ): unknown {
+    if (!target) throw this.#unknownModule(module);
+    const method = findOperation(target, operation);
+    if (!method) throw unknownOperation(target, module, operation);
+    try {
+      const value = method.call(target, input, call);
+      if (!isThenable(value)) return this.#unwrap(value, call);
+      return Promise.resolve(value).then((late) => this.#unwrap(late, call), this.#fail);
+    } catch (error) {
+      return this.#fail(error);
+    }
+  }
+
+  #unwrap(value: unknown, call: StepCall): unknown {
+    return isObservable(value) ? lastValue(value, call.signal).catch(this.#fail) : value;
+  }
+
+  #unknownModule(module: string): StepExecutionException {
+    const names = this.#resolver.catalog?.().keys();
+    const hint = names ? ` ${suggestName(module, names)}` : '';
+    return new StepExecutionException(`There is no module ${JSON.stringify(module)}.${hint}`, {
+      code: 'UNKNOWN_MODULE',
+    });
+  }
+}
+
+function unknownOperation(target: object, module: string, name: string): StepExecutionException {
+  return new StepExecutionException(
+    `The module ${JSON.stringify(module)} has no operation ${JSON.stringify(name)}. ` +
+      suggestName(name, operationNames(target)),
+    { code: 'UNKNOWN_OPERATION' },
+  );
+}

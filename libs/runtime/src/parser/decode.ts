@@ -1,0 +1,83 @@
+import type { Limits } from '../../../core/src/index.js';
+import { describeValue, limitMessage } from '../../../core/src/internal.js';
+import { SourceText, type Finding } from './source-text.js';
+
+const SAVE_AS_UTF8 = 'Save the file as UTF-8.';
+
+const normalise = (text: string) => text.replace(/^\uFEFF/, '').replaceAll(/\r\n?/g, '\n');
+
+export function tooLarge(bytes: number, limits: Limits): Finding | undefined {
+  if (bytes <= limits.maxFlowBytes) return undefined;
+  const message = limitMessage(`The file has ${bytes} bytes`, 'maxFlowBytes', limits);
+  return { code: 'limit', message };
+}
+
+function encodingOf([first, second]: Uint8Array): string {
+  if (first === 0xff && second === 0xfe) return 'UTF-16LE';
+  return first === 0xfe && second === 0xff ? 'UTF-16BE' : 'UTF-8';
+}
+
+/** Decoding and encoding again changes nothing before the first bad byte. */
+function notUtf8(bytes: Uint8Array, file: string | undefined): Error {
+  const lossy = new TextDecoder('utf-8', { ignoreBOM: true });
+  const text = lossy.decode(bytes);
+  const again = Buffer.from(text);
+  const differs = bytes.findIndex((byte, index) => byte !== again[index]);
+  const sound = lossy.decode(bytes.subarray(0, differs), { stream: true });
+  const byte = bytes[Buffer.byteLength(sound)]?.toString(16).toUpperCase();
+  return new SourceText(file, normalise(text)).refusal([
+    {
+      code: 'encoding',
+      message: `The file is not UTF-8: it holds the byte 0x${byte}`,
+      suggestion: SAVE_AS_UTF8,
+      offset: normalise(sound).length,
+    },
+  ]);
+}
+
+function decode(bytes: Uint8Array, file: string | undefined): string {
+  const encoding = encodingOf(bytes);
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    if (encoding === 'UTF-8') throw notUtf8(bytes, file);
+    const message = `The file starts as ${encoding} does, but is not valid ${encoding}`;
+    throw new SourceText(file, '').refusal([
+      { code: 'encoding', message, suggestion: SAVE_AS_UTF8 },
+    ]);
+  }
+}
+
+/** Gives the same text however an editor has saved it. */
+export function readText(
+  content: string | Uint8Array,
+  file: string | undefined,
+  limits: Limits,
+): SourceText {
+  const refusal = (finding: Finding) => new SourceText(file, '').refusal([finding]);
+  if (typeof content !== 'string' && !ArrayBuffer.isView(content)) {
+    const message = `A flow is parsed from text or bytes, but this is ${describeValue(content)}`;
+    throw refusal({ code: 'invalid-value', message });
+  }
+  const excess = tooLarge(Buffer.byteLength(content), limits);
+  if (excess) throw refusal(excess);
+
+  const text = normalise(typeof content === 'string' ? content : decode(content, file));
+  const source = new SourceText(file, text);
+  // The YAML library takes some of these for marks of its own.
+  // oxlint-disable-next-line no-control-regex
+  const offset = text.search(/[\0-\x08\x0B\x0C\x0E-\x1F]/);
+  if (offset < 0) return source;
+  const character = `U+${text.charCodeAt(offset).toString(16).toUpperCase().padStart(4, '0')}`;
+  const finding =
+    text[offset] === '\0'
+      ? {
+          message: 'The file is not UTF-8 text: it holds a NUL, as UTF-16 without a BOM does',
+          suggestion: SAVE_AS_UTF8,
+        }
+      : {
+          message: `The file holds the control character ${character}`,
+          suggestion: `Remove it, or write \\u${character.slice(2)} inside double quotes.`,
+        };
+  throw source.refusal([{ code: 'encoding', offset, ...finding }]);
+}

@@ -1,0 +1,27 @@
+import type { Problem } from '../../../core/src/internal.js';
+
+/** The offsets at which one entry of a map or list is written. */
+export interface Place {
+  readonly key: number;
+  readonly value: number;
+}
+
+/** For each parsed map and list, the places of its entries. */
+export type Places = WeakMap<object, Map<string | number, Place>>;
+
+export type Locate = (problem: Problem) => number;
+
+/** A path that leaves the data gives the last place that it reached. */
+export function locator(data: unknown, start: number, places: Places): Locate {
+  return ({ at, inKey }) => {
+    let place: Place = { key: start, value: start };
+    let holder = data;
+    for (const key of at) {
+      const next = places.get(holder as object)?.get(key);
+      if (!next) break;
+      place = next;
+      holder = (holder as Record<string | number, unknown>)[key];
+    }
+    return inKey ? place.key : place.value;
+  };
+}

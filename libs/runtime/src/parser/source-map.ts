@@ -1,0 +1,38 @@
+import type { Diagnostic, FlowDefinition } from '../../../core/src/index.js';
+import type { Problem } from '../../../core/src/internal.js';
+import type { Locate } from './places.js';
+import { SourceText } from './source-text.js';
+
+const origins = new WeakMap<object, { source: SourceText; locate?: Locate }>();
+
+/** Kept beside the definition, which stays plain data with the keys of its YAML. */
+export function rememberSource(
+  definition: FlowDefinition,
+  source: SourceText,
+  locate?: Locate,
+): void {
+  origins.set(definition, { source, locate });
+}
+
+/** How a diagnostic names a flow that has no file. The definition may not be a valid one. */
+function labelOf(definition: FlowDefinition): string {
+  const { name } = definition;
+  return typeof name === 'string' ? `flow ${JSON.stringify(name)}` : 'a flow without a name';
+}
+
+/** The text that a definition was parsed from. */
+export function sourceOf(definition: FlowDefinition): { file: string; text: string } | undefined {
+  const source = origins.get(definition)?.source;
+  return source && { file: source.file ?? labelOf(definition), text: source.text };
+}
+
+/** Gives a problem its file, and its line and column when the definition came from text. */
+export function diagnose(
+  definition: FlowDefinition,
+  problem: Problem,
+  severity: Diagnostic['severity'] = 'error',
+): Diagnostic {
+  const { source = new SourceText(undefined, ''), locate } = origins.get(definition) ?? {};
+  const diagnostic = source.diagnose({ ...problem, offset: locate?.(problem) }, severity);
+  return { ...diagnostic, file: source.file ?? labelOf(definition) };
+}

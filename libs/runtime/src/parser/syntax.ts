@@ -1,0 +1,106 @@
+import { Composer, isScalar, Lexer, Parser } from 'yaml';
+import type { CST, Document, ParsedNode, YAMLError } from 'yaml';
+import type { Limits } from '../../../core/src/index.js';
+import { limitMessage } from '../../../core/src/internal.js';
+import type { Finding, SourceText } from './source-text.js';
+
+// The library's own duplicate check and alias lookup are quadratic, so `to-data.ts` does both.
+const OPTIONS = {
+  schema: 'core',
+  resolveKnownTags: false,
+  merge: false,
+  uniqueKeys: false,
+  stringKeys: true,
+  intAsBigInt: true,
+} as const;
+
+/** After a syntax error the rest is guesswork, so a long list helps nobody. */
+const MOST_SYNTAX_ERRORS = 20;
+
+function tokenise(source: SourceText, limits: Limits): CST.Token[] {
+  // Each level of blocks costs up to four levels of YAML.
+  const deepest = limits.maxValueDepth + 4 * (limits.maxNesting + 2);
+  const parser = new Parser();
+  const tokens: CST.Token[] = [];
+  const unquoted: Finding[] = [];
+  for (const lexeme of new Lexer().lex(source.text)) {
+    const { offset } = parser;
+    // Outside braces and brackets, `${x}` is a single lexeme.
+    if (lexeme === '{' && source.text[offset - 1] === '$') {
+      unquoted.push({
+        code: 'unquoted-placeholder',
+        message: 'A placeholder inside { } or [ ] needs quotes, or YAML reads its braces as a map',
+        suggestion: 'Put the whole value in quotes, as in { id: "${orderId}" }.',
+        offset: offset - 1,
+      });
+    }
+    for (const token of parser.next(lexeme)) tokens.push(token);
+    if (parser.stack.length > deepest) {
+      const message = limitMessage('Values are nested too deeply', 'maxValueDepth', limits);
+      throw source.refusal([{ code: 'limit', message, offset }]);
+    }
+  }
+  if (unquoted.length > 0) throw source.refusal(unquoted);
+  return [...tokens, ...parser.end()];
+}
+
+function explain({ code, message, pos: [offset] }: YAMLError, source: SourceText): Finding {
+  if (
+    code === 'TAB_AS_INDENT' ||
+    (code === 'BAD_INDENT' && /^ *\t/.test(source.lineAt(offset).text))
+  ) {
+    const message = 'The line is indented with a tab, which YAML does not allow';
+    return { code: 'tab-indent', message, suggestion: 'Indent with spaces.', offset };
+  }
+  if (code === 'NON_STRING_KEY') {
+    const suggestion = 'If the braces, brackets or * are part of a text, put it in quotes.';
+    return { code: 'syntax', message: 'A key must be plain text', suggestion, offset };
+  }
+  const suggestion =
+    code === 'TAG_RESOLVE_FAILED'
+      ? 'A flow holds plain data and no tags. Put a text that starts with ! in quotes.'
+      : undefined;
+  const text = message.slice(0, 200).replaceAll(/\p{Cc}/gu, ' ');
+  return { code: 'syntax', message: `The file is not valid YAML: ${text}`, suggestion, offset };
+}
+
+function checkSyntax({ errors, warnings }: Document.Parsed, source: SourceText): void {
+  // The library only warns of an unknown tag, and then drops it.
+  const faults = [...errors, ...warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')];
+  if (faults.length === 0) return;
+  const findings = faults.map((fault) => explain(fault, source));
+  const tabs = findings.filter(({ code }) => code === 'tab-indent');
+  const byLine = new Map<number, Finding>();
+  for (const finding of tabs.length > 0 ? tabs : findings) {
+    const { line } = source.lineAt(finding.offset!);
+    if (!byLine.has(line) && byLine.size < MOST_SYNTAX_ERRORS) byLine.set(line, finding);
+  }
+  throw source.refusal([...byLine.values()]);
+}
+
+/** The file's one document. Empty ones, as a trailing `---` makes, do not count. */
+export function parseYaml(source: SourceText, limits: Limits): ParsedNode {
+  let root: ParsedNode | undefined;
+  const tokens = tokenise(source, limits);
+  for (const document of new Composer(OPTIONS).compose(tokens, true, source.text.length)) {
+    checkSyntax(document, source);
+    const { contents } = document;
+    if (!contents || (isScalar(contents) && contents.source === '')) continue;
+    if (root) {
+      throw source.refusal([
+        {
+          code: 'several-documents',
+          message: 'The file holds several YAML documents, and a second one starts here',
+          suggestion: 'Put each flow in a file of its own.',
+          offset: document.range[0],
+        },
+      ]);
+    }
+    root = contents;
+  }
+  if (root) return root;
+  const suggestion = 'A flow needs a name and at least one step.';
+  throw source.refusal([
+    { code: 'empty-file', message: 'The file is empty', suggestion, offset: 0 },
+  ]);
+}

@@ -1,0 +1,136 @@
+import { isAlias, isMap, isSeq } from 'yaml';
+import type { Alias, ParsedNode, Scalar, YAMLMap } from 'yaml';
+import type { DataRecord, Limits } from '../../../core/src/index.js';
+import { describeValue, isRecord, limitMessage, setKey } from '../../../core/src/internal.js';
+import { suggestName } from '../../../core/src/internal.js';
+import { locator, type Locate, type Place, type Places } from './places.js';
+import type { Finding, SourceText } from './source-text.js';
+
+interface Anchor {
+  value?: unknown;
+  /** With its own aliases expanded. Absent while the anchored value is still being read. */
+  bytes?: number;
+}
+
+/** Reads YAML nodes in one pass. An alias shares its anchor's value and is charged its size. */
+class DataReader {
+  readonly findings: Finding[] = [];
+  readonly places: Places = new WeakMap();
+  readonly #anchors = new Map<string, Anchor>();
+  #bytes: number;
+
+  constructor(
+    private readonly source: SourceText,
+    private readonly limits: Limits,
+  ) {
+    this.#bytes = Buffer.byteLength(source.text);
+  }
+
+  read(node: ParsedNode | null): unknown {
+    if (!node) return null;
+    if (isAlias(node)) return this.#alias(node);
+    if (!node.anchor) return this.#value(node);
+    const anchor: Anchor = {};
+    const before = this.#bytes;
+    this.#anchors.set(node.anchor, anchor);
+    anchor.value = this.#value(node);
+    const written = this.source.text.slice(node.range[0], node.range[1]);
+    anchor.bytes = Buffer.byteLength(written) + this.#bytes - before;
+    return anchor.value;
+  }
+
+  #value(node: Exclude<ParsedNode, Alias.Parsed>): unknown {
+    if (isMap(node)) return this.#map(node);
+    if (!isSeq(node)) return this.#scalar(node);
+    const list = node.items.map((item) => this.read(item));
+    const starts = node.items.map(({ range }) => ({ key: range[0], value: range[0] }));
+    this.places.set(list, new Map(starts.entries()));
+    return list;
+  }
+
+  #scalar({ value, source, range: [offset] }: Scalar.Parsed): unknown {
+    if (typeof value !== 'bigint') return value;
+    const number = Number(value);
+    if (Number.isSafeInteger(number) && !/^[-+]?0\d/.test(source)) return number;
+    this.findings.push({
+      code: 'lossy-integer',
+      message: `The integer ${source.slice(0, 60)} would lose digits: it reads as ${number}`,
+      suggestion: 'Put it in quotes to keep it as text.',
+      offset,
+    });
+    return number;
+  }
+
+  #alias({ source: name, range: [offset] }: Alias.Parsed): unknown {
+    const anchor = this.#anchors.get(name);
+    const refusal = (finding: Finding) =>
+      this.source.refusal([...this.findings, { ...finding, offset }]);
+    if (!anchor) {
+      const message = `No anchor ${JSON.stringify(name)} is set before this alias`;
+      const suggestion = suggestName(name, this.#anchors.keys());
+      throw refusal({ code: 'invalid-alias', message, suggestion });
+    }
+    if (anchor.bytes === undefined) {
+      const message = `The alias ${JSON.stringify(name)} is inside its own anchor, so it has no end`;
+      throw refusal({ code: 'invalid-alias', message });
+    }
+    this.#bytes += anchor.bytes;
+    if (this.#bytes <= this.limits.maxFlowBytes) return anchor.value;
+    const what = 'The file has too many bytes once its aliases are expanded';
+    throw refusal({ code: 'limit', message: limitMessage(what, 'maxFlowBytes', this.limits) });
+  }
+
+  #map(node: YAMLMap.Parsed): DataRecord {
+    const record: DataRecord = {};
+    const places = new Map<string, Place>();
+    const written = new Map<string, number>();
+    for (const pair of node.items) {
+      const key = String(this.read(pair.key));
+      const value = this.read(pair.value);
+      const place = { key: pair.key.range[0], value: (pair.value ?? pair.key).range[0] };
+      if (key === '<<' && (pair.key as Scalar).type === 'PLAIN') {
+        this.#merge(value, record, places, place.value);
+        continue;
+      }
+      const first = written.get(key);
+      if (first !== undefined) {
+        const { line } = this.source.lineAt(first);
+        const message = `The key ${JSON.stringify(key)} is already set on line ${line}`;
+        this.findings.push({ code: 'duplicate-key', message, offset: place.key });
+        continue;
+      }
+      written.set(key, place.key);
+      places.set(key, place);
+      setKey(record, key, value);
+    }
+    this.places.set(record, places);
+    return record;
+  }
+
+  /** A written key wins over a merged one, and an earlier merged map over a later one. */
+  #merge(merged: unknown, record: DataRecord, places: Map<string, Place>, offset: number): void {
+    for (const map of Array.isArray(merged) ? (merged as unknown[]) : [merged]) {
+      if (!isRecord(map)) {
+        const message = `<< must be given a map or a list of maps, but has ${describeValue(map)}`;
+        this.findings.push({ code: 'invalid-merge', message, offset });
+        return;
+      }
+      for (const [key, place] of this.places.get(map) as Map<string, Place>) {
+        if (places.has(key)) continue;
+        places.set(key, place);
+        setKey(record, key, map[key]);
+      }
+    }
+  }
+}
+
+/** The data is usable even when there are `findings`, so that all problems show at once. */
+export function toData(
+  root: ParsedNode,
+  source: SourceText,
+  limits: Limits,
+): { data: unknown; locate: Locate; findings: readonly Finding[] } {
+  const reader = new DataReader(source, limits);
+  const data = reader.read(root);
+  return { data, locate: locator(data, root.range[0], reader.places), findings: reader.findings };
+}

@@ -1,0 +1,97 @@
+import { readFileSync } from 'node:fs';
+import { FlowDefinitionException } from '../../../core/src/index.js';
+import type { Diagnostic, FlowDefinition, Limits } from '../../../core/src/index.js';
+import type { FlowDefinitionResolver } from '../../../core/src/index.js';
+import { describeValue, isRecord, readFlow } from '../../../core/src/internal.js';
+import { requireMethods, resolveLimits } from '../../../core/src/internal.js';
+import { tooLarge } from '../parser/decode.js';
+import { FlowYamlParser, type FlowParser } from '../parser/flow-parser.js';
+import { diagnose, rememberSource, sourceOf } from '../parser/source-map.js';
+import { SourceText } from '../parser/source-text.js';
+import { FlowFileFinder, unreadable } from './flow-files.js';
+import { indexByName, InMemoryFlowResolver } from './in-memory-resolver.js';
+
+/** A folder (read with all its sub-folders), a file, or a definition. */
+export type FlowSource = string | FlowDefinition;
+
+export interface LoadOptions {
+  readonly parser?: FlowParser;
+  readonly limits?: Partial<Limits>;
+}
+
+/** What code or someone else's parser hands over has not been checked yet. */
+function check(given: FlowDefinition, limits: Limits, source?: SourceText): FlowDefinition {
+  if (sourceOf(given)) return given;
+  const { definition, problems } = readFlow(given, limits);
+  if (!definition) {
+    if (source) throw source.refusal(problems);
+    throw new FlowDefinitionException(problems.map((problem) => diagnose(given, problem)));
+  }
+  if (source) rememberSource(definition, source);
+  return definition;
+}
+
+function readFile(file: string, bytes: number, parser: FlowParser, limits: Limits): FlowDefinition {
+  try {
+    const excess = tooLarge(bytes, limits);
+    if (excess) throw new SourceText(file, '').refusal([excess]);
+    const content = readFileSync(file);
+    return check(parser.parse(content, file), limits, new SourceText(file, content.toString()));
+  } catch (error) {
+    if (error instanceof FlowDefinitionException) throw error;
+    throw new FlowDefinitionException([unreadable(file, error)]);
+  }
+}
+
+/** Reads all that can be read, and lists what is wrong with the rest. */
+export function readFlowSources(
+  sources: readonly FlowSource[],
+  options: LoadOptions = {},
+): { definitions: FlowDefinition[]; diagnostics: Diagnostic[] } {
+  if (!Array.isArray(sources as unknown)) {
+    throw new TypeError(
+      `The flows must be a list of folders, files and definitions, but are ${describeValue(sources)}`,
+    );
+  }
+  const limits = resolveLimits(options.limits);
+  const parser = options.parser ?? new FlowYamlParser({ limits });
+  requireMethods('parser', parser, 'parse');
+
+  const definitions: FlowDefinition[] = [];
+  const diagnostics: Diagnostic[] = [];
+  const report = (diagnostic: Diagnostic) => void diagnostics.push(diagnostic);
+  const add = (read: () => FlowDefinition) => {
+    try {
+      definitions.push(read());
+    } catch (error) {
+      if (!(error instanceof FlowDefinitionException)) throw error;
+      error.diagnostics.forEach(report);
+    }
+  };
+
+  const finder = new FlowFileFinder(report);
+  for (const [index, source] of sources.entries()) {
+    if (typeof source === 'string' && source !== '') {
+      for (const { file, bytes } of finder.find(source)) {
+        add(() => readFile(file, bytes, parser, limits));
+      }
+    } else if (isRecord(source as unknown)) {
+      add(() => check(source as FlowDefinition, limits));
+    } else {
+      const message = `flows[${index}] must be a path or a definition, but is ${describeValue(source)}`;
+      report({ severity: 'error', code: 'invalid-value', message });
+    }
+  }
+  const { byName, conflicts } = indexByName(definitions);
+  return { definitions: [...byName.values()], diagnostics: [...diagnostics, ...conflicts] };
+}
+
+/** Reads flows now. Throws one `FlowDefinitionException` that lists every problem. */
+export function loadFlows(
+  sources: readonly FlowSource[],
+  options?: LoadOptions,
+): Required<FlowDefinitionResolver> {
+  const { definitions, diagnostics } = readFlowSources(sources, options);
+  if (diagnostics.length > 0) throw new FlowDefinitionException(diagnostics);
+  return new InMemoryFlowResolver(definitions);
+}
