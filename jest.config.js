@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+
 const swc = {
   jsc: {
     target: 'es2023',
@@ -6,12 +8,24 @@ const swc = {
   },
 };
 
+// Apps import the package by name. Under test that name means the source, never a stale build.
+const { name, exports } = JSON.parse(
+  readFileSync(new URL('package.json', import.meta.url), 'utf8'),
+);
+const entryPoints = Object.entries(exports)
+  .filter(([, target]) => target.import)
+  .map(([subpath, target]) => [
+    `^${name}${subpath.slice(1)}$`,
+    target.import.replace('./dist/esm', '<rootDir>').replace(/\.js$/, '.ts'),
+  ]);
+
 export default {
   testEnvironment: 'node',
   roots: ['libs', 'src', 'apps', 'test'].map((folder) => `<rootDir>/${folder}`),
   testRegex: '\\.spec\\.ts$',
+  testPathIgnorePatterns: ['/node_modules/', '<rootDir>/test/packaging/'],
   testTimeout: 30_000,
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', swc] },
-  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+  moduleNameMapper: { ...Object.fromEntries(entryPoints), '^(\\.{1,2}/.*)\\.js$': '$1' },
 };
