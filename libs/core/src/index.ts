@@ -30,5 +30,6 @@ export { FlowCancelledException, FlowFailedException } from './run-errors.js';
 export type { StepTraceEntry } from './trace/entry.js';
 export type { CompensationError, FlowResult, FlowStatus } from './trace/result.js';
 export type { StepTrace } from './trace/trace.js';
-export { byReference } from './values/capture.js';
+
 export type { DataRecord } from './values/data.js';
+export { byReference } from './values/ownership.js';

@@ -13,7 +13,7 @@ export { EXTENSIONS, requireMethods } from './engine/options.js';
 export type { EvaluatedFlow, Extensions, InputCheck } from './engine/options.js';
 export { brand, ERROR_CLASSES, FlowError, hasBrand, messageOf } from './errors.js';
 export { UnusableOutputException } from './errors.js';
-export { systemClock } from './host.js';
+export { nextTurn, systemClock } from './host.js';
 export { limitMessage, resolveLimits, wholeNumberOption } from './limits.js';
 export { describeValue, isRecord, setKey } from './values/data.js';
 export { show, type Mask } from './values/show.js';

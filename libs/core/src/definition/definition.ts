@@ -97,12 +97,7 @@ export interface ForEachStep extends StepBase {
 
 export type LeafStep = CallStep | SleepStep | WaitForStep;
 export type BlockStep =
-  | SubFlowStep
-  | GroupStep
-  | SwitchStep
-  | RepeatStep
-  | ParallelStep
-  | ForEachStep;
+  SubFlowStep | GroupStep | SwitchStep | RepeatStep | ParallelStep | ForEachStep;
 export type StepDefinition = LeafStep | BlockStep;
 
 /** Frozen plain data with the same keys as the YAML. */

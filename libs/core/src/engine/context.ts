@@ -1,0 +1,94 @@
+import type { ContextView } from '../contracts.js';
+import { ContextVersion } from '../trace/context-version.js';
+import type { DataRecord } from '../values/data.js';
+import { EMPTY, NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
+
+const unchanging = (record: DataRecord): DataRecord =>
+  traitsOf(record) === NOT_OWNED ? Object.freeze({ ...record }) : record;
+
+/** A run's flat map of values. Only the engine writes to it. */
+export class ExecutionContext implements ContextView {
+  #written = new Map<string, unknown>();
+  #parent: ExecutionContext | undefined;
+  #version: ContextVersion;
+  #view: ContextView | undefined;
+
+  constructor(initial: DataRecord = EMPTY) {
+    this.#version = new ContextVersion(unchanging(initial), undefined);
+    this.#write(initial);
+  }
+
+  get(key: string): unknown {
+    const value = this.#written.get(key);
+    if (value !== undefined || !this.#parent || this.#written.has(key)) return value;
+    return this.#parent.get(key);
+  }
+
+  contains(key: string): boolean {
+    return this.#written.has(key) || (this.#parent?.contains(key) ?? false);
+  }
+
+  /** Overwrites the keys of `changes`. */
+  merge(changes: DataRecord): void {
+    if (changes === EMPTY) return;
+    this.#version = new ContextVersion(unchanging(changes), this.#version);
+    this.#write(changes);
+  }
+
+  snapshot(): DataRecord {
+    return this.#version.snapshot();
+  }
+
+  view(): ContextView {
+    return (this.#view ??= new ReadOnlyView(this));
+  }
+
+  /** @internal */
+  get version(): ContextVersion {
+    return this.#version;
+  }
+
+  /**
+   * A copy for a branch or an item, at no cost: it reads through to this context, which stands
+   * still until its block has ended.
+   * @internal
+   */
+  fork(): ExecutionContext {
+    const fork = new ExecutionContext();
+    fork.#parent = this;
+    fork.#version = this.#version;
+    return fork;
+  }
+
+  /**
+   * What a fork has written.
+   * @internal
+   */
+  writes(): DataRecord {
+    return seal(Object.fromEntries(this.#written));
+  }
+
+  #write(changes: DataRecord): void {
+    for (const key of Object.keys(changes)) this.#written.set(key, changes[key]);
+  }
+}
+
+class ReadOnlyView implements ContextView {
+  readonly #context: ExecutionContext;
+
+  constructor(context: ExecutionContext) {
+    this.#context = context;
+  }
+
+  get(key: string): unknown {
+    return this.#context.get(key);
+  }
+
+  contains(key: string): boolean {
+    return this.#context.contains(key);
+  }
+
+  snapshot(): DataRecord {
+    return this.#context.snapshot();
+  }
+}

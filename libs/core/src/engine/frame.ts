@@ -1,0 +1,161 @@
+import type { ContextView } from '../contracts.js';
+import type { Mapping } from '../definition/definition.js';
+import { StepExecutionException, type FlowError } from '../errors.js';
+import type { StepFields } from '../events.js';
+import { toFlowError } from '../run-errors.js';
+import { StepTraceEntry } from '../trace/entry.js';
+import { capture, describeMarker, findMarker, WHAT_IS_DATA } from '../values/capture.js';
+import { describeValue, isRecord, type DataRecord } from '../values/data.js';
+import type { Undo } from './compensation.js';
+import type { ExecutionContext } from './context.js';
+import type { Outcome, Slot } from './journal.js';
+import type { PreparedFlow } from './plan.js';
+import type { Run } from './run.js';
+import type { Scope } from './scope.js';
+
+/** What happened, in written order. A branch or item has a log of its own inside its parent's. */
+export type Log = (StepTraceEntry | Undo | Log)[];
+
+/** Where a step runs. A block hands its steps a copy with some parts changed. */
+export interface Frame {
+  readonly run: Run;
+  readonly flow: PreparedFlow;
+  readonly context: ExecutionContext;
+  readonly scope: Scope;
+  readonly log: Log;
+  /** The start of its steps' paths: empty, or such as `ship/lines[3]/`. */
+  readonly prefix: string;
+}
+
+export interface Failure {
+  readonly error: FlowError;
+  /** Absent when a flow failed as a whole. */
+  readonly step: StepFields | undefined;
+  /** The records that led to it, which trying the run again has to set aside. */
+  readonly slots: readonly Slot[];
+}
+
+/** A step that did not finish because its scope was halted. */
+export const HALTED = 'halted';
+
+/** How a step ended. `undefined` means that the next one can start. */
+export type Ending = Failure | typeof HALTED | undefined;
+
+export function branchLog(parent: Log): Log {
+  const log: Log = [];
+  parent.push(log);
+  return log;
+}
+
+/** Puts a recorded outcome into the context and the trace. */
+export function applyOutcome(
+  frame: Frame,
+  outcome: Outcome,
+  before = frame.context.version,
+): StepTraceEntry {
+  const { run } = frame;
+  if (run.mask) {
+    run.mask.notice(outcome.evaluatedInput);
+    run.mask.notice(outcome.rawOutput);
+    run.mask.notice(outcome.mappedOutput);
+    outcome.error &&= run.mask.conceal(outcome.error);
+  }
+  const entry = new StepTraceEntry(outcome, before, run.mask);
+  if (outcome.mappedOutput) frame.context.merge(outcome.mappedOutput);
+  frame.log.push(entry);
+  return entry;
+}
+
+/** Which mapping is being evaluated, for error messages: `path` is empty for the flow's own. */
+export interface Site {
+  readonly path: string;
+}
+
+export function faultAt(
+  { path }: Site,
+  text: string,
+  code = 'INVALID_VALUE',
+  cause?: unknown,
+): FlowError {
+  return new StepExecutionException(path ? `Step "${path}": ${text}` : text, { code, cause });
+}
+
+/** Checks what an evaluator gave, and makes it the run's own. */
+export function adopt(frame: Frame, site: Site, key: string, values: unknown): DataRecord {
+  const owned = capture(values, frame.run.values);
+  if (!isRecord(owned)) {
+    throw faultAt(
+      site,
+      `the evaluator must make an object of ${key}, but gave ${describeValue(values)}`,
+    );
+  }
+  const found = findMarker(owned);
+  if (found) throw faultAt(site, `${describeMarker(key, found)}. ${WHAT_IS_DATA}`, 'NOT_DATA');
+  frame.run.mask?.notice(owned);
+  return owned;
+}
+
+export function evaluateInput(
+  frame: Frame,
+  site: Site,
+  key: string,
+  mapping: Mapping,
+  view: ContextView = frame.context.view(),
+): DataRecord {
+  try {
+    return adopt(frame, site, key, frame.flow.evaluator.evaluateInput(mapping, view));
+  } catch (thrown) {
+    throw toFlowError(thrown);
+  }
+}
+
+export function evaluateOutput(
+  frame: Frame,
+  site: Site,
+  mapping: Mapping,
+  raw: DataRecord,
+): DataRecord {
+  try {
+    const values = frame.flow.evaluator.evaluateOutput(mapping, raw, frame.context.view());
+    return adopt(frame, site, 'output', values);
+  } catch (thrown) {
+    throw toFlowError(thrown);
+  }
+}
+
+/** Evaluates one value, such as `when` or `items`. */
+export function evaluateValue(frame: Frame, site: Site, key: string, value: unknown): unknown {
+  return evaluateInput(frame, site, key, { value }).value ?? null;
+}
+
+export function evaluateCondition(
+  frame: Frame,
+  site: Site,
+  key: string,
+  written: unknown,
+): boolean {
+  const value = evaluateValue(frame, site, key, written);
+  if (typeof value === 'boolean' || value === null) return value === true;
+  throw wrongValue(frame, site, key, written, value, 'true, false or null');
+}
+
+/** "What was found" is left out when it is, or may be, a secret. */
+export function wrongValue(
+  frame: Frame,
+  site: Site,
+  key: string,
+  written: unknown,
+  value: unknown,
+  accepted: string,
+): FlowError {
+  const { mask } = frame.run;
+  const read = mask && frame.flow.evaluator.references?.(written, 'input');
+  const names = read?.flatMap(({ name, path }) => [name, ...path]);
+  const secret = mask && (names?.some((name) => mask.hides(String(name))) ?? true);
+  const scrubbed = mask && typeof value === 'string' ? mask.scrub(value) : value;
+  const found = secret ? `a secret ${typeof value}` : describeValue(scrubbed);
+  return faultAt(
+    site,
+    `${key} must give ${accepted}, but ${JSON.stringify(written)} gave ${found}`,
+  );
+}

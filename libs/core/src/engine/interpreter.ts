@@ -1,0 +1,108 @@
+import type { FlowDefinition } from '../definition/definition.js';
+import { SystemException } from '../errors.js';
+import { systemClock } from '../host.js';
+import type { FlowResult } from '../trace/result.js';
+import type { DataRecord } from '../values/data.js';
+import { admitId, admitRecord } from './admit.js';
+import { after, NoJournal } from './journal.js';
+import type { RunOptions, Settings } from './options.js';
+import { Planner, refusal, type Plan } from './plan.js';
+import { announceEnd, runFlow, toException, type Conclusion } from './run-flow.js';
+import { Run } from './run.js';
+import { spawn } from './task.js';
+
+/** Starts in-process runs, and knows which are under way. */
+export class Interpreter {
+  readonly planner: Planner;
+  private readonly running = new Set<Run>();
+  private readonly idleWaiters: (() => void)[] = [];
+  private closed = false;
+
+  constructor(readonly settings: Settings) {
+    this.planner = new Planner(settings);
+  }
+
+  execute(definition: FlowDefinition, given: unknown, options: RunOptions): Promise<FlowResult> {
+    try {
+      // Copied before anything is awaited, so that the caller may go on to change its object.
+      const input = admitRecord('input', given, this.settings);
+      const plan = this.planner.plan(definition);
+      return plan instanceof Promise
+        ? plan.then((ready) => this.start(ready, input, options))
+        : this.start(plan, input, options);
+    } catch (error) {
+      return Promise.reject(error as Error);
+    }
+  }
+
+  /** Waits for runs under way, cancels those that outlast the grace, then refuses new ones. */
+  async drain(graceMillis: number): Promise<void> {
+    await this.idle(graceMillis);
+    for (const run of this.running) run.cancel(new Error('The application is shutting down'));
+    await this.idle(this.settings.cancelGraceMillis + graceMillis);
+    this.closed = true;
+  }
+
+  private start(plan: Plan, input: DataRecord, options: RunOptions): Promise<FlowResult> {
+    const { settings } = this;
+    this.refuseIfUnfit(plan);
+    plan.root.checkInput?.(input);
+    const { runId, signal, request } = options;
+    const id = runId === undefined ? settings.generateRunId() : admitId('runId', runId);
+    const attributes = admitRecord('attributes', options.attributes, settings);
+
+    return new Promise((resolve, reject) => {
+      const cancel = () => run.cancel(signal?.reason);
+      const release = () => {
+        signal?.removeEventListener('abort', cancel);
+        this.running.delete(run);
+        if (this.running.size === 0) while (this.idleWaiters.length > 0) this.idleWaiters.pop()!();
+      };
+      const crash = (error: unknown) => {
+        release();
+        reject(error as Error);
+      };
+      const finish = (conclusion: Conclusion) => {
+        const { result, failure } = conclusion;
+        announceEnd(run, conclusion, startTime);
+        if (failure) reject(toException(result, failure));
+        else resolve(result);
+        release();
+      };
+
+      const journal = new NoJournal(settings.clock);
+      const origin = { request };
+      const setup = { id, plan, input, attributes, origin, journal, values: settings, crash };
+      const run = new Run(settings, setup);
+      const startTime = settings.clock.now();
+      if (signal?.aborted) cancel();
+      else signal?.addEventListener('abort', cancel);
+      this.running.add(run);
+      run.events.emit('FlowStart', startTime, undefined, { input });
+      spawn(runFlow(run), finish, crash);
+    });
+  }
+
+  private refuseIfUnfit({ root, signalStep }: Plan): void {
+    const { name } = root.definition;
+    if (this.closed) {
+      const text = `Flow "${name}" was not started, because the application has shut down`;
+      throw new SystemException(text, { code: 'SHUT_DOWN' });
+    }
+    if (signalStep === undefined) return;
+    throw refusal(name, {
+      code: 'durable-only',
+      message: `Step "${signalStep}" has waitFor, which only a durable run can honour`,
+      suggestion: 'Start the flow with FlowRuns.start() rather than execute().',
+    });
+  }
+
+  /** On the system's clock: a test's manual clock would hold up its own shutdown. */
+  private idle(mostMillis: number): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.running.size === 0) return resolve();
+      const cancelTimer = after(systemClock, mostMillis, resolve);
+      this.idleWaiters.push(cancelTimer, resolve);
+    });
+  }
+}

@@ -1,0 +1,128 @@
+import type { Clock } from '../contracts.js';
+import { nextTurn } from '../host.js';
+import type { AttemptFacts } from '../trace/entry.js';
+import type { DataRecord } from '../values/data.js';
+import type { Task } from './task.js';
+
+/** Names one thing in a run that can be recorded. No two have the same three fields. */
+export interface Slot {
+  readonly kind: 'call' | 'wait' | 'undo' | 'note' | 'delay' | 'undoDelay' | 'undoing' | 'deadline';
+  readonly path: string;
+  readonly attempt: number;
+}
+
+/** Whether an attempt changed the world. */
+export type Effect = 'none' | 'unknown' | 'returned';
+
+/** What follows an attempt. After `interrupted` the step starts afresh, if the run goes on. */
+export type Decision = 'proceed' | 'retry' | 'onErrorRetry' | 'fail' | 'interrupted';
+
+export type Outcome = { -readonly [Key in keyof AttemptFacts]: AttemptFacts[Key] } & {
+  effect: Effect;
+  decision: Decision;
+};
+
+export interface Awaited {
+  readonly slot: Slot;
+  /** Epoch milliseconds, or `Infinity`. */
+  readonly until: number;
+  readonly signal?: { readonly name: string; readonly key: string | undefined };
+}
+
+/**
+ * How the interpreter records, recalls and suspends.
+ *
+ * All that depends on the world or on timing happens inside `record` or arrives by `alarm`. What
+ * the interpreter does in between follows from what those gave it, and in which order.
+ */
+export interface Journal {
+  /** True while things are happening that listeners have heard of before. */
+  readonly quiet: boolean;
+  /** How many times the compensations that failed are to be tried again. */
+  readonly undoRounds: number;
+  /** The time that waits and deadlines count from. It is the same when the run is resumed. */
+  now(): number;
+  /** Gives what `work` gave, once that is safe. When it was recorded before, `work` never starts. */
+  record<Value extends Outcome | null>(slot: Slot, work: Task<Value>): Task<Value>;
+  /** Whether an earlier process may have begun this work without recording its end. */
+  wasCutOff(slot: Slot): boolean;
+  /** Why `value` cannot be recorded, if it cannot. */
+  objectionTo(value: DataRecord): string | undefined;
+  /** For use inside `record`. Calls `wake` later, with a signal's payload or at the time. */
+  wait(awaited: Awaited, wake: (payload?: DataRecord) => void): () => void;
+  /** Calls `ring` at the time, unless the function that it gives is called first. */
+  alarm(slot: Slot, at: number, ring: () => void): () => void;
+  /** Asked before each step. Gives a promise when the run should let other work through first. */
+  pace(): Promise<void> | undefined;
+}
+
+const STEPS_BETWEEN_LOOKS = 16;
+const MOST_STEPS_IN_A_TURN = 2048;
+const MOST_MILLIS_IN_A_TURN = 10;
+
+/** The journal of an in-process run: it keeps nothing, and waits on the clock. */
+export class NoJournal implements Journal {
+  readonly quiet = false;
+  readonly undoRounds = 0;
+  private alarms: Map<() => void, number> | undefined;
+  private steps = 0;
+  private turnStart: number | undefined;
+  private pause: Promise<void> | undefined;
+
+  constructor(private readonly clock: Clock) {}
+
+  now(): number {
+    return this.clock.now();
+  }
+
+  record<Value extends Outcome | null>(_slot: Slot, work: Task<Value>): Task<Value> {
+    return work;
+  }
+
+  wasCutOff(): boolean {
+    return false;
+  }
+
+  objectionTo(): undefined {
+    return undefined;
+  }
+
+  wait({ until }: Awaited, wake: () => void): () => void {
+    return after(this.clock, until - this.clock.now(), wake);
+  }
+
+  alarm(_slot: Slot, at: number, ring: () => void): () => void {
+    const cancel = after(this.clock, at - this.clock.now(), ring);
+    const alarms = (this.alarms ??= new Map()).set(ring, at);
+    return () => {
+      alarms.delete(ring);
+      cancel();
+    };
+  }
+
+  pace(): Promise<void> | undefined {
+    // Steps that never really wait would otherwise run past a deadline before its timer can fire.
+    if (this.alarms) for (const [ring, at] of this.alarms) if (this.clock.now() >= at) ring();
+    if (this.pause || ++this.steps % STEPS_BETWEEN_LOOKS !== 0) return this.pause;
+
+    const now = this.clock.now();
+    this.turnStart ??= now;
+    if (this.steps < MOST_STEPS_IN_A_TURN && now - this.turnStart < MOST_MILLIS_IN_A_TURN) return;
+    return (this.pause = nextTurn().then(() => {
+      this.steps = 0;
+      this.turnStart = this.clock.now();
+      this.pause = undefined;
+    }));
+  }
+}
+
+/** A timer on a `Clock`. After the function that it gives is called, `callback` never is. */
+export function after(clock: Clock, millis: number, callback: () => void): () => void {
+  const timer = new AbortController();
+  clock.sleep(Math.max(0, millis), timer.signal).then(
+    () => timer.signal.aborted || callback(),
+    () => undefined,
+  );
+  // The reason is given because making the default one, with its stack, is slow.
+  return () => timer.abort('no longer needed');
+}

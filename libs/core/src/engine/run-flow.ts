@@ -1,0 +1,108 @@
+import type { FlowError } from '../errors.js';
+import { FlowCancelledException, FlowFailedException, toFlowError } from '../run-errors.js';
+import { StepTraceEntry } from '../trace/entry.js';
+import { RunResult, type CompensationError, type FlowResult } from '../trace/result.js';
+import type { FlowStatus } from '../trace/result.js';
+import { StepTrace } from '../trace/trace.js';
+import type { DataRecord } from '../values/data.js';
+import { lend } from '../values/lend.js';
+import { EMPTY } from '../values/ownership.js';
+import { undoCalls } from './compensation.js';
+import { ExecutionContext } from './context.js';
+import { HALTED, type Failure, type Frame, type Log } from './frame.js';
+import type { Run } from './run.js';
+import { flowOutput, runWithDeadline } from './steps/sub-flow.js';
+import type { Task } from './task.js';
+
+export interface Conclusion {
+  readonly result: FlowResult;
+  /** Why the run did not complete. */
+  readonly failure: Failure | undefined;
+  /** Whether the run as a whole began to undo its calls. */
+  readonly undone: boolean;
+}
+
+/** A whole run, from its first step to the end of any undoing. */
+export function* runFlow(run: Run): Task<Conclusion> {
+  const { scope, journal } = run;
+  const context = new ExecutionContext(run.input);
+  const frame: Frame = { run, flow: run.plan.root, context, scope, log: [], prefix: '' };
+  const ending = yield* runWithDeadline(frame, '', (error) => run.abort(error));
+
+  const asFailure = (error?: FlowError) => error && { error, step: undefined, slots: [] };
+  const { cancelledBy } = run;
+  let failure: Failure | undefined =
+    asFailure(cancelledBy) ??
+    (ending === HALTED ? undefined : ending) ??
+    asFailure(scope.abortedBy);
+  let output = EMPTY;
+  try {
+    if (!failure) output = flowOutput(frame, '');
+  } catch (thrown) {
+    failure = asFailure(run.conceal(toFlowError(thrown)));
+  }
+
+  if (failure && !cancelledBy) {
+    const { step, error } = failure;
+    run.events.emit('UnhandledError', run.settings.clock.now(), step, { error });
+  }
+  const undone = failure ? yield* undoCalls(frame, '') : false;
+  for (let round = 0; round < journal.undoRounds; round++) {
+    for (const undo of run.failedUndos.splice(0)) yield* undo.perform(frame.log);
+  }
+  const status = cancelledBy ? 'cancelled' : failure ? 'failed' : 'completed';
+  return { result: toResult(frame, status, output), failure, undone };
+}
+
+function collectEntries(log: Log, entries: StepTraceEntry[]): StepTraceEntry[] {
+  for (const item of log) {
+    if (item instanceof StepTraceEntry) entries.push(item);
+    else if (Array.isArray(item)) collectEntries(item, entries);
+  }
+  return entries;
+}
+
+const NO_ERRORS: readonly CompensationError[] = Object.freeze([]);
+
+function toResult(
+  { run, context, log }: Frame,
+  status: FlowStatus,
+  output: DataRecord,
+): FlowResult {
+  const errors = run.failedUndos.map(({ stepName, path, last }) =>
+    Object.freeze({ stepName, path, error: last!.error! }),
+  );
+  const fields = {
+    runId: run.id,
+    flowName: run.flowName,
+    status,
+    context: lend(context.snapshot(), run.values),
+    output: lend(output, run.values),
+    trace: new StepTrace(collectEntries(log, [])),
+    compensationErrors: errors.length > 0 ? Object.freeze(errors) : NO_ERRORS,
+  };
+  return new RunResult(fields, run.mask);
+}
+
+export function announceEnd(run: Run, { result, failure }: Conclusion, startTime: number): void {
+  const { status, trace, output } = result;
+  const details = { startTime, status, trace, output, error: failure?.error ?? null };
+  run.events.emit('FlowEnd', run.settings.clock.now(), undefined, details);
+}
+
+/** What the caller of a run that did not complete is rejected with. */
+export function toException(result: FlowResult, { error, step }: Failure): FlowError {
+  const run = `Flow "${result.flowName}" (run ${result.runId})`;
+  const stuck = result.compensationErrors.map(({ path }) => path);
+  const warning = stuck.length > 0 ? ` (could not undo: ${stuck.slice(0, 10).join(', ')})` : '';
+  if (result.status === 'cancelled') {
+    return new FlowCancelledException(`${run} was cancelled${warning}`, error, result);
+  }
+  const named = !step || error.message.startsWith(`Step "${step.path}"`);
+  const place = named ? '' : ` at step "${step.path}"`;
+  return new FlowFailedException(
+    `${run} failed${place}: ${error.message}${warning}`,
+    error,
+    result,
+  );
+}

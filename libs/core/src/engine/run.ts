@@ -1,0 +1,89 @@
+import { StepExecutionException, type FlowError } from '../errors.js';
+import { limitMessage } from '../limits.js';
+import type { ValuePolicy } from '../values/capture.js';
+import type { DataRecord } from '../values/data.js';
+import type { Mask } from '../values/show.js';
+import type { Undo } from './compensation.js';
+import { Emitter } from './emitter.js';
+import type { Journal } from './journal.js';
+import type { Settings } from './options.js';
+import type { RunOrigin } from './origin.js';
+import type { Plan } from './plan.js';
+import { Scope } from './scope.js';
+
+export interface RunSetup {
+  readonly id: string;
+  readonly plan: Plan;
+  readonly input: DataRecord;
+  readonly attributes: DataRecord;
+  readonly origin: RunOrigin;
+  readonly journal: Journal;
+  readonly values: ValuePolicy;
+  /** Gets an error that escaped the interpreter, which is a bug. */
+  readonly crash: (error: unknown) => void;
+}
+
+/** What all the parts of one run share. */
+export class Run {
+  readonly id: string;
+  readonly flowName: string;
+  readonly plan: Plan;
+  readonly input: DataRecord;
+  readonly attributes: DataRecord;
+  readonly origin: RunOrigin;
+  readonly journal: Journal;
+  readonly values: ValuePolicy;
+  readonly crash: (error: unknown) => void;
+  readonly mask: Mask | undefined;
+  readonly events = new Emitter(this);
+  readonly scope = new Scope();
+  /** Calls that the run has given up on but that are still running. */
+  stragglers: Set<Promise<unknown>> | undefined;
+  failedUndos: Undo[] = [];
+  cancelledBy: FlowError | undefined;
+  /** When the run was cancelled or ran out of time. */
+  abortedAt: number | undefined;
+  private entries = 0;
+
+  constructor(
+    readonly settings: Settings,
+    setup: RunSetup,
+  ) {
+    this.id = setup.id;
+    this.flowName = setup.plan.root.definition.name;
+    this.plan = setup.plan;
+    this.input = setup.input;
+    this.attributes = setup.attributes;
+    this.origin = setup.origin;
+    this.journal = setup.journal;
+    this.values = setup.values;
+    this.crash = setup.crash;
+    this.mask = setup.plan.createMask?.();
+    this.mask?.notice(setup.input);
+  }
+
+  cancel(reason?: unknown): void {
+    if (this.scope.abortedBy) return;
+    const options = { code: 'CANCELLED', cause: reason };
+    this.cancelledBy = this.conceal(new StepExecutionException('The run was cancelled', options));
+    this.abort(this.cancelledBy);
+  }
+
+  abort(reason: FlowError): void {
+    this.abortedAt ??= this.settings.clock.now();
+    this.scope.abort(reason);
+  }
+
+  /** Makes room for one more trace entry, or ends the run. */
+  admitEntry(): boolean {
+    const { limits } = this.settings;
+    if (++this.entries <= limits.maxTraceEntries) return true;
+    const message = limitMessage('The run has too many trace entries', 'maxTraceEntries', limits);
+    this.abort(new StepExecutionException(message, { code: 'TRACE_LIMIT' }));
+    return false;
+  }
+
+  conceal<Failure extends FlowError>(error: Failure): Failure {
+    return this.mask ? this.mask.conceal(error) : error;
+  }
+}

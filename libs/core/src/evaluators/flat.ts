@@ -1,0 +1,48 @@
+import type { ContextView, Reference, StepEvaluator } from '../contracts.js';
+import type { Mapping } from '../definition/definition.js';
+import { setKey, type DataRecord } from '../values/data.js';
+import { seal } from '../values/ownership.js';
+import { compileOnce } from './compiled.js';
+
+function placeholderName(value: unknown): string | undefined {
+  if (typeof value !== 'string' || !value.startsWith('${')) return undefined;
+  if (value.indexOf('}') !== value.length - 1) return undefined;
+  return value.slice(2, -1).trim() || undefined;
+}
+
+const fieldsOf = compileOnce((mapping) =>
+  Object.entries(mapping).map(([key, literal]) => ({
+    key,
+    literal,
+    name: placeholderName(literal),
+  })),
+);
+
+function evaluate(mapping: Mapping, raw: DataRecord | undefined, context: ContextView): DataRecord {
+  const values = {};
+  for (const { key, literal, name } of fieldsOf(mapping)) {
+    if (name === undefined) setKey(values, key, literal);
+    else {
+      const found = raw !== undefined && Object.hasOwn(raw, name) ? raw[name] : context.get(name);
+      setKey(values, key, found ?? null);
+    }
+  }
+  return seal(values);
+}
+
+/** The `flat` evaluator: a whole-string `${name}` is one key, and all else is a literal. */
+export class DefaultStepEvaluator implements StepEvaluator {
+  evaluateInput(mapping: Mapping, context: ContextView): DataRecord {
+    return evaluate(mapping, undefined, context);
+  }
+
+  evaluateOutput(mapping: Mapping, rawOutput: DataRecord, context: ContextView): DataRecord {
+    return evaluate(mapping, rawOutput, context);
+  }
+
+  references(value: unknown, side: 'input' | 'output'): readonly Reference[] {
+    const name = placeholderName(value);
+    if (name === undefined) return [];
+    return [{ name, path: [], from: side === 'input' ? 'context' : 'either' }];
+  }
+}

@@ -1,0 +1,93 @@
+import type { ContextView, Reference, StepEvaluator } from '../contracts.js';
+import type { Mapping } from '../definition/definition.js';
+import { StepExecutionException } from '../errors.js';
+import { describeMarker, findMarker } from '../values/capture.js';
+import { isRecord, setKey, type DataRecord } from '../values/data.js';
+import { Marker, NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
+import { show } from '../values/show.js';
+import { compileOnce } from './compiled.js';
+import { LayeredView } from './layered-view.js';
+import { parseTemplate, type Placeholder } from './path-syntax.js';
+
+type Resolver<Value = unknown> = (context: ContextView, raw: DataRecord | undefined) => Value;
+
+function child(value: unknown, key: string | number): unknown {
+  // A marker travels on, so that reading through it is an error rather than a silent null.
+  if (value instanceof Marker) return value;
+  if (typeof value !== 'object' || value === null) return undefined;
+  const readable =
+    Object.prototype.propertyIsEnumerable.call(value, key) ||
+    (key === 'length' && Array.isArray(value));
+  return readable ? (value as DataRecord)[key] : undefined;
+}
+
+function compilePlaceholder({ name, path, inContext }: Placeholder): Resolver {
+  return (context, raw) => {
+    const view = inContext && context instanceof LayeredView ? context.beneath : context;
+    const first = raw === undefined || inContext ? view.get(name) : child(raw, name);
+    return path.reduce(child, first) ?? null;
+  };
+}
+
+function toText(value: unknown, { name }: Placeholder): string {
+  const found = traitsOf(value) === NOT_OWNED ? undefined : findMarker(value);
+  if (found) throw new StepExecutionException(`${describeMarker(name, found)}, not text`);
+  const shown = show(value);
+  return typeof shown === 'object' ? JSON.stringify(shown) : String(shown as string);
+}
+
+function compileText(text: string): Resolver {
+  const parts = parseTemplate(text);
+  if (parts.length === 1 && typeof parts[0] === 'object') return compilePlaceholder(parts[0]);
+  const pieces = parts.map((part): Resolver<string> => {
+    if (typeof part === 'string') return () => part;
+    const resolve = compilePlaceholder(part);
+    return (context, raw) => toText(resolve(context, raw), part);
+  });
+  return (context, raw) => pieces.map((piece) => piece(context, raw)).join('');
+}
+
+function compileRecord(record: DataRecord): Resolver<DataRecord> {
+  const fields = Object.entries(record).map(([key, value]) => ({ key, resolve: compile(value) }));
+  return (context, raw) => {
+    const values = {};
+    for (const { key, resolve } of fields) setKey(values, key, resolve(context, raw));
+    return seal(values);
+  };
+}
+
+function compile(value: unknown): Resolver {
+  if (typeof value === 'string') return compileText(value);
+  if (isRecord(value)) return compileRecord(value);
+  if (!Array.isArray(value)) return () => value;
+  const items = value.map(compile);
+  return (context, raw) => items.map((item) => item(context, raw));
+}
+
+const resolverOf = compileOnce(compileRecord);
+
+/** The `path` evaluator: follows `${order.lines[0].sku}`, also in nested values and longer text. */
+export class PathStepEvaluator implements StepEvaluator {
+  evaluateInput(mapping: Mapping, context: ContextView): DataRecord {
+    return resolverOf(mapping)(context, undefined);
+  }
+
+  evaluateOutput(mapping: Mapping, rawOutput: DataRecord, context: ContextView): DataRecord {
+    return resolverOf(mapping)(context, rawOutput);
+  }
+
+  /** Throws a `StepExecutionException` for a malformed placeholder. */
+  references(value: unknown, side: 'input' | 'output'): readonly Reference[] {
+    if (Array.isArray(value) || isRecord(value)) {
+      return Object.values(value).flatMap((part) => this.references(part, side));
+    }
+    if (typeof value !== 'string') return [];
+    return parseTemplate(value)
+      .filter((part) => typeof part === 'object')
+      .map(({ name, path, inContext }) => ({
+        name,
+        path,
+        from: side === 'input' || inContext ? 'context' : 'output',
+      }));
+  }
+}

@@ -1,0 +1,81 @@
+import type { FlowError } from '../errors.js';
+import type { DataRecord } from '../values/data.js';
+import { SHOW, Showable, TOO_LARGE, type Display, type Mask } from '../values/show.js';
+import type { ContextVersion } from './context-version.js';
+
+/** What one attempt did. What it did not reach is `null`. */
+export interface AttemptFacts {
+  readonly stepName: string;
+  readonly path: string;
+  /** Counts from 1 for each step; 0 for a step that was skipped. */
+  readonly attempt: number;
+  readonly evaluatedInput: DataRecord | null;
+  readonly rawOutput: DataRecord | null;
+  readonly mappedOutput: DataRecord | null;
+  readonly error: FlowError | null;
+  readonly startTime: number;
+  readonly endTime: number;
+  readonly skipped: boolean;
+  readonly compensation: boolean;
+}
+
+// A context for each entry grows with the square of a run's length, so a long trace stops early.
+const MOST_CHARACTERS_WITH_CONTEXTS = 8_000_000;
+
+export class StepTraceEntry extends Showable implements AttemptFacts {
+  declare readonly stepName: string;
+  declare readonly path: string;
+  declare readonly attempt: number;
+  declare readonly evaluatedInput: DataRecord | null;
+  declare readonly rawOutput: DataRecord | null;
+  declare readonly mappedOutput: DataRecord | null;
+  declare readonly error: FlowError | null;
+  declare readonly startTime: number;
+  declare readonly endTime: number;
+  declare readonly skipped: boolean;
+  declare readonly compensation: boolean;
+  readonly #before: ContextVersion;
+  readonly #mask: Mask | undefined;
+
+  /** @internal */
+  constructor(facts: AttemptFacts, before: ContextVersion, mask: Mask | undefined) {
+    super();
+    this.#before = before;
+    this.#mask = mask;
+    this.stepName = facts.stepName;
+    this.path = facts.path;
+    this.attempt = facts.attempt;
+    this.evaluatedInput = facts.evaluatedInput;
+    this.rawOutput = facts.rawOutput;
+    this.mappedOutput = facts.mappedOutput;
+    this.error = facts.error;
+    this.startTime = facts.startTime;
+    this.endTime = facts.endTime;
+    this.skipped = facts.skipped;
+    this.compensation = facts.compensation;
+    Object.freeze(this);
+  }
+
+  /** The context before the attempt. It is built each time that it is asked for. */
+  get beforeContext(): DataRecord {
+    return this.#before.snapshot();
+  }
+
+  isSuccess(): boolean {
+    return this.error === null;
+  }
+
+  /** @internal */
+  [SHOW](display: Display): unknown {
+    const mask = this.#mask;
+    const withContext = display.size < MOST_CHARACTERS_WITH_CONTEXTS;
+    return {
+      ...(this as AttemptFacts),
+      beforeContext: withContext ? display.show(this.beforeContext, mask) : TOO_LARGE,
+      evaluatedInput: display.show(this.evaluatedInput, mask),
+      rawOutput: display.show(this.rawOutput, mask),
+      mappedOutput: display.show(this.mappedOutput, mask),
+      error: display.show(this.error, mask),
+    };
+  }
+}

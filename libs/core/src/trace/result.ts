@@ -1,0 +1,57 @@
+import type { FlowError } from '../errors.js';
+import type { DataRecord } from '../values/data.js';
+import { SHOW, Showable, type Display, type Mask } from '../values/show.js';
+import type { StepTrace } from './trace.js';
+
+export type FlowStatus = 'completed' | 'failed' | 'cancelled';
+
+/** A call that could not be undone. */
+export interface CompensationError {
+  readonly stepName: string;
+  readonly path: string;
+  readonly error: FlowError;
+}
+
+export interface FlowResult<Output = DataRecord> {
+  readonly runId: string;
+  readonly flowName: string;
+  readonly status: FlowStatus;
+  readonly context: DataRecord;
+  /** The flow's `output`; `{}` when it has none or the run did not complete. */
+  readonly output: Output;
+  readonly trace: StepTrace;
+  readonly compensationErrors: readonly CompensationError[];
+}
+
+export class RunResult extends Showable implements FlowResult {
+  declare readonly runId: string;
+  declare readonly flowName: string;
+  declare readonly status: FlowStatus;
+  declare readonly context: DataRecord;
+  declare readonly output: DataRecord;
+  declare readonly trace: StepTrace;
+  declare readonly compensationErrors: readonly CompensationError[];
+  readonly #mask: Mask | undefined;
+
+  constructor(fields: FlowResult, mask: Mask | undefined) {
+    super();
+    this.#mask = mask;
+    Object.freeze(Object.assign(this, fields));
+  }
+
+  [SHOW](display: Display): unknown {
+    const mask = this.#mask;
+    return {
+      runId: this.runId,
+      flowName: this.flowName,
+      status: this.status,
+      context: display.show(this.context, mask),
+      output: display.show(this.output, mask),
+      compensationErrors: this.compensationErrors.map((failure) => ({
+        ...failure,
+        error: display.show(failure.error, mask),
+      })),
+      trace: this.trace[SHOW](display),
+    };
+  }
+}

@@ -1,0 +1,174 @@
+import type { ValueType } from '../contracts.js';
+import { messageOf } from '../errors.js';
+import { limitMessage, type Limits } from '../limits.js';
+import { copyBytes, guard, isBytes, partsOf } from './builtins.js';
+import { classNameOf, isRecord, setKey, tagOf, type DataRecord } from './data.js';
+import { isReference, join, LEVEL, MARKER, Marker, MUTABLE, NOT_OWNED } from './ownership.js';
+import { own, REFERENCE, stamp, TOO_DEEP, traitsOf } from './ownership.js';
+
+export interface ValuePolicy {
+  readonly limits: Limits;
+  readonly valueTypes: readonly ValueType[];
+  /** Values will be stored, so `byReference` cannot be honoured. */
+  readonly stored?: boolean;
+}
+
+// Remembering copies only pays in a large value, where shared parts could multiply the work.
+const OBJECTS_BEFORE_REMEMBERING = 256;
+
+/**
+ * Gives a deeply frozen copy of `value` that the run owns. Parts that are owned already are
+ * shared. It never throws: what cannot be data becomes a `Marker`.
+ */
+export function capture(value: unknown, policy: ValuePolicy): unknown {
+  return isUsable(traitsOf(value), 0, policy) ? value : new Copier(policy).copy(value);
+}
+
+function isUsable(traits: number, depth: number, policy: ValuePolicy): boolean {
+  if (traits === NOT_OWNED || (traits & REFERENCE && policy.stored)) return false;
+  return depth + Math.floor(traits / LEVEL) <= policy.limits.maxValueDepth;
+}
+
+export function valueTypeOf(value: object, policy: ValuePolicy): ValueType | undefined {
+  return policy.valueTypes.find(({ type }) => value instanceof type);
+}
+
+class Copier {
+  private readonly ancestors: object[] = [];
+  private copies: Map<object, unknown> | undefined;
+  private objects = 0;
+
+  constructor(private readonly policy: ValuePolicy) {}
+
+  copy(value: unknown): unknown {
+    const { ancestors, policy } = this;
+    if (isUsable(traitsOf(value), ancestors.length, policy)) return value;
+    if (typeof value !== 'object' || value === null) return new Marker(`a ${typeof value}`);
+    if (isReference(value)) {
+      return new Marker('an object passed with byReference(), which a durable run cannot store');
+    }
+    if (ancestors.includes(value)) return new Marker('a cycle');
+    if (ancestors.length >= policy.limits.maxValueDepth) {
+      const reason = limitMessage('nested too deeply', 'maxValueDepth', policy.limits);
+      return new Marker(reason, MARKER | TOO_DEEP);
+    }
+    const known = this.copies?.get(value);
+    if (known !== undefined) return this.copy(known);
+
+    ancestors.push(value);
+    let copy: unknown;
+    try {
+      copy = this.copyObject(value);
+    } catch (error) {
+      copy = new Marker(`an object that throws when read (${messageOf(error)})`);
+    }
+    ancestors.pop();
+    if (++this.objects > OBJECTS_BEFORE_REMEMBERING && traitsOf(value) === NOT_OWNED) {
+      (this.copies ??= new Map()).set(value, copy);
+    }
+    return copy;
+  }
+
+  private copyObject(value: object): unknown {
+    if (Array.isArray(value)) return this.copyList(value);
+    if (isRecord(value)) return this.copyFields(value);
+
+    const valueType = valueTypeOf(value, this.policy);
+    if (valueType) {
+      const data = this.copy(valueType.toData(value));
+      const marker = findMarker(data)?.marker;
+      if (marker) return marker;
+      // A class that interns its instances hands back one that is owned already.
+      const instance = valueType.fromData(data);
+      return traitsOf(instance) === NOT_OWNED ? stamp(instance, MUTABLE) : instance;
+    }
+    if (isBytes(value)) return stamp(copyBytes(value), MUTABLE);
+    switch (tagOf(value)) {
+      case 'Date':
+        return own(guard(new Date((value as Date).getTime()), 'Date'), 0);
+      case 'Set': {
+        const items = this.copyList([...(value as Set<unknown>)]);
+        return own(guard(new Set(items), 'Set'), traitsOf(items) - LEVEL);
+      }
+      case 'Map': {
+        const keys = this.copyList([...(value as Map<unknown, unknown>).keys()]);
+        const items = this.copyList([...(value as Map<unknown, unknown>).values()]);
+        const map = new Map(keys.map((key, index) => [key, items[index]]));
+        return own(guard(map, 'Map'), join(traitsOf(keys), traitsOf(items)) - LEVEL);
+      }
+      default:
+        return this.copyInstance(value as DataRecord);
+    }
+  }
+
+  private copyInstance(value: DataRecord): unknown {
+    const flows = [
+      value.pipe,
+      value.getReader,
+      value.subscribe,
+      value[Symbol.asyncIterator as never],
+    ];
+    if (flows.some((method) => typeof method === 'function')) return new Marker('a stream');
+    if (typeof value.then === 'function') return new Marker('a promise (await it first)');
+    if (typeof value.toJSON === 'function') {
+      const json: unknown = (value as { toJSON(): unknown }).toJSON();
+      // The plain form takes the instance's level rather than one beneath it.
+      if (isRecord(json)) return this.copyFields(json);
+      if (json !== value) return this.copy(json);
+    }
+    if (Object.keys(value).length > 0) return this.copyFields(value);
+    return new Marker(`an instance of ${classNameOf(value)} with no fields or toJSON() to read`);
+  }
+
+  private copyList(list: readonly unknown[]): unknown[] {
+    const copy: unknown[] = [];
+    let contents = 0;
+    for (let index = 0; index < list.length; index++) {
+      const item = this.copy(list[index]);
+      contents = join(contents, traitsOf(item));
+      copy.push(item);
+    }
+    return own(copy, contents);
+  }
+
+  private copyFields(record: DataRecord): DataRecord {
+    const copy = {};
+    let contents = 0;
+    for (const key of Object.keys(record)) {
+      const field = this.copy(record[key]);
+      contents = join(contents, traitsOf(field));
+      setKey(copy, key, field);
+    }
+    return own(copy, contents);
+  }
+}
+
+export interface FoundMarker {
+  readonly marker: Marker;
+  readonly at: readonly (string | number)[];
+}
+
+/** The first marker in an owned value that has `trait`, with its place. */
+export function findMarker(value: unknown, trait = MARKER): FoundMarker | undefined {
+  if (!(traitsOf(value) & trait)) return undefined;
+  if (value instanceof Marker) return { marker: value, at: [] };
+  for (const [key, part] of partsOf(value as object)) {
+    const found = findMarker(part, trait);
+    if (found) return { marker: found.marker, at: [key, ...found.at] };
+  }
+  return undefined;
+}
+
+const LONGEST_PLACE = 12;
+
+/** Such as `input.order.lines[0] is a function`. */
+export function describeMarker(root: string, { marker, at }: FoundMarker): string {
+  const keys = at.slice(0, LONGEST_PLACE).map((key) => {
+    return typeof key === 'number' ? `[${key}]` : `.${key}`;
+  });
+  return `${root}${keys.join('')}${at.length > LONGEST_PLACE ? '…' : ''} is ${marker.reason}`;
+}
+
+export const WHAT_IS_DATA =
+  'A run holds primitives, plain objects, arrays, Date, Map, Set, bytes and classes registered ' +
+  'in valueTypes; in process, byReference() passes any other object.';
