@@ -26,6 +26,12 @@ export type FlowExecutorOptions = { readonly flows: Flows } & (
   | { readonly engine: FlowEngine }
 );
 
+function hasEngine(
+  options: FlowExecutorOptions,
+): options is FlowExecutorOptions & { readonly engine: FlowEngine } {
+  return options?.engine !== undefined;
+}
+
 function toResolver(flows: Flows, limits: FlowEngineOptions['limits']): FlowDefinitionResolver {
   if (Array.isArray(flows)) return loadFlows(flows, { limits });
   if (typeof (flows as FlowDefinitionResolver | undefined)?.resolve === 'function') {
@@ -43,7 +49,7 @@ export class FlowExecutor {
   readonly #engine: FlowEngine;
 
   constructor(options: FlowExecutorOptions) {
-    if (options?.engine === undefined) {
+    if (!hasEngine(options)) {
       this.#flows = toResolver(options?.flows, options?.limits);
       this.#engine = createEngine({ ...options, flows: this.#flows });
       return;

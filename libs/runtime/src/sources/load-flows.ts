@@ -1,9 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { FlowDefinitionException } from '../../../core/src/index.js';
-import type { Diagnostic, FlowDefinition, Limits } from '../../../core/src/index.js';
-import type { FlowDefinitionResolver } from '../../../core/src/index.js';
-import { describeValue, isRecord, readFlow } from '../../../core/src/internal.js';
-import { requireMethods, resolveLimits } from '../../../core/src/internal.js';
+import type {
+  Diagnostic,
+  FlowDefinition,
+  Limits,
+  FlowDefinitionResolver,
+} from '../../../core/src/index.js';
+import {
+  describeValue,
+  isRecord,
+  readFlow,
+  requireMethods,
+  resolveLimits,
+} from '../../../core/src/internal.js';
 import { tooLarge } from '../parser/decode.js';
 import { FlowYamlParser, type FlowParser } from '../parser/flow-parser.js';
 import { diagnose, rememberSource, sourceOf } from '../parser/source-map.js';
