@@ -1,0 +1,112 @@
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { nest11CommonJs, nest12Esm } from './nest-apps.js';
+import { quickStart } from './quick-start.js';
+import { checkout, sh, snapshotCheckout, writeFiles } from './workspace.js';
+
+const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));
+
+const manifest = readJson(checkout, 'package.json');
+const entryPoints = Object.keys(manifest.exports)
+  .filter((subpath) => !subpath.endsWith('.json'))
+  .map((subpath) => manifest.name + subpath.slice(1));
+
+const root = mkdtempSync(join(tmpdir(), 'bareflow-packaging-'));
+const clone = join(root, 'bareflow');
+const esmApp = join(root, 'nest-12-esm');
+const commonJsApp = join(root, 'nest-11-commonjs');
+
+const importAll = entryPoints
+  .map((name, index) => `export * as entry${index} from '${name}';`)
+  .join('\n');
+const probes = {
+  'probe/types.mts': importAll,
+  'probe/types.cts': importAll,
+  'probe/load.cjs': `
+    Promise.all(${JSON.stringify(entryPoints)}.map(async (name) => {
+      const [required, imported] = [require(name), await import(name)];
+      const names = (entry) => Object.keys(entry).filter((key) => key !== '__esModule').sort();
+      return {
+        name,
+        format: require.resolve(name).match(/dist.(esm|cjs)/)[1],
+        required: names(required),
+        imported: names(imported),
+        oneCopy: names(imported).every((key) => imported[key] === required[key]),
+      };
+    })).then((entries) => console.log(JSON.stringify(entries)));`,
+};
+
+beforeAll(async () => {
+  await snapshotCheckout(clone);
+  await sh('npm pack', clone);
+  writeFiles(esmApp, { ...nest12Esm, ...quickStart.files, ...probes });
+  writeFiles(commonJsApp, { ...nest11CommonJs, ...quickStart.files, ...probes });
+  await Promise.all([esmApp, commonJsApp].map((app) => sh(quickStart.installTarball(clone), app)));
+});
+
+afterAll(() => rmSync(root, { recursive: true, force: true }));
+
+test('the tarball holds the library and its docs, and no app or test', async () => {
+  const paths = (await sh('tar -tzf bareflow-*.tgz', clone)).trim().split('\n');
+  expect(paths).toEqual(expect.arrayContaining(['package/LICENSE', 'package/docs/flows.md']));
+  expect(paths.filter((path) => /\/apps\/shop\/|\/test\/|\.spec\./.test(path))).toEqual([]);
+});
+
+describe.each([
+  ['a Nest 12 ESM app', esmApp],
+  ['a Nest 11 CommonJS app', commonJsApp],
+])('the tarball in %s', (_title, app) => {
+  test("runs the README's quick start", async () => {
+    expect(await quickStart.startAndCall(app)).toEqual(quickStart.answer);
+  });
+
+  test("runs a flow under the app's own jest", async () => {
+    const report = JSON.parse(await sh('npm test --silent -- --json', app));
+    expect(report).toMatchObject({ numPassedTests: 1, numFailedTests: 0 });
+  });
+
+  test('gives import and require one copy of every entry point', async () => {
+    const entries = JSON.parse(await sh('node probe/load.cjs', app));
+    expect(entries).toMatchObject(entryPoints.map((name) => ({ name, oneCopy: true })));
+    for (const { imported } of entries) expect(imported).not.toEqual([]);
+  });
+});
+
+describe('every entry point', () => {
+  test('has a CommonJS build with the same exports', async () => {
+    const entries = JSON.parse(
+      await sh('node --no-experimental-require-module probe/load.cjs', commonJsApp),
+    );
+    expect(entries).toMatchObject(entryPoints.map((name) => ({ name, format: 'cjs' })));
+    for (const { required, imported } of entries) expect(required).toEqual(imported);
+  });
+
+  // Without skipLibCheck, so that a broken declaration fails rather than turning into `any`.
+  test.each([
+    ['import', esmApp, 'esm', '--ignoreConfig --module nodenext probe/types.mts'],
+    ['require', commonJsApp, 'cjs', '--module nodenext probe/types.cts'],
+    [
+      'node10 resolution',
+      commonJsApp,
+      'cjs',
+      '--module commonjs --moduleResolution node10 probe/types.cts',
+    ],
+  ])('has types for %s', async (_title, app, format, options) => {
+    const read = await sh(
+      `npx tsc --noEmit --strict --target es2023 --types node --listFiles ${options}`,
+      app,
+    );
+    expect(read).toContain(`bareflow/dist/${format}/src/index.d.ts`);
+  });
+});
+
+test("the git URL installs and runs the README's quick start", async () => {
+  rmSync(join(esmApp, 'node_modules', manifest.name), { recursive: true });
+  await sh(quickStart.installFromGit(clone), esmApp);
+
+  const { packages } = readJson(esmApp, 'package-lock.json');
+  expect(packages[`node_modules/${manifest.name}`].resolved).toMatch(/^git\+file:/);
+  expect(await quickStart.startAndCall(esmApp)).toEqual(quickStart.answer);
+});
