@@ -1,0 +1,74 @@
+// All that this package reads from Nest's container, so that a change in Nest is met in one place.
+import type { Type } from '@nestjs/common';
+import { ContextIdFactory, ModuleRef } from '@nestjs/core';
+import type { DiscoveryService, ModulesContainer } from '@nestjs/core';
+
+export type Wrapper = ReturnType<DiscoveryService['getProviders']>[number];
+
+export const providersOf = (modules: ModulesContainer): Wrapper[] =>
+  [...modules.values()].flatMap((module) => [...module.providers.values()]);
+
+export const controllersOf = (modules: ModulesContainer): Wrapper[] =>
+  [...modules.values()].flatMap((module) => [...module.controllers.values()]);
+
+export const modulesOfType = (modules: ModulesContainer, type: Type) =>
+  [...modules.values()].filter((module) => module.metatype === type);
+
+export const isSingleton = (wrapper: Wrapper): boolean =>
+  !wrapper.isTransient && wrapper.isDependencyTreeStatic();
+
+/** True when Nest calls a constructor, rather than a factory or nothing. */
+export const isConstructed = (wrapper: Wrapper): boolean => !wrapper.isNotMetatype;
+
+/** Asks the instance nothing, because it may be a proxy that throws outside a request. */
+export function prototypeOf(wrapper: Wrapper): object | undefined {
+  if (isConstructed(wrapper)) return wrapper.metatype?.prototype;
+  const instance: unknown = wrapper.instance;
+  if (typeof instance !== 'object' || instance === null) return undefined;
+  return Reflect.getPrototypeOf(instance) ?? undefined;
+}
+
+export function nameOfToken(token: unknown): string {
+  return typeof token === 'function' ? token.name : String(token);
+}
+
+export const describeProvider = (wrapper: Wrapper): string =>
+  `${nameOfToken(wrapper.token)} in ${wrapper.host?.name}`;
+
+/** The provider that a chain of `useExisting` ends at. */
+export function followAlias(wrapper: Wrapper): Wrapper {
+  let current = wrapper;
+  while (current.isAlias) {
+    const target = current.getCtorMetadata()?.[0];
+    if (!target) break;
+    current = target;
+  }
+  return current;
+}
+
+/** The class that the module itself registered, which a test's `overrideProvider` wipes out. */
+export function declaredClassOf(wrapper: Wrapper): unknown {
+  if (!wrapper.host) return undefined;
+  const declared: ({ provide?: unknown; useClass?: unknown } | undefined)[] =
+    Reflect.getMetadata('providers', wrapper.host.metatype) ?? [];
+  return declared.findLast((each) => each?.provide === wrapper.token)?.useClass;
+}
+
+export const hostRefOf = (wrapper: Wrapper): ModuleRef =>
+  wrapper.host!.getProviderByKey<ModuleRef>(ModuleRef).instance;
+
+/** A singleton that Nest has yet to finish making. Until then its instance is an empty shell. */
+export function findUnfinished(modules: ModulesContainer): Wrapper | undefined {
+  const anyContext = ContextIdFactory.create();
+  return providersOf(modules).find(
+    (each) => isSingleton(each) && !each.getInstanceByContextId(anyContext).isResolved,
+  );
+}
+
+/**
+ * Nest destroys modules in order of their distance from the root module, which is 1, and has no
+ * option for going first. Call this while providers are being made: the order is fixed afterwards.
+ */
+export function destroyFirst(modules: ModulesContainer, type: Type): void {
+  for (const module of modulesOfType(modules, type)) module.distance = -1;
+}

@@ -1,0 +1,70 @@
+import { Catch, HttpStatus, Inject, Logger } from '@nestjs/common';
+import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import { FlowCancelledException, FlowFailedException } from '../../libs/core/src/index.js';
+import { FlowError, show } from '../../libs/core/src/internal.js';
+import type { BareFlowOptions } from '../module/options.js';
+import { FLOW_OPTIONS } from '../module/tokens.js';
+import { showError } from '../show-error.js';
+
+/**
+ * Answers a business failure with 422 or the status of its code, invalid input with 400, and any
+ * other flow error with a bare 500. Bind it as a class, so that Nest injects the module's options.
+ */
+@Catch(FlowError)
+export class FlowExceptionFilter implements ExceptionFilter<FlowError> {
+  readonly #logger = new Logger('BareFlow');
+  readonly #statusByCode: ReadonlyMap<string | undefined, number>;
+  readonly #http: HttpAdapterHost;
+
+  constructor(
+    @Inject(HttpAdapterHost) http: HttpAdapterHost,
+    @Inject(FLOW_OPTIONS) options: BareFlowOptions,
+  ) {
+    if (!http || !options) {
+      throw new TypeError(
+        'Nest must make FlowExceptionFilter: write { provide: APP_FILTER, useClass: FlowExceptionFilter } or @UseFilters(FlowExceptionFilter)',
+      );
+    }
+    this.#http = http;
+    this.#statusByCode = new Map(Object.entries(options.statusByCode ?? {}));
+  }
+
+  catch(error: FlowError, host: ArgumentsHost): void {
+    if (host.getType() !== 'http') throw error;
+    const body = this.#answer(error);
+    const { httpAdapter } = this.#http;
+    const response: unknown = host.switchToHttp().getResponse();
+    if (httpAdapter.isHeadersSent(response)) httpAdapter.end(response);
+    else httpAdapter.reply(response, body, body.statusCode);
+  }
+
+  #answer(error: FlowError) {
+    const ended = error instanceof FlowFailedException || error instanceof FlowCancelledException;
+    const runId = ended ? error.result.runId : undefined;
+    const reason = error instanceof FlowFailedException ? error.cause : error;
+    if (reason.kind !== 'business') {
+      this.#logger.error(
+        `A flow failed: ${JSON.stringify({ runId, error: showError(error), cause: ended ? show(error.cause) : undefined })}`,
+      );
+      return {
+        statusCode: HttpStatus.INTERNAL_SERVER_ERROR,
+        message: 'Internal server error',
+        runId,
+      };
+    }
+    // Inside a run, the same code is about what a step passed on, which the client did not write.
+    const usual =
+      !ended && reason.code === 'INVALID_INPUT'
+        ? HttpStatus.BAD_REQUEST
+        : HttpStatus.UNPROCESSABLE_ENTITY;
+    const { message, code, details } = showError(reason);
+    return {
+      statusCode: this.#statusByCode.get(reason.code) ?? usual,
+      code,
+      message,
+      details,
+      runId,
+    };
+  }
+}

@@ -1,0 +1,63 @@
+import { Inject, mixin, UseFilters, UseInterceptors } from '@nestjs/common';
+import type { CallHandler, ExecutionContext, NestInterceptor } from '@nestjs/common';
+import type { ModulesContainer } from '@nestjs/core';
+import { concatMap, type Observable } from 'rxjs';
+import type { DataRecord, Diagnostic } from '../../libs/core/src/index.js';
+import { show, suggestName } from '../../libs/core/src/internal.js';
+import { FlowExecutor } from '../../libs/runtime/src/index.js';
+import { controllersOf, nameOfToken, prototypeOf } from '../container.js';
+import { MethodLabels } from '../method-labels.js';
+import { problem } from '../problems.js';
+import { requireName } from '../steps/decorators.js';
+import { FlowExceptionFilter } from './exception.filter.js';
+
+export interface RunFlowResponse {
+  readonly runId: string;
+  readonly output: unknown;
+}
+
+const labels = new MethodLabels<string>('RunFlow');
+
+/**
+ * Runs a flow with the handler's return value as its input, in the request's DI context, and
+ * answers `{ runId, output }`. A failure is answered by `FlowExceptionFilter`.
+ */
+export function RunFlow(flowName: string): MethodDecorator {
+  requireName('RunFlow', flowName);
+
+  class RunFlowInterceptor implements NestInterceptor {
+    constructor(@Inject(FlowExecutor) private readonly flows: FlowExecutor) {}
+
+    intercept(
+      context: ExecutionContext,
+      next: CallHandler<DataRecord | undefined>,
+    ): Observable<RunFlowResponse> {
+      const request = context.switchToHttp().getRequest<object>();
+      return next.handle().pipe(
+        concatMap(async (input) => {
+          const { runId, output } = await this.flows.execute(flowName, input, { request });
+          return { runId, output: show(output) };
+        }),
+      );
+    }
+  }
+  const interceptor = mixin(RunFlowInterceptor);
+
+  return (target, key, descriptor) => {
+    labels.add(target, key, flowName);
+    UseInterceptors(interceptor)(target, key, descriptor);
+    UseFilters(FlowExceptionFilter)(target, key, descriptor);
+  };
+}
+
+export function checkRoutes(modules: ModulesContainer, flowNames: readonly string[]): Diagnostic[] {
+  return controllersOf(modules).flatMap((controller) =>
+    labels
+      .of(prototypeOf(controller))
+      .filter(([, name]) => !flowNames.includes(name))
+      .map(([key, name]) => {
+        const message = `@RunFlow on ${nameOfToken(controller.token)}.${String(key)}() names the unknown flow ${JSON.stringify(name)}`;
+        return problem('unknown-flow', message, suggestName(name, flowNames));
+      }),
+  );
+}

@@ -1,0 +1,62 @@
+export {
+  BusinessException,
+  byReference,
+  FlowCancelledException,
+  FlowDefinitionException,
+  FlowEngine,
+  FlowFailedException,
+  StepExecutionException,
+  SystemException,
+} from '../libs/core/src/index.js';
+export type {
+  Clock,
+  CompensationError,
+  ContextView,
+  DataRecord,
+  Diagnostic,
+  ErrorKind,
+  FlowDefinition,
+  FlowDefinitionResolver,
+  FlowEngineEventListener,
+  FlowError,
+  FlowEvent,
+  FlowEventType,
+  FlowResult,
+  FlowStatus,
+  Limits,
+  Mapping,
+  Reference,
+  RunOptions,
+  StepCall,
+  StepDefinition,
+  StepEvaluator,
+  StepInvoker,
+  StepTrace,
+  StepTraceEntry,
+  ValueType,
+} from '../libs/core/src/index.js';
+export { FlowExecutor } from '../libs/runtime/src/index.js';
+export type {
+  ErrorClassifier,
+  FlowParser,
+  FlowSource,
+  LogFormatter,
+  ModuleResolver,
+  OperationInfo,
+} from '../libs/runtime/src/index.js';
+export { FlowExceptionFilter } from './controllers/exception.filter.js';
+export { RunFlow, type RunFlowResponse } from './controllers/run-flow.js';
+export { FlowTimingInterceptor } from './controllers/timing.interceptor.js';
+export { BareFlowModule } from './module/bareflow.module.js';
+export type {
+  BareFlowAsyncOptions,
+  BareFlowFeatureOptions,
+  BareFlowOptions,
+  BareFlowOptionsFactory,
+} from './module/options.js';
+export type { Provided } from './module/provided.js';
+export { classifyHttpErrors } from './steps/classify-http-errors.js';
+export { Operation, StepModule, type OperationOptions } from './steps/decorators.js';
+export { NestModuleResolver } from './steps/module-resolver.js';
+export { FlowEvents } from './stream/flow-events.js';
+export { OnFlowEvent } from './stream/on-flow-event.js';

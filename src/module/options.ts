@@ -1,0 +1,138 @@
+import type { ConfigurableModuleAsyncOptions } from '@nestjs/common';
+import type {
+  Clock,
+  FlowDefinitionResolver,
+  FlowEngineEventListener,
+  FlowEngineOptions,
+  StepEvaluator,
+  StepInvoker,
+} from '../../libs/core/src/index.js';
+import {
+  describeValue,
+  isRecord,
+  suggestName,
+  wholeNumberOption,
+} from '../../libs/core/src/internal.js';
+import type {
+  ErrorClassifier,
+  FlowParser,
+  FlowSource,
+  LogFormatter,
+  LoggingAdapter,
+  ModuleResolver,
+} from '../../libs/runtime/src/index.js';
+import type { Provided } from './provided.js';
+
+type AdapterOptions = NonNullable<ConstructorParameters<typeof LoggingAdapter>[0]>;
+export type FlowLogger = NonNullable<AdapterOptions['logger']>;
+
+export interface LoggingOptions {
+  readonly level?: AdapterOptions['level'];
+  readonly formatter?: Provided<LogFormatter>;
+  /** Nest's logger or a pino-style one. Default: Nest's. */
+  readonly logger?: Provided<FlowLogger>;
+}
+
+type PassedOn = 'onListenerError' | 'valueTypes' | 'limits' | 'cancelGraceMillis' | 'generateRunId';
+
+export interface BareFlowOptions extends Pick<FlowEngineOptions, PassedOn> {
+  /** Folders, files and definitions, or a resolver. Default: `['flows']`. */
+  readonly flows?: readonly FlowSource[] | Provided<FlowDefinitionResolver>;
+  readonly invoker?: Provided<StepInvoker>;
+  /** Default: `NestModuleResolver`. */
+  readonly moduleResolver?: Provided<ModuleResolver>;
+  readonly evaluator?: Provided<StepEvaluator>;
+  readonly evaluators?: Readonly<Record<string, Provided<StepEvaluator>>>;
+  readonly parser?: Provided<FlowParser>;
+  readonly listeners?: readonly Provided<FlowEngineEventListener>[];
+  readonly clock?: Provided<Clock>;
+  /** Default: off. */
+  readonly logging?: boolean | LoggingOptions;
+  /** Decides the kind of an error that an operation throws. See `classifyHttpErrors`. */
+  readonly classifyError?: ErrorClassifier;
+  /** How long runs under way may go on at shutdown before they are cancelled. Default: 10000. */
+  readonly shutdownGraceMillis?: number;
+  /** The HTTP status for a business error's code, in place of 422. */
+  readonly statusByCode?: Readonly<Record<string, number>>;
+}
+
+export interface BareFlowOptionsFactory {
+  createBareFlowOptions(): BareFlowOptions | Promise<BareFlowOptions>;
+}
+
+export type BareFlowAsyncOptions = ConfigurableModuleAsyncOptions<
+  BareFlowOptions,
+  'createBareFlowOptions'
+>;
+
+export interface BareFlowFeatureOptions {
+  readonly flows: readonly FlowSource[];
+}
+
+const EXPECTED = {
+  'a function': (value: unknown) => typeof value === 'function',
+  'a list': Array.isArray,
+  'an object': isRecord,
+  'a boolean or an object': (value: unknown) => typeof value === 'boolean' || isRecord(value),
+};
+
+/** `null` where the value is checked by what it is handed to. */
+const OPTIONS: Record<keyof BareFlowOptions, keyof typeof EXPECTED | null> = {
+  flows: null,
+  invoker: null,
+  moduleResolver: null,
+  evaluator: null,
+  evaluators: 'an object',
+  parser: null,
+  listeners: 'a list',
+  clock: null,
+  logging: 'a boolean or an object',
+  onListenerError: 'a function',
+  classifyError: 'a function',
+  valueTypes: 'a list',
+  limits: 'an object',
+  cancelGraceMillis: null,
+  generateRunId: 'a function',
+  shutdownGraceMillis: null,
+  statusByCode: 'an object',
+};
+
+export function refuseUnknownKeys(where: string, options: unknown, known: readonly string[]): void {
+  if (!isRecord(options)) {
+    throw new TypeError(`${where} takes an object of options, but got ${describeValue(options)}`);
+  }
+  const unknown = Object.keys(options).filter((key) => !known.includes(key));
+  if (unknown.length === 0) return;
+  const explain = (key: string) =>
+    `${where} has no option ${JSON.stringify(key)}. ${suggestName(key, known)}`;
+  throw new TypeError(unknown.map(explain).join('\n'));
+}
+
+export function checkOptions(options: BareFlowOptions): BareFlowOptions {
+  refuseUnknownKeys('BareFlowModule', options, Object.keys(OPTIONS));
+  for (const [key, expected] of Object.entries(OPTIONS)) {
+    const value = options[key as keyof BareFlowOptions];
+    if (value === undefined || expected === null || EXPECTED[expected](value)) continue;
+    throw new TypeError(`The option ${key} must be ${expected}, but is ${describeValue(value)}`);
+  }
+  const { flows = ['flows'], logging, statusByCode = {}, shutdownGraceMillis = 10_000 } = options;
+  if (typeof logging === 'object')
+    refuseUnknownKeys('logging', logging, ['level', 'formatter', 'logger']);
+  for (const [code, status] of Object.entries(statusByCode)) {
+    if (Number.isInteger(status) && status >= 400 && status <= 599) continue;
+    throw new TypeError(
+      `The option statusByCode.${code} must be an HTTP status from 400 to 599, but is ${describeValue(status)}`,
+    );
+  }
+  if (options.invoker !== undefined && options.classifyError !== undefined) {
+    throw new TypeError(
+      'The option classifyError belongs to the default invoker, which the option invoker replaces. Pass it to your own DefaultStepInvoker instead',
+    );
+  }
+  return Object.freeze({
+    ...options,
+    // A lone string is far more likely a folder than a token.
+    flows: typeof flows === 'string' ? [flows] : flows,
+    shutdownGraceMillis: wholeNumberOption('shutdownGraceMillis', shutdownGraceMillis, 0),
+  });
+}

@@ -1,0 +1,13 @@
+import { isRecord, messageOf, show } from '../libs/core/src/internal.js';
+
+export interface ShownError {
+  readonly message: string;
+  readonly code?: unknown;
+  readonly details?: unknown;
+}
+
+/** An error's JSON-safe fields, with the secrets of its run masked. */
+export function showError(error: Error): ShownError {
+  const shown = show(error);
+  return { ...(isRecord(shown) ? shown : {}), message: messageOf(shown) };
+}

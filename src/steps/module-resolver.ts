@@ -1,0 +1,94 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { ModulesContainer } from '@nestjs/core';
+import { StepExecutionException } from '../../libs/core/src/index.js';
+import type { DataRecord, Diagnostic, StepCall } from '../../libs/core/src/index.js';
+import { describeValue } from '../../libs/core/src/internal.js';
+import type { ModuleResolver, OperationInfo } from '../../libs/runtime/src/index.js';
+import { describeProvider, hostRefOf, isSingleton } from '../container.js';
+import type { MethodKey } from '../method-labels.js';
+import { discoverSteps, type StepProvider } from './discover.js';
+import { RunContexts } from './run-context.js';
+
+/** Holds only the decorated methods. Each is looked up when called, so later spies take effect. */
+function operationsOf({ methods, wrapper }: StepProvider, instance: unknown): object {
+  const operations: Record<string, unknown> = Object.create(null);
+  for (const [name, key] of methods) {
+    operations[name] = (input: DataRecord, call: StepCall): unknown => {
+      const method = (instance as Record<MethodKey, unknown> | undefined)?.[key];
+      if (typeof method === 'function') return method.call(instance, input, call);
+      throw new StepExecutionException(
+        `${String(key)} of ${describeProvider(wrapper)} must be a method, but is ${describeValue(method)}`,
+      );
+    };
+  }
+  return operations;
+}
+
+interface Steps {
+  readonly providers: ReadonlyMap<string, StepProvider>;
+  readonly singletons: ReadonlyMap<string, object>;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** Finds the `@StepModule` providers of the whole app, exported or not. */
+@Injectable()
+export class NestModuleResolver implements ModuleResolver {
+  readonly #contexts = new RunContexts();
+  readonly #modules: ModulesContainer;
+  #steps: Steps | undefined;
+
+  constructor(@Inject(ModulesContainer) modules: ModulesContainer) {
+    this.#modules = modules;
+  }
+
+  resolve(module: string, call: StepCall): object | undefined | Promise<object> {
+    const { singletons, providers } = this.#discover();
+    const singleton = singletons.get(module);
+    if (singleton) return singleton;
+    const provider = providers.get(module);
+    return provider && this.#resolveScoped(provider, call);
+  }
+
+  catalog(): ReadonlyMap<string, ReadonlyMap<string, OperationInfo>> {
+    return new Map(
+      [...this.#discover().providers].map(([module, { methods }]) => [
+        module,
+        new Map([...methods.keys()].map((name) => [name, { name }])),
+      ]),
+    );
+  }
+
+  /** @internal */
+  get diagnostics(): readonly Diagnostic[] {
+    return this.#discover().diagnostics;
+  }
+
+  #resolveScoped(provider: StepProvider, call: StepCall): Promise<object> {
+    const host = hostRefOf(provider.wrapper);
+    const { id, modules } = this.#contexts.of(call, host);
+    let operations = modules.get(provider.name);
+    if (!operations) {
+      operations = host.resolve(provider.wrapper.token, id, { strict: true }).then(
+        (instance) => operationsOf(provider, instance),
+        (error: unknown) => {
+          modules.delete(provider.name);
+          throw error;
+        },
+      );
+      modules.set(provider.name, operations);
+    }
+    return operations;
+  }
+
+  // Not in the constructor: step services may inject FlowExecutor, and are then made after this.
+  #discover(): Steps {
+    if (this.#steps) return this.#steps;
+    const { providers, diagnostics } = discoverSteps(this.#modules);
+    const singletons = new Map<string, object>();
+    for (const [name, provider] of providers) {
+      if (!isSingleton(provider.wrapper)) continue;
+      singletons.set(name, operationsOf(provider, provider.wrapper.instance));
+    }
+    return (this.#steps = { providers, singletons, diagnostics });
+  }
+}

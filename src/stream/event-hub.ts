@@ -1,0 +1,88 @@
+import type { Subscriber } from 'rxjs';
+import type { FlowEngineEventListener, FlowEvent } from '../../libs/core/src/index.js';
+import { originOf } from '../../libs/core/src/internal.js';
+import { requestKey } from '../requests.js';
+import type { Guard } from './guarded-observable.js';
+
+export const EVERY_EVENT = Symbol('every event');
+
+/** Lists are replaced, never changed, so subscribing during a delivery does not disturb it. */
+type Index = Map<unknown, readonly Subscriber<FlowEvent>[]>;
+
+/**
+ * Delivers the engine's events to subscribers. They are indexed by what they asked for, so that
+ * a thousand open requests do not each see every event.
+ */
+export class EventHub implements FlowEngineEventListener {
+  readonly #indexes = { type: new Map(), run: new Map(), request: new Map() } satisfies Record<
+    string,
+    Index
+  >;
+  #subscriptions = 0;
+  #closed = false;
+  #current: FlowEvent | undefined;
+
+  constructor(private readonly report: (error: unknown, event: FlowEvent | undefined) => void) {}
+
+  get idle(): boolean {
+    return this.#subscriptions === 0;
+  }
+
+  readonly guard: Guard = (callback) => {
+    const event = this.#current;
+    try {
+      const result = callback() as PromiseLike<unknown> | undefined;
+      if (typeof result?.then === 'function') {
+        result.then(undefined, (error) => this.report(error, event));
+      }
+    } catch (error) {
+      this.report(error, event);
+    }
+  };
+
+  onEvent(event: FlowEvent): void {
+    const { type, run, request } = this.#indexes;
+    // A subscriber can start a run, whose first events arrive inside this call.
+    const outer = this.#current;
+    this.#current = event;
+    this.#deliver(type.get(EVERY_EVENT), event);
+    this.#deliver(type.get(event.type), event);
+    if (run.size > 0) this.#deliver(run.get(event.runId), event);
+    const asker = request.size > 0 ? originOf(event)?.request : undefined;
+    if (asker) this.#deliver(request.get(requestKey(asker)), event);
+    this.#current = outer;
+  }
+
+  add(by: 'type' | 'run' | 'request', key: unknown, subscriber: Subscriber<FlowEvent>): void {
+    if (this.#closed) return subscriber.complete();
+    const index: Index = this.#indexes[by];
+    index.set(key, [...(index.get(key) ?? []), subscriber]);
+    this.#subscriptions++;
+    subscriber.add(() => {
+      const others = index.get(key)!.filter((each) => each !== subscriber);
+      if (others.length > 0) index.set(key, others);
+      else index.delete(key);
+      this.#subscriptions--;
+    });
+  }
+
+  close(): void {
+    this.#closed = true;
+    const indexes: Index[] = Object.values(this.#indexes);
+    for (const subscriber of indexes.flatMap((index) => [...index.values()].flat())) {
+      this.guard(() => subscriber.complete());
+    }
+  }
+
+  #deliver(subscribers: readonly Subscriber<FlowEvent>[] | undefined, event: FlowEvent): void {
+    if (subscribers === undefined) return;
+    for (const subscriber of subscribers) {
+      try {
+        subscriber.next(event);
+      } catch (error) {
+        // A teardown, such as finalize(), throws through next().
+        this.report(error, event);
+      }
+    }
+  }
+}
