@@ -1,0 +1,46 @@
+import type { DataRecord } from '../../../core/src/index.js';
+import { isRecord } from '../../../core/src/internal.js';
+
+/** The top-level keys that a JSON Schema speaks of. */
+export interface DeclaredKeys {
+  readonly names: ReadonlySet<string>;
+  readonly patterns: readonly RegExp[];
+  /** The schema has its own rule for other keys. */
+  readonly rulesOnOthers: boolean;
+}
+
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+const keysOf = (value: unknown): string[] => (isRecord(value) ? Object.keys(value) : []);
+
+/** What a `$ref` such as `#/$defs/order` points to. */
+export function followRef(root: DataRecord, ref: unknown): unknown {
+  if (typeof ref !== 'string' || !(ref === '#' || ref.startsWith('#/'))) return undefined;
+  return ref
+    .split('/')
+    .slice(1)
+    .map((key) => decodeURIComponent(key).replaceAll('~1', '/').replaceAll('~0', '~'))
+    .reduce<unknown>((part, key) => (part as DataRecord | undefined)?.[key], root);
+}
+
+export function declaredKeys(root: DataRecord): DeclaredKeys {
+  const names = new Set<string>();
+  const patterns: RegExp[] = [];
+  let rulesOnOthers = false;
+  // A Set's loop also visits what is added during it, and visits nothing twice.
+  const parts = new Set<unknown>([root]);
+  for (const part of parts) {
+    if (!isRecord(part)) continue;
+    for (const name of [...keysOf(part.properties), ...listOf(part.required)]) {
+      names.add(String(name));
+    }
+    patterns.push(...keysOf(part.patternProperties).map((source) => new RegExp(source, 'u')));
+    const others = [part.additionalProperties, part.unevaluatedProperties];
+    rulesOnOthers ||= others.some((rule) => rule !== undefined && rule !== false);
+
+    const { allOf, anyOf, oneOf, dependentSchemas } = part;
+    const dependent = isRecord(dependentSchemas) ? Object.values(dependentSchemas) : [];
+    const nested = [...[allOf, anyOf, oneOf].flatMap(listOf), ...dependent, part.then, part.else];
+    for (const each of [...nested, followRef(root, part.$ref)]) parts.add(each);
+  }
+  return { names, patterns, rulesOnOthers };
+}

@@ -1,0 +1,85 @@
+import { inspect } from 'node:util';
+import { INSPECT, isBytes, isReference, partsOf, SHOW } from '../../../core/src/extension.js';
+import { tagOf, type Display } from '../../../core/src/extension.js';
+import type { DataRecord, FlowError } from '../../../core/src/index.js';
+import { messageOf, show, type EvaluatedFlow, type Mask } from '../../../core/src/internal.js';
+import { Scrubber } from './scrubber.js';
+import { findSecretKeys, type SecretKeys } from './secret-keys.js';
+
+/** Every outlet shows a run through `show`, which asks the run's mask: there is no other masking. */
+export function compileMask(flows: readonly EvaluatedFlow[]): () => Mask {
+  const keys = findSecretKeys(flows);
+  return () => new RunMask(keys);
+}
+
+const MOST_LEVELS = 500;
+const MOST_CAUSES = 20;
+const SAFE_TO_LIST = new Set<string | symbol>(['kind', 'code']);
+
+class RunMask implements Mask {
+  private readonly scrubber = new Scrubber();
+  // Runs share their values, so most of what is noticed has been seen before.
+  private readonly seen = new WeakSet<object>();
+  private readonly seenAsSecret = new WeakSet<object>();
+  private readonly standIns = new WeakSet<object>();
+
+  constructor(private readonly keys: SecretKeys) {}
+
+  hides(key: string): boolean {
+    return this.keys.hidden.has(key);
+  }
+
+  scrub(text: string): string {
+    return this.scrubber.scrub(text);
+  }
+
+  notice(value: unknown, secret = false, depth = 0): void {
+    if (typeof value !== 'object' || value === null) {
+      const isText = ['string', 'number', 'bigint'].includes(typeof value);
+      if (secret && isText) this.scrubber.add(String(value));
+      return;
+    }
+    const seen = secret ? this.seenAsSecret : this.seen;
+    if (seen.has(value) || isBytes(value) || isReference(value) || depth > MOST_LEVELS) return;
+    seen.add(value);
+    for (const [key, part] of partsOf(value)) {
+      this.notice(part, secret || this.keys.sources.has(key as string), depth + 1);
+    }
+  }
+
+  conceal<Failure extends FlowError>(error: Failure): Failure {
+    return this.standIn(error, 0) as Failure;
+  }
+
+  /** The user's own error is left as it is. Code can still read the real `details` of the copy. */
+  private standIn(original: unknown, depth: number): unknown {
+    if (typeof original !== 'object' || original === null || tagOf(original) !== 'Error') {
+      return show(original, this);
+    }
+    if (this.standIns.has(original)) return original;
+    const { stack, details, cause } = original as DataRecord;
+    this.notice(show(details));
+
+    const copy = Object.setPrototypeOf(new Error(), Object.getPrototypeOf(original)) as Error;
+    const define = (key: string | symbol, value: unknown) => {
+      const enumerable = SAFE_TO_LIST.has(key) && value !== undefined;
+      Object.defineProperty(copy, key, { value, enumerable, writable: true, configurable: true });
+    };
+    // Hidden, because loggers print an error's enumerable fields without asking it how.
+    for (const key of Reflect.ownKeys(original)) define(key, Reflect.get(original, key));
+    define('name', (original as Error).name);
+    define('message', this.scrub(messageOf(original)));
+    define('stack', this.scrub(String(stack)));
+    if (cause !== undefined) {
+      define('cause', depth < MOST_CAUSES ? this.standIn(cause, depth + 1) : undefined);
+    }
+    define(SHOW, (display: Display) => display.showError(copy, this));
+    define('toJSON', () => show(copy));
+    define(INSPECT, () => {
+      const { name: _name, message: _message, ...fields } = show(copy) as DataRecord;
+      return `${this.scrub(String(copy.stack))} ${inspect(fields, { depth: 6 })}`;
+    });
+    this.standIns.add(copy);
+    return copy;
+  }
+}

@@ -1,0 +1,82 @@
+import type { Reference, StepEvaluator } from '../../../core/src/index.js';
+import { isRecord, type EvaluatedFlow } from '../../../core/src/internal.js';
+import { mappingsOf } from '../mappings.js';
+
+export interface SecretKeys {
+  /** The `sensitive` keys, and the keys that their values are taken from. */
+  readonly sources: ReadonlySet<string>;
+  /** Those, and every key that a mapping carries one of them to. */
+  readonly hidden: ReadonlySet<string>;
+}
+
+/** A mapping puts what `reads` names under the last of `keys`, which lies inside the others. */
+interface Link {
+  readonly keys: readonly string[];
+  readonly reads: readonly Reference[];
+}
+
+function* linksIn(
+  keys: readonly string[],
+  value: unknown,
+  read: (value: unknown) => readonly Reference[],
+): Generator<Link> {
+  const reads = read(value);
+  if (reads.length === 0) return;
+  if (Array.isArray(value)) for (const item of value) yield* linksIn(keys, item, read);
+  else if (!isRecord(value)) yield { keys, reads };
+  else {
+    const inner = Object.entries(value).flatMap(([key, part]) => [
+      ...linksIn([...keys, key], part, read),
+    ]);
+    // An evaluator may read a map as one expression, whose parts say nothing on their own.
+    yield* inner.length > 0 ? inner : [{ keys, reads }];
+  }
+}
+
+function referencesOf(evaluator: StepEvaluator, value: unknown, side: 'input' | 'output') {
+  try {
+    return evaluator.references?.(value, side) ?? [];
+  } catch {
+    // A malformed placeholder fails its step, so it carries nothing anywhere.
+    return [];
+  }
+}
+
+const namesIn = ({ name, path }: Reference): string[] => [
+  name,
+  ...path.filter((key) => typeof key === 'string'),
+];
+
+function reachable(start: Iterable<string>, edges: readonly [string, string][]): Set<string> {
+  const next = new Map<string, string[]>();
+  for (const [from, to] of edges) next.get(from)?.push(to) ?? next.set(from, [to]);
+  const reached = new Set(start);
+  for (const key of reached) for (const to of next.get(key) ?? []) reached.add(to);
+  return reached;
+}
+
+/** Follows the `sensitive` keys of a flow and its sub-flows through their mappings. */
+export function findSecretKeys(flows: readonly EvaluatedFlow[]): SecretKeys {
+  const links: Link[] = [];
+  // An evaluator that cannot say what it reads might carry a secret to any key.
+  const untraceable: string[] = [];
+  for (const { definition, evaluator } of flows) {
+    for (const { mapping, side } of mappingsOf(definition)) {
+      const read = (value: unknown) => referencesOf(evaluator, value, side);
+      for (const [key, value] of Object.entries(mapping)) {
+        if (evaluator.references) links.push(...linksIn([key], value, read));
+        else untraceable.push(key);
+      }
+    }
+  }
+
+  const backward = links.flatMap(({ keys, reads }) =>
+    keys.flatMap((key) => reads.map((read): [string, string] => [key, namesIn(read).at(-1)!])),
+  );
+  const forward = links.flatMap(({ keys, reads }) =>
+    reads.flatMap(namesIn).map((name): [string, string] => [name, keys.at(-1)!]),
+  );
+  const declared = flows.flatMap(({ definition }) => definition.sensitive ?? []);
+  const sources = reachable(declared, backward);
+  return { sources, hidden: reachable([...sources, ...untraceable], forward) };
+}
