@@ -23,8 +23,13 @@ export function brand(type: { prototype: object }, name: string): void {
 /** A user's subclass has no brand of its own, so it is told by its prototype as usual. */
 export function hasBrand(type: object, value: unknown): boolean {
   const key = brandNames.get(type);
-  if (key === undefined) return Function.prototype[Symbol.hasInstance].call(type, value);
-  return typeof value === 'object' && value !== null && key in value;
+  try {
+    if (key === undefined) return Function.prototype[Symbol.hasInstance].call(type, value);
+    return typeof value === 'object' && value !== null && key in value;
+  } catch {
+    // Anything can be thrown, even a proxy that refuses to be asked.
+    return false;
+  }
 }
 
 /** What the three kinds of error share. */

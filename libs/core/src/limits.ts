@@ -1,4 +1,4 @@
-import { describeValue } from './values/data.js';
+import { describeValue, isRecord } from './values/data.js';
 
 export interface Limits {
   /** Bytes in a flow file, also after its aliases are expanded. */
@@ -30,6 +30,9 @@ export function wholeNumberOption(option: string, value: unknown, least: number)
 }
 
 export function resolveLimits(given: Partial<Limits> = {}): Limits {
+  if (!isRecord(given as unknown)) {
+    throw new TypeError(`The option limits must be a plain object, but is ${describeValue(given)}`);
+  }
   const limits = { ...DEFAULT_LIMITS };
   for (const [key, value] of Object.entries(given)) {
     if (!Object.hasOwn(DEFAULT_LIMITS, key)) {

@@ -13,6 +13,12 @@ export class ManualClock implements Clock {
 
   constructor(start: number | Date = 0) {
     this.#now = Number(start);
+    if (!Number.isFinite(this.#now)) {
+      const found = describeValue(start);
+      throw new TypeError(
+        `A ManualClock starts at epoch milliseconds or a valid Date, not ${found}`,
+      );
+    }
   }
 
   /** How many waits have neither ended nor been aborted. */
@@ -27,7 +33,7 @@ export class ManualClock implements Clock {
   sleep(millis: number, signal?: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      if (millis <= 0) return resolve();
+      if (!(millis > 0)) return resolve();
       const abort = () => {
         this.#timers.delete(timer);
         reject(signal?.reason as Error);

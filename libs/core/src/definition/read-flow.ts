@@ -181,6 +181,8 @@ function readStep(value: unknown, at: DefinitionPath, state: FlowReading): unkno
     const message = limitMessage('The flow has too many steps', 'maxSteps', limits);
     problems.push({ code: 'limit', message, at });
   }
+  // Shared parts can make a small definition hold more steps than could ever be read.
+  if (state.stepCount > limits.maxSteps) return undefined;
   if (state.depth > limits.maxNesting) {
     const message = limitMessage('Blocks are nested too deeply', 'maxNesting', limits);
     problems.push({ code: 'limit', message, at });

@@ -64,7 +64,7 @@ export function listOf<State extends Reading>(
 ): Shape<State> {
   return (value, at, state) =>
     Array.isArray(value) && value.length >= least
-      ? value.map((element, index) => item(element, [...at, index], state))
+      ? Array.from(value, (element, index) => item(element, [...at, index], state))
       : refuse(value, at, state, accepted);
 }
 

@@ -15,6 +15,10 @@ export interface ValuePolicy {
 
 // Remembering copies only pays in a large value, where shared parts could multiply the work.
 const OBJECTS_BEFORE_REMEMBERING = 256;
+// A value that is too deep is refused anyway, and one that also branches would never be done.
+const MOST_CUTS = 64;
+// `list[1700000000] = item` is tiny, but a copy of it would fill the heap.
+const MOST_HOLES = 1_000_000;
 
 /**
  * Gives a deeply frozen copy of `value` that the run owns. Parts that are owned already are
@@ -30,13 +34,19 @@ function isUsable(traits: number, depth: number, policy: ValuePolicy): boolean {
 }
 
 export function valueTypeOf(value: object, policy: ValuePolicy): ValueType | undefined {
-  return policy.valueTypes.find(({ type }) => value instanceof type);
+  let nearest: ValueType | undefined;
+  for (const each of policy.valueTypes) {
+    if (!(value instanceof each.type)) continue;
+    if (!nearest || each.type.prototype instanceof nearest.type) nearest = each;
+  }
+  return nearest;
 }
 
 class Copier {
   private readonly ancestors: object[] = [];
   private copies: Map<object, unknown> | undefined;
   private objects = 0;
+  private cuts = 0;
 
   constructor(private readonly policy: ValuePolicy) {}
 
@@ -48,7 +58,8 @@ class Copier {
       return new Marker('an object passed with byReference(), which a durable run cannot store');
     }
     if (ancestors.includes(value)) return new Marker('a cycle');
-    if (ancestors.length >= policy.limits.maxValueDepth) {
+    if (ancestors.length >= policy.limits.maxValueDepth || this.cuts >= MOST_CUTS) {
+      this.cuts++;
       const reason = limitMessage('nested too deeply', 'maxValueDepth', policy.limits);
       return new Marker(reason, MARKER | TOO_DEEP);
     }
@@ -63,14 +74,11 @@ class Copier {
       copy = new Marker(`an object that throws when read (${messageOf(error)})`);
     }
     ancestors.pop();
-    if (++this.objects > OBJECTS_BEFORE_REMEMBERING && traitsOf(value) === NOT_OWNED) {
-      (this.copies ??= new Map()).set(value, copy);
-    }
+    if (++this.objects > OBJECTS_BEFORE_REMEMBERING) (this.copies ??= new Map()).set(value, copy);
     return copy;
   }
 
   private copyObject(value: object): unknown {
-    if (Array.isArray(value)) return this.copyList(value);
     if (isRecord(value)) return this.copyFields(value);
 
     const valueType = valueTypeOf(value, this.policy);
@@ -82,6 +90,7 @@ class Copier {
       const instance = valueType.fromData(data);
       return traitsOf(instance) === NOT_OWNED ? stamp(instance, MUTABLE) : instance;
     }
+    if (Array.isArray(value)) return this.copyList(value);
     if (isBytes(value)) return stamp(copyBytes(value), MUTABLE);
     switch (tagOf(value)) {
       case 'Date':
@@ -123,8 +132,12 @@ class Copier {
   private copyList(list: readonly unknown[]): unknown[] {
     const copy: unknown[] = [];
     let contents = 0;
+    let holes = 0;
     for (let index = 0; index < list.length; index++) {
       const item = this.copy(list[index]);
+      if (item === undefined && !(index in list) && ++holes > MOST_HOLES) {
+        throw new RangeError(`a list of length ${list.length} is mostly holes; use a Map`);
+      }
       contents = join(contents, traitsOf(item));
       copy.push(item);
     }

@@ -7,21 +7,43 @@ import { MUTABLE, NOT_OWNED, traitsOf } from './ownership.js';
  * borrower gets copies of those, and the trace keeps the originals.
  */
 export function lend<Value>(value: Value, policy: ValuePolicy): Value {
-  const traits = traitsOf(value);
-  if (traits === NOT_OWNED || !(traits & MUTABLE)) return value;
-  return lendObject(value as object, policy) as Value;
+  return needsCopy(value) ? (new Lender(policy).lend(value) as Value) : value;
 }
 
-function lendObject(value: object, policy: ValuePolicy): object {
-  const valueType = valueTypeOf(value, policy);
-  if (valueType) return valueType.fromData(lend(capture(valueType.toData(value), policy), policy));
-  if (isBytes(value)) return copyBytes(value);
+function needsCopy(value: unknown): value is object {
+  const traits = traitsOf(value);
+  return traits !== NOT_OWNED && (traits & MUTABLE) !== 0;
+}
 
-  const lendAll = (items: Iterable<unknown>) => Array.from(items, (item) => lend(item, policy));
-  if (Array.isArray(value)) return Object.freeze(lendAll(value));
-  if (value instanceof Set) return Object.freeze(guard(new Set(lendAll(value)), 'Set'));
-  const lendPairs = (pairs: Iterable<[unknown, unknown]>) =>
-    Array.from(pairs, (pair) => lendAll(pair) as [unknown, unknown]);
-  if (value instanceof Map) return Object.freeze(guard(new Map(lendPairs(value)), 'Map'));
-  return Object.freeze(Object.fromEntries(lendPairs(Object.entries(value))) as object);
+class Lender {
+  /** A shared part is copied once, or sharing at each level would multiply the work. */
+  private readonly copies = new Map<object, object>();
+
+  constructor(private readonly policy: ValuePolicy) {}
+
+  lend(value: unknown): unknown {
+    if (!needsCopy(value)) return value;
+    let copy = this.copies.get(value);
+    if (!copy) this.copies.set(value, (copy = this.copy(value)));
+    return copy;
+  }
+
+  private copy(value: object): object {
+    const { policy } = this;
+    const valueType = valueTypeOf(value, policy);
+    if (valueType) return valueType.fromData(this.lend(capture(valueType.toData(value), policy)));
+    if (isBytes(value)) return copyBytes(value);
+    if (Array.isArray(value)) return Object.freeze(this.items(value));
+    if (value instanceof Set) return Object.freeze(guard(new Set(this.items(value)), 'Set'));
+    if (value instanceof Map) return Object.freeze(guard(new Map(this.pairs(value)), 'Map'));
+    return Object.freeze(Object.fromEntries(this.pairs(Object.entries(value))) as object);
+  }
+
+  private items(items: Iterable<unknown>): unknown[] {
+    return Array.from(items, (item) => this.lend(item));
+  }
+
+  private pairs(pairs: Iterable<[unknown, unknown]>): [unknown, unknown][] {
+    return Array.from(pairs, ([key, item]) => [this.lend(key), this.lend(item)]);
+  }
 }

@@ -1,4 +1,4 @@
-import type { DataRecord } from './data.js';
+import { describeValue, type DataRecord } from './data.js';
 
 // The traits of an owned value: these flags, for it or anything in it, plus its height in levels.
 /** Bytes or a registered class, which cannot be frozen. */
@@ -36,6 +36,9 @@ let references: WeakSet<object> | undefined;
  * trace. It gives the same object back, which stays marked for as long as it lives.
  */
 export function byReference<Target extends object>(object: Target): Target {
+  if (Object(object) !== object) {
+    throw new TypeError(`byReference() takes an object, not ${describeValue(object)}`);
+  }
   (references ??= new WeakSet()).add(object);
   return object;
 }

@@ -50,9 +50,9 @@ export class Display {
   private readonly ancestors: object[] = [];
 
   show(value: unknown, mask: Mask | undefined): unknown {
-    this.size += typeof value === 'string' ? value.length + 8 : 8;
-    const showsItself = typeof value === 'object' && value !== null && value instanceof Showable;
-    if (this.size > MOST_CHARACTERS && value !== null && !showsItself) return TOO_LARGE;
+    // Depth counts because JSON may be indented.
+    this.size += 8 + this.ancestors.length + (typeof value === 'string' ? value.length : 0);
+    if (this.size > MOST_CHARACTERS && value !== null && !isShowable(value)) return TOO_LARGE;
     if (typeof value === 'string') return mask ? mask.scrub(value) : value;
     if (typeof value === 'bigint') return this.show(String(value), mask);
     if (typeof value === 'function' || typeof value === 'symbol') return `[${typeof value}]`;
@@ -81,12 +81,12 @@ export class Display {
   private showObject(value: object, mask: Mask | undefined): unknown {
     if (isReference(value)) return `[by reference: ${classNameOf(value)}]`;
     if (SHOW in value) return (value as Showable)[SHOW](this);
-    if (isBytes(value)) return this.show(toBase64(value), undefined);
+    if (isBytes(value)) {
+      return value.byteLength > MOST_CHARACTERS ? TOO_LARGE : this.show(toBase64(value), undefined);
+    }
     const tag = tagOf(value);
     if (tag === 'Error' || value instanceof Error) return this.showError(value, mask);
-    if (tag === 'Array' || tag === 'Set') {
-      return Array.from(value as Iterable<unknown>, (item) => this.show(item, mask));
-    }
+    if (tag === 'Array' || tag === 'Set') return this.showItems(value as Iterable<unknown>, mask);
     if (tag === 'Map') {
       const pairs = [...(value as Map<unknown, unknown>)];
       if (pairs.every(([key]) => typeof key === 'string')) {
@@ -97,6 +97,18 @@ export class Display {
     const json = (value as { toJSON?: unknown }).toJSON;
     const plain: unknown = typeof json === 'function' ? json.call(value) : value;
     return plain === value ? this.showFields(Object.entries(value), mask) : this.show(plain, mask);
+  }
+
+  private showItems(items: Iterable<unknown>, mask: Mask | undefined): unknown[] {
+    const shown: unknown[] = [];
+    for (const item of items) {
+      if (this.size > MOST_CHARACTERS) {
+        shown.push(TOO_LARGE);
+        break;
+      }
+      shown.push(this.show(item, mask));
+    }
+    return shown;
   }
 
   private showFields(fields: [string, unknown][], mask: Mask | undefined): DataRecord {
@@ -110,6 +122,15 @@ export class Display {
 
   private showUnder(key: unknown, value: unknown, mask: Mask | undefined): unknown {
     return typeof key === 'string' && mask?.hides(key) ? MASKED : this.show(value, mask);
+  }
+}
+
+function isShowable(value: unknown): boolean {
+  try {
+    return value instanceof Showable;
+  } catch {
+    // A revoked proxy throws at any question.
+    return false;
   }
 }
 
