@@ -1,0 +1,170 @@
+import { execFile, execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { createServer, type AddressInfo, type Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { promisify } from 'node:util';
+import pg from 'pg';
+
+const run = promisify(execFile);
+const DEBIAN = '/usr/lib/postgresql';
+const onPath = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
+const inDebian = (existsSync(DEBIAN) ? readdirSync(DEBIAN) : [])
+  .sort((a, b) => Number(b) - Number(a))
+  .map((version) => join(DEBIAN, version, 'bin'));
+
+const folderWith = (folders: string[], ...programs: string[]) =>
+  folders.find((folder) => programs.every((program) => existsSync(join(folder, program))));
+const postgresBin = folderWith([...onPath, ...inDebian], 'initdb', 'postgres');
+const redisBin = folderWith(onPath, 'redis-server', 'redis-cli');
+
+export const postgresAvailable = postgresBin !== undefined;
+export const redisAvailable = redisBin !== undefined;
+
+// The shell waits on a pipe from this process, so it cleans up even when we die by SIGKILL.
+const KEEPER = `
+  folder=$1; signal=$2; shift 2
+  "$@" </dev/null 2>&1 & server=$!
+  exec >/dev/null 2>&1
+  read -r word
+  kill -s "$signal" "$server"; wait "$server"
+  [ "$word" = keep ] || rm -rf "$folder"`;
+
+interface Launch {
+  folder: string;
+  command: (port: number) => string[];
+  stopSignal: string;
+  user?: { uid: number; gid: number };
+}
+
+async function freePort(): Promise<number> {
+  const probe = createServer().listen(0, '127.0.0.1');
+  await once(probe, 'listening');
+  const { port } = probe.address() as AddressInfo;
+  await once(probe.close(), 'close');
+  return port;
+}
+
+/** Resolves once the server takes connections, with a function that stops it. */
+async function launch({ folder, command, stopSignal, user }: Launch, port: number) {
+  const keeper = spawn('sh', ['-c', KEEPER, 'sh', folder, stopSignal, ...command(port)], {
+    ...user,
+    cwd: folder,
+    detached: true,
+    env: { ...process.env, LC_ALL: 'C' },
+    stdio: ['pipe', 'pipe', 'ignore'],
+  });
+  const exited = once(keeper, 'exit');
+  const halt = async (word: 'keep' | 'remove') => {
+    keeper.ref();
+    if (!keeper.stdin.writableEnded) keeper.stdin.end(`${word}\n`);
+    await exited;
+  };
+  let log = '';
+  const ready = await new Promise<boolean>((resolve) => {
+    keeper.stdout.on('close', () => resolve(false));
+    keeper.stdout.on('data', (chunk) => {
+      log = (log + chunk).slice(-4000);
+      if (/ready to accept connections/i.test(log)) resolve(true);
+    });
+  });
+  if (!ready) {
+    await halt('keep');
+    throw new Error(`${command(port)[0]} did not start:\n${log}`);
+  }
+  for (const handle of [keeper, keeper.stdin as Socket, keeper.stdout as Socket]) handle.unref();
+  return halt;
+}
+
+async function serve(options: Launch, triesLeft = 3) {
+  const port = await freePort();
+  const remove = () => rmSync(options.folder, { recursive: true, force: true });
+  let halt: Awaited<ReturnType<typeof launch>>;
+  try {
+    halt = await launch(options, port);
+  } catch (error) {
+    // Another test may have taken the port since it was found free.
+    if (triesLeft > 1) return serve(options, triesLeft - 1);
+    remove();
+    throw error;
+  }
+  return {
+    port,
+    /** Same port, same folder. `whileDown` runs between the stop and the start. */
+    restart: async (whileDown?: () => unknown) => {
+      await halt('keep');
+      try {
+        await whileDown?.();
+      } finally {
+        halt = await launch(options, port);
+      }
+    },
+    stop: async () => {
+      await halt('remove');
+      remove();
+    },
+  };
+}
+
+/** PostgreSQL refuses to run as root. */
+function unprivilegedUser() {
+  if (process.getuid?.() !== 0) return undefined;
+  const idsOf = (name: string) => {
+    const id = (flag: string) => Number(execFileSync('id', [flag, name], { stdio: 'pipe' }));
+    return { uid: id('-u'), gid: id('-g') };
+  };
+  try {
+    return idsOf('postgres');
+  } catch {
+    return idsOf('nobody');
+  }
+}
+
+export async function startPostgres() {
+  if (!postgresBin) throw new Error(`initdb and postgres are neither on PATH nor in ${DEBIAN}`);
+  const folder = mkdtempSync(join(tmpdir(), 'bareflow-postgres-'));
+  const user = unprivilegedUser();
+  if (user) chownSync(folder, user.uid, user.gid);
+  const setup = ['-D', 'data', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--locale=C'];
+  // --no-sync is about initdb's own files. The server syncs as usual.
+  await run(join(postgresBin, 'initdb'), [...setup, '--no-sync'], { ...user, cwd: folder }).catch(
+    (error) => {
+      rmSync(folder, { recursive: true, force: true });
+      throw error;
+    },
+  );
+  const settings = ['-D', 'data', '-h', '127.0.0.1', '-k', '', '-N', '200'];
+  const { port, restart, stop } = await serve({
+    folder,
+    user,
+    // An immediate shutdown, so a restart recovers from the log as it would after a crash.
+    stopSignal: 'QUIT',
+    command: (port) => [join(postgresBin, 'postgres'), ...settings, '-p', `${port}`],
+  });
+  const urlOf = (database: string) => `postgres://postgres@127.0.0.1:${port}/${database}`;
+  let databases = 0;
+  const createDatabase = async () => {
+    const name = `test_${++databases}`;
+    const client = new pg.Client(urlOf('postgres'));
+    await client.connect();
+    await client.query(`create database ${name}`).finally(() => client.end());
+    return urlOf(name);
+  };
+  return { url: urlOf('postgres'), createDatabase, restart, stop };
+}
+
+/** It keeps nothing on disk, so a restart also empties it. */
+export async function startRedis() {
+  if (!redisBin) throw new Error('redis-server and redis-cli are not on PATH');
+  const settings = ['--bind', '127.0.0.1', '--save', ''];
+  const { port, restart, stop } = await serve({
+    folder: mkdtempSync(join(tmpdir(), 'bareflow-redis-')),
+    stopSignal: 'KILL',
+    command: (port) => [join(redisBin, 'redis-server'), ...settings, '--port', `${port}`],
+  });
+  const flush = async () => {
+    await run(join(redisBin, 'redis-cli'), ['-h', '127.0.0.1', '-p', `${port}`, 'flushall']);
+  };
+  return { url: `redis://127.0.0.1:${port}`, flush, restart, stop };
+}
