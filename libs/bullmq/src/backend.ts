@@ -1,0 +1,87 @@
+import { Socket } from 'node:net';
+import type { BackendFactory, IQueueBackend } from 'bullmq';
+import { loadPeer } from './load-peer.js';
+import type { RedisOptions, Settings } from './options.js';
+
+export const RETRY_MILLIS = 500;
+const USER = 'bullmqDispatcher()';
+
+/** What differs between BullMQ on PostgreSQL and on Redis. */
+export interface Backend {
+  readonly bullmq: typeof import('bullmq');
+  readonly queueName: string;
+  readonly factory: BackendFactory<IQueueBackend, object>;
+  readonly producerConnection: object;
+  readonly workerConnection: object;
+  /** Cuts the connections that a silent server would keep from closing. */
+  destroy(): void;
+}
+
+type Connections = Omit<Backend, 'bullmq' | 'queueName' | 'factory'>;
+
+async function postgresConnections(url: string): Promise<Connections> {
+  const pg = await loadPeer('pg', USER, () => import('pg'));
+  const sockets = new Set<Socket>();
+  // In the URL, `options` would replace the search path that BullMQ sets.
+  const [address, query] = url.split(/\?(.*)/s);
+  const parameters = new URLSearchParams(query);
+  const ownOptions = parameters.get('options') ?? '';
+  parameters.delete('options');
+
+  const shared = {
+    connectionString: `${address}?${parameters.toString()}`,
+    // A job that a crash loses is offered again, so none is worth waiting for the disk.
+    options: `${ownOptions} -c synchronous_commit=off`,
+    connectionTimeoutMillis: 5000,
+    query_timeout: 15_000,
+    keepAlive: true,
+    stream() {
+      const socket = new Socket();
+      sockets.add(socket);
+      return socket.once('close', () => sockets.delete(socket));
+    },
+    Client: class extends pg.Client {
+      constructor(config?: import('pg').ClientConfig) {
+        super(config);
+        // BullMQ migrates on a client with no listener. The query in hand gets the error too.
+        this.on('error', () => {});
+      }
+    },
+  };
+  return {
+    // BullMQ migrates in one transaction under an advisory lock, so replicas may start together.
+    producerConnection: { ...shared, max: 1, migrate: true },
+    workerConnection: { ...shared, max: 4 },
+    destroy: () => sockets.forEach((socket) => socket.destroy()),
+  };
+}
+
+async function redisConnections(options: RedisOptions): Promise<Connections> {
+  await loadPeer('ioredis', USER, () => import('ioredis'));
+  const shared = {
+    ...options,
+    retryStrategy: () => RETRY_MILLIS,
+    // Without it, BullMQ's worker would retry in a loop that never yields.
+    enableOfflineQueue: true,
+    disconnectTimeout: 200,
+  };
+  return {
+    producerConnection: { ...shared, maxRetriesPerRequest: 1 },
+    workerConnection: { ...shared, maxRetriesPerRequest: null },
+    destroy() {},
+  };
+}
+
+export async function loadBackend(settings: Settings): Promise<Backend> {
+  const bullmq = await loadPeer('bullmq', USER, () => import('bullmq'));
+  const [factory, connections] =
+    'postgres' in settings
+      ? [bullmq.createPostgresBackend, await postgresConnections(settings.postgres)]
+      : [bullmq.createRedisBackend, await redisConnections(settings.redis)];
+  return {
+    bullmq,
+    queueName: settings.queue,
+    factory: factory as Backend['factory'],
+    ...connections,
+  };
+}

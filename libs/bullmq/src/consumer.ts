@@ -1,0 +1,122 @@
+import { setMaxListeners } from 'node:events';
+import type { IQueueBackend, Job, JobProgress, Worker } from 'bullmq';
+import type { DispatchTarget } from '../../durable/src/contracts/run-dispatcher.js';
+import { RETRY_MILLIS, type Backend } from './backend.js';
+import { toRunId, type JobData } from './job.js';
+import { atMost, rest } from './waiting.js';
+
+const TUNING = {
+  // A dead worker's job is back after the lock and at most two checks: 7 s, less than a lease.
+  lockDuration: 4000,
+  stalledInterval: 1500,
+  // The store counts crashes and parks the run to blame.
+  maxStalledCount: 1_000_000,
+  runRetryDelay: RETRY_MILLIS,
+  // Seconds until an idle worker looks for a job whose notice it has missed.
+  drainDelay: 1,
+};
+
+type RunWorker = Worker<JobData, void, string, IQueueBackend, JobProgress, object>;
+
+export interface ConsumerListener {
+  readonly report: (error: unknown) => void;
+  readonly jobEnded: (jobId: string) => void;
+}
+
+/** Takes jobs and hands their runs to the target. */
+export class Consumer {
+  private readonly paused = new AbortController();
+  private worker: RunWorker | undefined;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly target: DispatchTarget,
+    private readonly listener: ConsumerListener,
+  ) {
+    setMaxListeners(0, this.paused.signal);
+    void this.run();
+  }
+
+  async pause(): Promise<void> {
+    this.paused.abort();
+    await this.worker?.pause(true);
+  }
+
+  async close(): Promise<void> {
+    await this.pause();
+    await this.disconnect();
+  }
+
+  private async run(): Promise<void> {
+    const { signal } = this.paused;
+    while (!signal.aborted) {
+      try {
+        const worker = (this.worker = this.connect());
+        await worker.waitUntilReady();
+        await worker.run();
+      } catch (error) {
+        // On a new database, this worker is ahead of the producer, which makes the schema.
+        const early = error instanceof this.backend.bullmq.SchemaMigrationRequiredError;
+        if (!early) this.listener.report(error);
+        // BullMQ never gets over a failed start.
+        await this.disconnect();
+        await rest(early ? 100 : RETRY_MILLIS, signal);
+      }
+    }
+  }
+
+  private async handle(job: Job<JobData>, token: string | undefined): Promise<void> {
+    if (!this.paused.signal.aborted) return this.target.work(toRunId(job.data));
+    // A fetch that was under way at the pause still brings a job. Another worker should have it.
+    await job.moveToWait(token);
+    throw new this.backend.bullmq.WaitingError();
+  }
+
+  private connect(): RunWorker {
+    const { bullmq, queueName, workerConnection, factory } = this.backend;
+    const { signal } = this.paused;
+
+    class PatientWorker extends bullmq.Worker<
+      JobData,
+      void,
+      string,
+      IQueueBackend,
+      JobProgress,
+      object
+    > {
+      /** BullMQ asks again at once when a server answers with an error, such as "starting up". */
+      protected override async moveToActive(token: string, name?: string) {
+        try {
+          return await super.moveToActive(token, name);
+        } catch (error) {
+          await rest(RETRY_MILLIS, signal);
+          throw error;
+        }
+      }
+
+      /** The default is a 5 s timer that outlives `close`. */
+      protected override checkConnectionError<T>(action: () => Promise<T>) {
+        return super.checkConnectionError(action, 0);
+      }
+    }
+
+    const worker = new PatientWorker(
+      queueName,
+      (job, token) => this.handle(job, token),
+      {
+        ...TUNING,
+        connection: workerConnection,
+        concurrency: this.target.concurrency,
+        autorun: false,
+      },
+      factory,
+    );
+    worker.on('error', this.listener.report);
+    worker.on('completed', (job) => this.listener.jobEnded(job.id ?? ''));
+    return worker;
+  }
+
+  private disconnect(): Promise<void> {
+    return atMost(RETRY_MILLIS, this.worker?.close(true));
+  }
+}

@@ -1,0 +1,74 @@
+import { SystemException } from '../../core/src/index.js';
+import { messageOf } from '../../core/src/internal.js';
+import type { DispatchTarget, RunDispatcher } from '../../durable/src/contracts/run-dispatcher.js';
+import type { Lease } from '../../durable/src/contracts/run-store.js';
+import { loadBackend, type Backend } from './backend.js';
+import { Consumer } from './consumer.js';
+import type { Settings } from './options.js';
+import { Producer } from './producer.js';
+
+/** An outage fails every connection and every job in hand, again and again. */
+const REPORT_EVERY_MILLIS = 5000;
+
+export class BullmqDispatcher implements RunDispatcher {
+  private backend: Backend | undefined;
+  private producer: Producer | undefined;
+  private consumer: Consumer | undefined;
+  private onError: ((error: unknown) => void) | undefined;
+  private reportedAt = -Infinity;
+  private closing: Promise<void> | undefined;
+
+  constructor(private readonly settings: Settings) {}
+
+  async open(onError: (error: unknown) => void): Promise<void> {
+    const backend = await loadBackend(this.settings);
+    if (this.closing) return;
+    this.onError = onError;
+    this.backend = backend;
+    this.producer = new Producer(backend, this.report);
+  }
+
+  offer(runs: readonly Lease[]): void {
+    this.producer?.offer(runs);
+  }
+
+  consume(target: DispatchTarget): void {
+    if (this.closing) return;
+    if (!this.backend) throw new Error('The dispatcher must be open before it hands out runs');
+    this.consumer = new Consumer(this.backend, target, {
+      report: this.report,
+      jobEnded: (jobId) => this.producer?.forget(jobId),
+    });
+  }
+
+  async pause(): Promise<void> {
+    await this.consumer?.pause();
+  }
+
+  close(): Promise<void> {
+    return (this.closing ??= this.shutDown());
+  }
+
+  private async shutDown(): Promise<void> {
+    this.onError = undefined;
+    await Promise.all([this.consumer?.close(), this.producer?.close()]);
+    this.backend?.destroy();
+  }
+
+  private readonly report = (error: unknown): void => {
+    if (performance.now() - this.reportedAt < REPORT_EVERY_MILLIS) return;
+    this.reportedAt = performance.now();
+    // Node gives no message when every address of a host refuses.
+    const reason =
+      (error as NodeJS.ErrnoException).message ||
+      (error as NodeJS.ErrnoException).code ||
+      messageOf(error);
+    // No cause: ioredis attaches the failed command, which for a login holds the password.
+    this.onError?.(
+      new SystemException(
+        `The BullMQ queue "${this.settings.queue}" failed, and its runs wait in the store: ${reason}`,
+        { code: 'DISPATCHER_UNAVAILABLE' },
+      ),
+    );
+  };
+}

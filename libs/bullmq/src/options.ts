@@ -1,0 +1,91 @@
+import { describeValue, isRecord, suggestName } from '../../core/src/internal.js';
+
+/** The options of an ioredis client. They are not imported, since ioredis may not be installed. */
+export type RedisOptions = object;
+
+type Broker =
+  | {
+      /** A connection string. It may name the store's database. */
+      readonly postgres: string;
+      readonly redis?: undefined;
+    }
+  | {
+      /** A `redis://` or `rediss://` URL, or the options of an ioredis client. */
+      readonly redis: string | RedisOptions;
+      readonly postgres?: undefined;
+    };
+
+export type BullmqDispatcherOptions = Broker & {
+  /** Each store needs a queue of its own. Default: `bareflow`. */
+  readonly queue?: string;
+};
+
+export type Settings = { readonly queue: string } & (
+  { readonly postgres: string } | { readonly redis: RedisOptions }
+);
+
+const KEYS = ['postgres', 'redis', 'queue'];
+
+/** Text is never quoted: it may hold a password. */
+function found(value: unknown): string {
+  if (typeof value !== 'string') return describeValue(value);
+  return value === '' ? 'empty' : 'some other text';
+}
+
+function refuse(what: string, accepted: string, value: unknown): never {
+  throw new TypeError(`bullmqDispatcher: ${what} must be ${accepted}, but is ${found(value)}`);
+}
+
+function isUrl(value: unknown, scheme: RegExp): value is string {
+  // PostgreSQL leaves the host out for a Unix socket, which URL refuses after a user name.
+  return (
+    typeof value === 'string' && scheme.test(value) && URL.canParse(value.replace('@/', '@host/'))
+  );
+}
+
+function resolveRedis(redis: unknown): RedisOptions {
+  if (isUrl(redis, /^rediss?:\/\/[^/]/)) return { url: redis };
+  if (!isRecord(redis)) {
+    refuse(
+      'the option redis',
+      'a URL such as redis://host:6379, with special characters percent-encoded, or ioredis options',
+      redis,
+    );
+  }
+  if (redis.keyPrefix) {
+    throw new TypeError(
+      'bullmqDispatcher: BullMQ cannot work with redis.keyPrefix. Use the option queue to keep apps apart.',
+    );
+  }
+  return { ...redis };
+}
+
+export function resolveSettings(options: BullmqDispatcherOptions): Settings {
+  const given: unknown = options;
+  if (!isRecord(given)) refuse('the argument', '{ postgres } or { redis }', given);
+  const unknown = Object.keys(given).find((key) => !KEYS.includes(key));
+  if (unknown !== undefined) {
+    throw new TypeError(
+      `bullmqDispatcher: there is no option ${unknown}. ${suggestName(unknown, KEYS)}`,
+    );
+  }
+  const { postgres, redis, queue = 'bareflow' } = given;
+  if (typeof queue !== 'string' || !/^[\w.-]{1,63}$/.test(queue)) {
+    refuse('the option queue', '1 to 63 letters, digits, "_", "." or "-"', queue);
+  }
+  if ((postgres === undefined) === (redis === undefined)) {
+    const state = postgres === undefined ? 'neither is' : 'both are';
+    throw new TypeError(
+      `bullmqDispatcher: set one of the options postgres and redis, but ${state} set`,
+    );
+  }
+  if (redis !== undefined) return { queue, redis: resolveRedis(redis) };
+  if (!isUrl(postgres, /^postgres(ql)?:\/\//)) {
+    refuse(
+      'the option postgres',
+      'a URL such as postgres://user:password@host/database, with special characters percent-encoded',
+      postgres,
+    );
+  }
+  return { queue, postgres };
+}
