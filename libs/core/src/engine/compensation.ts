@@ -93,5 +93,7 @@ function* awaitStragglers(run: Run): Task<null> {
     void Promise.all(stragglers).then(resolve);
   });
   cancelTimer?.();
+  // They have had their grace: one that hangs for good must not hold up every later undoing.
+  for (const straggler of stragglers) run.stragglers.delete(straggler);
   return null;
 }

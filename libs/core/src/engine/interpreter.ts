@@ -5,7 +5,7 @@ import type { FlowResult } from '../trace/result.js';
 import type { DataRecord } from '../values/data.js';
 import { admitId, admitRecord } from './admit.js';
 import { after, NoJournal } from './journal.js';
-import type { RunOptions, Settings } from './options.js';
+import { requireMethods, type RunOptions, type Settings } from './options.js';
 import { Planner, refusal, type Plan } from './plan.js';
 import { announceEnd, runFlow, toException, type Conclusion } from './run-flow.js';
 import { Run } from './run.js';
@@ -48,6 +48,7 @@ export class Interpreter {
     this.refuseIfUnfit(plan);
     plan.root.checkInput?.(input);
     const { runId, signal, request } = options;
+    if (signal) requireMethods('signal', signal, 'addEventListener', 'removeEventListener');
     const id = runId === undefined ? settings.generateRunId() : admitId('runId', runId);
     const attributes = admitRecord('attributes', options.attributes, settings);
 

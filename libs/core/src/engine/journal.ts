@@ -65,6 +65,8 @@ export class NoJournal implements Journal {
   readonly quiet = false;
   readonly undoRounds = 0;
   private alarms: Map<() => void, number> | undefined;
+  /** No alarm is due before this. */
+  private nextAlarm = Infinity;
   private steps = 0;
   private turnStart: number | undefined;
   private pause: Promise<void> | undefined;
@@ -94,6 +96,7 @@ export class NoJournal implements Journal {
   alarm(_slot: Slot, at: number, ring: () => void): () => void {
     const cancel = after(this.clock, at - this.clock.now(), ring);
     const alarms = (this.alarms ??= new Map()).set(ring, at);
+    this.nextAlarm = Math.min(this.nextAlarm, at);
     return () => {
       alarms.delete(ring);
       cancel();
@@ -101,8 +104,7 @@ export class NoJournal implements Journal {
   }
 
   pace(): Promise<void> | undefined {
-    // Steps that never really wait would otherwise run past a deadline before its timer can fire.
-    if (this.alarms) for (const [ring, at] of this.alarms) if (this.clock.now() >= at) ring();
+    if (this.alarms) this.ringOverdue(this.alarms);
     if (this.pause || ++this.steps % STEPS_BETWEEN_LOOKS !== 0) return this.pause;
 
     const now = this.clock.now();
@@ -113,6 +115,17 @@ export class NoJournal implements Journal {
       this.turnStart = this.clock.now();
       this.pause = undefined;
     }));
+  }
+
+  /** Steps that never really wait would otherwise run past a deadline before its timer can fire. */
+  private ringOverdue(alarms: Map<() => void, number>): void {
+    const now = this.clock.now();
+    if (now < this.nextAlarm) return;
+    this.nextAlarm = Infinity;
+    for (const [ring, at] of alarms) {
+      if (at > now) this.nextAlarm = Math.min(this.nextAlarm, at);
+      else if (alarms.delete(ring)) ring();
+    }
   }
 }
 

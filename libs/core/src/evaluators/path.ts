@@ -3,8 +3,8 @@ import type { Mapping } from '../definition/definition.js';
 import { StepExecutionException } from '../errors.js';
 import { describeMarker, findMarker } from '../values/capture.js';
 import { isRecord, setKey, type DataRecord } from '../values/data.js';
-import { Marker, NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
-import { show } from '../values/show.js';
+import { Marker, NOT_OWNED, REFERENCE, seal, traitsOf } from '../values/ownership.js';
+import { Display, TOO_LARGE } from '../values/show.js';
 import { compileOnce } from './compiled.js';
 import { LayeredView } from './layered-view.js';
 import { parseTemplate, type Placeholder } from './path-syntax.js';
@@ -29,10 +29,24 @@ function compilePlaceholder({ name, path, inContext }: Placeholder): Resolver {
   };
 }
 
+const MOST_CHARACTERS = 32_000_000;
+
+function notText(name: string, reason: string): StepExecutionException {
+  const advice = 'Pass it whole, as a placeholder with nothing around it';
+  const message = `"${name}" ${reason}, so it cannot be written into longer text. ${advice}`;
+  return new StepExecutionException(message, { code: 'INVALID_VALUE' });
+}
+
 function toText(value: unknown, { name }: Placeholder): string {
-  const found = traitsOf(value) === NOT_OWNED ? undefined : findMarker(value);
+  if (typeof value === 'string') return value;
+  const owned = traitsOf(value) !== NOT_OWNED;
+  const found = owned ? findMarker(value) : undefined;
   if (found) throw new StepExecutionException(`${describeMarker(name, found)}, not text`);
-  const shown = show(value);
+  // What the trace would show as a stand-in must not reach a step as if it were the value.
+  if (owned && traitsOf(value) & REFERENCE) throw notText(name, 'holds a byReference() object');
+  const display = new Display();
+  const shown = display.show(value, undefined);
+  if (shown === TOO_LARGE || display.size > MOST_CHARACTERS) throw notText(name, 'is too large');
   return typeof shown === 'object' ? JSON.stringify(shown) : String(shown as string);
 }
 

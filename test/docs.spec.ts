@@ -1,0 +1,72 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import { parse } from 'yaml';
+import { BusinessException } from '../libs/core/src/index.js';
+import { readFlow, resolveLimits } from '../libs/core/src/internal.js';
+import { DefaultModuleResolver, DefaultStepInvoker } from '../libs/runtime/src/index.js';
+import { FlowExecutor, FlowYamlParser } from '../libs/runtime/src/index.js';
+import { ManualClock } from '../libs/testing/src/manual-clock.js';
+
+const page = readFileSync(new URL('../docs/control-flow.md', import.meta.url), 'utf8');
+const blocks = [...page.matchAll(/^```(\w+)\n(.*?)^```$/gms)];
+const shopSource = blocks.find(([, language]) => language === 'js')[2];
+const examples = blocks.flatMap(([, language, yaml], index) =>
+  language === 'yaml' ? { name: parse(yaml).name, yaml, shown: blocks[index + 1][2] } : [],
+);
+
+/** Runs an example, and writes the run down as the page does. */
+async function transcribe(name, input) {
+  const clock = new ManualClock();
+  // oxlint-disable-next-line no-implied-eval -- the page's own module is what is under test
+  const makeShop = new Function('sleep', 'BusinessException', `${shopSource}; return shop;`);
+  const shop = makeShop((millis, signal) => clock.sleep(millis, signal), BusinessException);
+  const invoker = new DefaultStepInvoker(new DefaultModuleResolver({ shop }));
+  const lines = [`input ${JSON.stringify(input)}`];
+  const invoke = (module, operation, given, call) => {
+    lines.push(`${clock.now()} ms ${call.path}: ${operation} ${JSON.stringify(given)}`);
+    return invoker.invoke(module, operation, given, call);
+  };
+  const flows = examples.map(({ yaml }) => new FlowYamlParser().parse(yaml));
+  const ending = new FlowExecutor({ flows, invoker: { invoke }, clock })
+    .execute(name, input, { runId: 'example' })
+    .then(
+      (result) => `${result.status} ${JSON.stringify(JSON.parse(JSON.stringify(result)).output)}`,
+      (error) => `${error.result?.status ?? 'refused'} ${error.code}`,
+    );
+  await clock.advance(1e6);
+  return `${lines.join('\n')}\n${await ending}\n`;
+}
+
+test.each(examples)('the example "$name" runs as shown', async ({ name, shown }) => {
+  const input = JSON.parse(/^input (.*)/.exec(shown)[1]);
+  expect(await transcribe(name, input)).toBe(shown);
+});
+
+const UNKNOWN = '?'.repeat(20);
+function withUnknownKeys(value) {
+  if (Array.isArray(value)) return value.map(withUnknownKeys);
+  if (typeof value !== 'object' || value === null) return value;
+  const fields = Object.entries(value).map(([key, each]) => [key, withUnknownKeys(each)]);
+  return { ...Object.fromEntries(fields), [UNKNOWN]: 1 };
+}
+
+// The reader answers an unknown key with the keys that it takes there, so a new key counts at once.
+test('every key has an example', () => {
+  const kinds = ['sleep', 'flow', 'steps', 'switch', 'repeat', 'parallel', 'forEach'];
+  const wanted = new Set(kinds.map((kind) => `step.${kind}`));
+  const shown = new Set(['flow.metadata', 'onError.delayMillis']); // of the base language
+  for (const { yaml } of examples) {
+    const flow = parse(yaml);
+    for (const { at, suggestion } of readFlow(withUnknownKeys(flow), resolveLimits()).problems) {
+      const keys = /^Its keys are: (.*)\.$/.exec(suggestion)?.[1].split(', ');
+      if (!keys) continue;
+      const owner = typeof at.at(-2) === 'number' ? 'step' : (at.at(-2) ?? 'flow');
+      const written = at.slice(0, -1).reduce((part, key) => part[key], flow);
+      for (const key of keys) wanted.add(`${owner}.${key}`);
+      for (const key of Object.keys(written)) shown.add(`${owner}.${key}`);
+    }
+  }
+  expect([...wanted]).toContain('compensate.whenUnknown');
+  expect([...wanted].filter((key) => !shown.has(key))).toEqual([]);
+  expect(page).toMatch(/### `waitFor`[^#]*\(durable\.md\)/);
+});

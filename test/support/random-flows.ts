@@ -1,0 +1,168 @@
+import { createHash } from 'node:crypto';
+import { BusinessException, SystemException } from '../../libs/core/src/index.js';
+
+/** A number in [0, 1) that depends on its arguments alone, and not on the order of asking. */
+export function chance(...parts) {
+  return createHash('sha1').update(JSON.stringify(parts)).digest().readUInt32BE() / 2 ** 32;
+}
+
+const KEYS = ['a', 'b', 'c', 'd'];
+const BLOCKS = ['steps', 'switch', 'repeat', 'parallel', 'parallel', 'forEach', 'forEach', 'flow'];
+const INPUT = { yes: true, no: false, list: [1, 2, 3, 4], a: 1 };
+
+/**
+ * A random nested flow with its sub-flows. Step names are unique across all of them.
+ *
+ * With `timeouts: false` and no failing calls, nothing in the flow can fail.
+ */
+export function randomFlows(seed, { timeouts = true, depth = 3 } = {}) {
+  let draws = 0;
+  const below = (limit) => Math.floor(chance(seed, draws++) * limit);
+  const pick = (list) => list[below(list.length)];
+  const maybe = (percent, make) => (below(100) < percent ? make() : {});
+  const timeout = (percent, most) =>
+    timeouts ? maybe(percent, () => ({ timeoutMillis: 1 + below(most) })) : {};
+  const read = () => `\${${pick([...KEYS, 'item'])}}`;
+
+  const flows = [];
+  const stepsByName = new Map();
+  let names = 0;
+  const named = (body) => {
+    const step = { name: `s${names++}`, ...body };
+    stepsByName.set(step.name, step);
+    return step;
+  };
+
+  const retry = () => ({
+    retry: { maxAttempts: 1 + below(3), delayMillis: below(20), multiplier: 2, jitter: 0.5 },
+  });
+  const onError = (...actions) => ({
+    onError: {
+      action: pick(actions),
+      ...maybe(50, () => ({ output: { [pick(KEYS)]: '${errorKind}' } })),
+    },
+  });
+  const compensate = () => ({
+    compensate: {
+      module: 'world',
+      operation: 'undo',
+      input: { value: '${value}' },
+      ...maybe(30, retry),
+      ...maybe(25, () => ({ whenUnknown: true })),
+      ...timeout(10, 60),
+    },
+  });
+  const call = () => ({
+    module: 'world',
+    operation: 'work',
+    input: { x: read(), y: read() },
+    output: { [pick(KEYS)]: '${value}' },
+    ...maybe(35, retry),
+    ...maybe(60, compensate),
+    ...maybe(20, () => onError('STOP', 'CONTINUE', 'RETRY')),
+    ...timeout(12, 80),
+  });
+
+  const list = (left) => Array.from({ length: 1 + below(3) }, () => step(left));
+  const blocks = {
+    steps: (left) => ({ steps: list(left) }),
+    parallel: (left) => ({ parallel: [step(left), ...list(left)] }),
+    switch: (left) => ({
+      switch: {
+        value: pick(['${yes}', '${no}', read()]),
+        cases: { true: list(left), null: list(left) },
+        default: list(left),
+      },
+    }),
+    repeat(left) {
+      const [round, more] = [`round${names}`, `more${names}`];
+      const count = named({
+        module: 'world',
+        operation: 'count',
+        input: { round: `\${${round}}`, rounds: 1 + below(3) },
+        output: { [round]: '${round}', [more]: '${more}' },
+      });
+      return { repeat: { while: `\${${more}}`, maxIterations: 3, steps: [...list(left), count] } };
+    },
+    forEach: (left) => ({
+      forEach: {
+        items: pick(['${list}', '${list}', ['p', 'q'], []]),
+        concurrency: 1 + below(3),
+        steps: list(left),
+        ...maybe(70, () => ({ collect: { [`all${names}`]: read() } })),
+      },
+    }),
+    flow: (left) => ({
+      flow: flow(list(left), 20, 150).name,
+      input: { ...INPUT, a: read() },
+      output: { [pick(KEYS)]: '${result}' },
+    }),
+  };
+
+  function step(left) {
+    const guard = maybe(15, () => ({ [pick(['when', 'unless'])]: pick(['${yes}', '${no}']) }));
+    if (left === 0 || below(100) < 45) {
+      return named({ ...guard, ...(below(100) < 15 ? { sleep: { millis: below(40) } } : call()) });
+    }
+    const handler = maybe(25, () => onError('STOP', 'CONTINUE', 'CONTINUE'));
+    return named({ ...guard, ...blocks[pick(BLOCKS)](left - 1), ...handler });
+  }
+
+  function flow(steps, timeoutPercent, mostMillis) {
+    const definition = {
+      name: `flow${flows.length}`,
+      steps,
+      output: { result: read() },
+      ...maybe(15, () => onError('STOP', 'CONTINUE', 'RETRY')),
+      ...timeout(timeoutPercent, mostMillis),
+    };
+    flows.push(definition);
+    return definition;
+  }
+
+  const root = flow([step(depth), ...list(depth)], 15, 400);
+  return { flow: root, flows, input: INPUT, stepsByName };
+}
+
+/**
+ * What a call of a random flow does: after `millis`, it throws `error` or returns `value`.
+ *
+ * `seed` decides the outcome and `timingSeed` the timing, so that one can vary without the other.
+ */
+export function behaviourOf(operation, input, call, { seed, timingSeed = seed, failureRate = 0 }) {
+  const place = [operation, call.path, call.attempt];
+  const pace = chance(timingSeed, 'pace', ...place);
+  const millis = pace < 0.2 ? 0 : Math.floor(chance(timingSeed, 'millis', ...place) * 60);
+  const heedsSignal = chance(seed, 'heeds', ...place) < 0.5;
+  if (chance(seed, 'fails', ...place) < failureRate) {
+    const Failure = chance(seed, 'kind', ...place) < 0.4 ? BusinessException : SystemException;
+    return { millis, heedsSignal, error: new Failure(`${call.path} failed`) };
+  }
+  if (operation !== 'count') {
+    return { millis, heedsSignal, value: { value: Math.floor(chance(call.path, input) * 1e9) } };
+  }
+  const round = (input.round ?? 0) + 1;
+  const more = round < input.rounds;
+  return { millis, heedsSignal, value: { round: more ? round : null, more } };
+}
+
+/** An invoker for random flows. `calls` lists each call, with `ended` and `returned` once known. */
+export function randomWorld(clock, options) {
+  const calls = [];
+  async function invoke(_module, operation, input, call) {
+    const { millis, heedsSignal, error, value } = behaviourOf(operation, input, call, options);
+    const record = { ...call, operation, input, started: clock.now() };
+    calls.push(record);
+    options.onCall?.(record);
+    try {
+      if (millis > 0) await clock.sleep(millis, heedsSignal ? call.signal : undefined);
+      if (error) throw error;
+      record.returned = value;
+      record.timedOut = call.signal.reason?.code === 'TIMEOUT';
+      return value;
+    } finally {
+      record.ended = clock.now();
+    }
+  }
+  return { calls, invoker: { invoke } };
+}
