@@ -38,7 +38,7 @@ describe('a repeat of 100,000 steps that never wait', () => {
   test('meets its deadline even before the timer can fire', async () => {
     let calls = 0;
     const clock = { now: () => calls, sleep: () => new Promise(() => {}) };
-    const engine = new FlowEngine({ invoker: { invoke: () => void calls++ }, clock });
+    const engine = new FlowEngine({ invoker: { invoke: () => ({ calls: ++calls }) }, clock });
     const running = engine.execute(spin(call('a'), { timeoutMillis: 7 }));
     await expect(running).rejects.toMatchObject({ code: 'FLOW_TIMEOUT' });
     expect(calls).toBe(7);
