@@ -71,7 +71,10 @@ function checkUndoing({ result, calls, stepsByName }) {
     expect(undo).toMatchObject({ undoes: call.idempotencyKey, input: call.returned });
   }
   for (const undo of undos) {
-    const { whenUnknown } = stepsByName.get(undo.stepName).compensate;
+    const { whenUnknown, retry } = stepsByName.get(undo.stepName).compensate;
+    const attempts = entries.filter((each) => each.compensation && each.path === undo.path);
+    expect(attempts.length).toBeLessThanOrEqual(retry?.maxAttempts ?? 1);
+    expect(attempts.slice(0, -1).some((each) => each.isSuccess())).toBe(false);
     if (!whenUnknown) expect(returned.map(({ path }) => path)).toContain(undo.path);
     const forward = calls.filter((each) => !each.undoes && each.path === undo.path);
     expect(forward.map((each) => each.idempotencyKey)).toContain(undo.undoes);
