@@ -144,7 +144,7 @@ describe('in process', () => {
 for (const [broker, startServer] of [
   ['postgres', startPostgres],
   ['redis', startRedis],
-]) {
+] as const) {
   describeWith(broker, `BullMQ on ${broker}`, () => {
     let server;
     let queues = 0;
