@@ -1,0 +1,124 @@
+import { DummyDriver, Kysely, type Compilable } from 'kysely';
+import { SystemException } from '../../../core/src/index.js';
+import { describeValue } from '../../../core/src/internal.js';
+import type { Transaction } from '../../../durable/src/contracts/run-store.js';
+import type { Backend, Connection, Row } from './connection.js';
+import type { Dialect } from './dialect.js';
+import { unavailable } from './errors.js';
+import { GroupCommit, type Write } from './group-commit.js';
+import { prepareSchema } from './migrations.js';
+import { escapeText, toJson, unescapeRow } from './text.js';
+
+/** Opens, reads, writes and closes. It knows nothing of what the tables mean. */
+export class Database {
+  readonly dialect: Dialect;
+  readonly #lanes = new Map<Write | undefined, GroupCommit>();
+  readonly #underWay = new Set<Promise<unknown>>();
+  #connection: Promise<Connection> | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly migrate: boolean,
+  ) {
+    this.dialect = backend.dialect;
+  }
+
+  /** Builds queries for `read`, which runs them. */
+  builder<Tables>(): Kysely<Tables> {
+    const createDriver = () => new DummyDriver();
+    return new Kysely<Tables>({ dialect: { ...this.dialect.kysely, createDriver } });
+  }
+
+  async open(): Promise<void> {
+    if (this.#closing) await this.#closing;
+    this.#closing = undefined;
+    await this.#use('be opened', async () => {});
+  }
+
+  close(): Promise<void> {
+    return (this.#closing ??= this.#finish());
+  }
+
+  read(action: string, query: Compilable): Promise<Row[]> {
+    const { sql, parameters } = query.compile();
+    return this.#use(action, async (connection) =>
+      (await connection.read(sql, parameters.map(escapeText))).map(unescapeRow),
+    );
+  }
+
+  /** With a key, the write shares its statement with others, and gets the rows that have its key. */
+  write(write: Write, rows: readonly object[], key?: string): Promise<Row[]> {
+    const json = rows.map(toJson).join();
+    return this.#use(write.action, () => this.#laneOf(write).add(write, key, json));
+  }
+
+  /** Runs a write of one statement in the caller's transaction, and touches nothing else. */
+  async within(transaction: Transaction, write: Write, rows: readonly object[]): Promise<Row[]> {
+    if (typeof transaction?.query !== 'function') {
+      throw new TypeError(
+        `A transaction must have a method query(sql, params), but is ${describeValue(transaction)}`,
+      );
+    }
+    let result: unknown;
+    try {
+      result = await transaction.query(write.statements[0]!, [toJson(rows)]);
+    } catch (error) {
+      throw unavailable(this.backend.label, `${write.action} in the given transaction`, error);
+    }
+    const found = Array.isArray(result) ? result : (result as { rows?: unknown } | null)?.rows;
+    if (Array.isArray(found)) return found.map((row: Row) => unescapeRow({ ...row }));
+    throw new TypeError(
+      `A transaction's query(sql, params) must give the rows, as a list or as { rows }, but gave ${describeValue(result)}. Roll the transaction back.`,
+    );
+  }
+
+  /** Separate lanes keep one kind of write from waiting for another. */
+  #laneOf(write: Write): GroupCommit {
+    const kind = this.dialect.oneWriter ? undefined : write;
+    let lane = this.#lanes.get(kind);
+    if (!lane) {
+      lane = new GroupCommit(async (changes) => {
+        const results = await (await this.#connection!).commit(changes);
+        return results.map((rows) => rows.map(unescapeRow));
+      });
+      this.#lanes.set(kind, lane);
+    }
+    return lane;
+  }
+
+  async #use<T>(action: string, work: (connection: Connection) => Promise<T>): Promise<T> {
+    if (this.#closing) throw unavailable(this.backend.label, action, new Error('it is closed'));
+    const working = (this.#connection ??= this.#connect()).then(work);
+    this.#underWay.add(working);
+    try {
+      return await working;
+    } catch (error) {
+      throw error instanceof SystemException
+        ? error
+        : unavailable(this.backend.label, action, error);
+    } finally {
+      this.#underWay.delete(working);
+    }
+  }
+
+  async #connect(): Promise<Connection> {
+    let connection: Connection | undefined;
+    try {
+      connection = await this.backend.connect();
+      await prepareSchema(connection, this.backend, this.migrate);
+      return connection;
+    } catch (error) {
+      await connection?.close().catch(() => {});
+      this.#connection = undefined;
+      throw error;
+    }
+  }
+
+  async #finish(): Promise<void> {
+    await Promise.allSettled(this.#underWay);
+    const connection = await this.#connection;
+    this.#connection = undefined;
+    await connection?.close();
+  }
+}

@@ -1,0 +1,41 @@
+import { SystemException } from '../../../core/src/index.js';
+import { messageOf } from '../../../core/src/internal.js';
+
+export function codeOf(error: unknown): string {
+  const code = (error as { code?: unknown } | null | undefined)?.code;
+  return typeof code === 'string' ? code : '';
+}
+
+export function unavailable(label: string, action: string, cause: unknown): SystemException {
+  // A host with several addresses fails with an AggregateError that has no message of its own.
+  const errors = (cause as { errors?: unknown } | null | undefined)?.errors;
+  const reason = messageOf(Array.isArray(errors) && errors.length > 0 ? errors[0] : cause);
+  return new SystemException(`${label} could not ${action}: ${reason}`, {
+    code: 'STORE_UNAVAILABLE',
+    cause,
+  });
+}
+
+/** A mistake in the set-up, which waiting will not mend. */
+export const misconfigured = (code: string, message: string, cause?: unknown): SystemException =>
+  new SystemException(message, { code, cause });
+
+/** PostgreSQL gave up waiting for another transaction's row, and wrote nothing. */
+export const isContested = (error: unknown): boolean => /^(55P03|40P01)$/.test(codeOf(error));
+
+/** The statement was rolled back for something that one of its rows may have caused alone. */
+export const blamesOneRow = (error: unknown): boolean =>
+  isContested(error) || /^(22|23|54|SQLITE_CONSTRAINT|SQLITE_TOOBIG)/.test(codeOf(error));
+
+/** Loads an optional peer. `load` holds a literal `import()`, which each build turns into its own. */
+export async function loadDriver<T>(name: string, load: () => Promise<{ default: T }>): Promise<T> {
+  try {
+    return (await load()).default;
+  } catch (error) {
+    const problem = codeOf(error).endsWith('MODULE_NOT_FOUND')
+      ? 'is not installed'
+      : `could not be loaded (${messageOf(error)})`;
+    const message = `This store needs the package ${name}, which ${problem}. Run: npm install ${name}`;
+    throw misconfigured('STORE_DRIVER_MISSING', message, error);
+  }
+}

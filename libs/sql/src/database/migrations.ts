@@ -1,0 +1,110 @@
+import type { Backend, Connection } from './connection.js';
+import type { Dialect } from './dialect.js';
+import { misconfigured } from './errors.js';
+
+const TYPES = {
+  sqlite: { key: 'text', time: 'integer', serial: 'integer' },
+  postgres: {
+    // Byte order is the fastest, and does not change with the server's locale.
+    key: 'text collate "C"',
+    // Holds every JavaScript number, so no time can fail a batch.
+    time: 'double precision',
+    serial: 'bigint generated always as identity',
+  },
+};
+
+/** Entry n takes the schema to version n + 1. One that has been released never changes. */
+const MIGRATIONS: readonly ((types: (typeof TYPES)[Dialect['name']]) => string[])[] = [
+  ({ key, time, serial }) => [
+    `create table bareflow_runs (
+      id ${key} not null primary key,
+      flow_name ${key} not null,
+      definition_hash text not null,
+      status ${key} not null,
+      epoch integer not null default 0,
+      nudges integer not null default 0,
+      cancel_requested boolean not null default false,
+      cut_off boolean not null default false,
+      archived boolean not null default false,
+      crashes integer not null default 0,
+      strikes integer not null default 0,
+      takeover_seq integer not null default 0,
+      created_at ${time} not null,
+      started_at ${time},
+      updated_at ${time} not null,
+      ended_at ${time},
+      due_at ${time},
+      lease_until ${time},
+      needs ${key},
+      attributes text not null,
+      summary text,
+      input text not null
+    )`,
+    'create index bareflow_runs_due on bareflow_runs (due_at) where due_at is not null',
+    'create index bareflow_runs_lease on bareflow_runs (lease_until) where lease_until is not null',
+    'create index bareflow_runs_ended on bareflow_runs (ended_at) where ended_at is not null',
+    // Only the status, because `needs` may be longer than an index entry can be.
+    `create index bareflow_runs_needy on bareflow_runs (status) where needs is not null`,
+    'create index bareflow_runs_created on bareflow_runs (created_at, id)',
+    'create index bareflow_runs_flow on bareflow_runs (flow_name, created_at, id)',
+    'create index bareflow_runs_status on bareflow_runs (status, created_at, id)',
+    'create index bareflow_runs_flow_status on bareflow_runs (flow_name, status, created_at, id)',
+    `create table bareflow_journal (
+      run_id ${key} not null,
+      seq integer not null,
+      body text not null,
+      primary key (run_id, seq)
+    )`,
+    `create table bareflow_signals (
+      run_id ${key} not null,
+      seq integer not null,
+      signal_id ${key},
+      sent_at ${time} not null,
+      body text not null,
+      primary key (run_id, seq),
+      unique (run_id, signal_id)
+    )`,
+    // The hash is not unique, or every start would wait for an open transaction that holds it.
+    `create table bareflow_definitions (
+      id ${serial} primary key,
+      hash ${key} not null,
+      body text not null
+    )`,
+    'create index bareflow_definitions_hash on bareflow_definitions (hash)',
+  ],
+];
+
+export const VERSION_TABLE =
+  'create table if not exists bareflow_schema (version integer primary key)';
+export const READ_VERSION = 'select coalesce(max(version), 0) as version from bareflow_schema';
+
+async function knownVersion(connection: Connection, label: string): Promise<number> {
+  if (!(await connection.hasTable('bareflow_schema'))) return 0;
+  const [row] = await connection.read(READ_VERSION, []);
+  const version = Number(row?.version);
+  if (version <= MIGRATIONS.length) return version;
+  throw misconfigured(
+    'STORE_TOO_NEW',
+    `${label} has schema version ${version}, but this bareflow knows versions up to ${MIGRATIONS.length}. Nothing was changed. Upgrade bareflow.`,
+  );
+}
+
+export async function prepareSchema(
+  connection: Connection,
+  { dialect, label }: Backend,
+  migrate: boolean,
+): Promise<void> {
+  const found = await knownVersion(connection, label);
+  if (found < MIGRATIONS.length && !migrate) {
+    throw misconfigured(
+      'STORE_NOT_MIGRATED',
+      `${label} has schema version ${found}, but version ${MIGRATIONS.length} is needed and the option migrate is false. Run store.migrate() first.`,
+    );
+  }
+  await connection.configure();
+  for (const [from, migration] of MIGRATIONS.entries()) {
+    if (from >= found) await connection.upgrade(from + 1, migration(TYPES[dialect.name]));
+  }
+  // A newer replica may have been migrating at the same time.
+  if (found < MIGRATIONS.length) await knownVersion(connection, label);
+}

@@ -1,0 +1,69 @@
+import type {
+  Lease,
+  RunHeader,
+  RunStatus,
+  StoredRun,
+} from '../../../durable/src/contracts/run-store.js';
+import type { Row } from '../database/connection.js';
+
+export const HEADER_COLUMNS = [
+  'id',
+  'flow_name',
+  'status',
+  'attributes',
+  'summary',
+  'created_at',
+  'started_at',
+  'updated_at',
+  'ended_at',
+  'cancel_requested',
+  'archived',
+] as const;
+
+export const RUN_COLUMNS = [
+  ...HEADER_COLUMNS,
+  'definition_hash',
+  'input',
+  'epoch',
+  'nudges',
+  'cut_off',
+  'crashes',
+  'strikes',
+] as const;
+
+export interface RunTables {
+  bareflow_runs: Record<(typeof RUN_COLUMNS)[number] | 'due_at' | 'lease_until', unknown>;
+  bareflow_journal: Record<'run_id' | 'seq' | 'body', unknown>;
+  bareflow_signals: Record<'run_id' | 'seq' | 'signal_id' | 'sent_at' | 'body', unknown>;
+  bareflow_definitions: Record<'id' | 'hash' | 'body', unknown>;
+}
+
+// The app's driver settings decide whether a number arrives as a number, a bigint or a string.
+const timeOrNull = (value: unknown) => (value === null ? null : Number(value));
+
+export const toLease = (row: Row): Lease => ({ id: row.id as string, epoch: Number(row.epoch) });
+
+export const toHeader = (row: Row): RunHeader => ({
+  id: row.id as string,
+  flowName: row.flow_name as string,
+  status: row.status as RunStatus,
+  attributes: row.attributes as string,
+  summary: row.summary as string | null,
+  createdAt: Number(row.created_at),
+  startedAt: timeOrNull(row.started_at),
+  updatedAt: Number(row.updated_at),
+  endedAt: timeOrNull(row.ended_at),
+  cancelRequested: Boolean(row.cancel_requested),
+  archived: Boolean(row.archived),
+});
+
+export const toRun = (row: Row): StoredRun => ({
+  ...toHeader(row),
+  definitionHash: row.definition_hash as string,
+  input: row.input as string,
+  epoch: Number(row.epoch),
+  nudges: Number(row.nudges),
+  cutOff: Boolean(row.cut_off),
+  crashes: Number(row.crashes),
+  strikes: Number(row.strikes),
+});

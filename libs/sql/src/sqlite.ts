@@ -1,0 +1,40 @@
+import { mkdir } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import type { FlowStore } from '../../durable/src/contracts/run-store.js';
+import { SQLITE } from './database/dialect.js';
+import { loadDriver } from './database/errors.js';
+import { SqliteConnection, type SqliteDatabase } from './database/sqlite-connection.js';
+import { badOption, checkOptions, flowStore } from './flow-store.js';
+
+export type SqliteStoreOptions = (
+  | { readonly file: string; readonly database?: undefined }
+  | { readonly database: SqliteDatabase; readonly file?: undefined }
+) & {
+  /** `false` only checks the schema's version, and leaves the rest to `migrate()`. Default: true. */
+  readonly migrate?: boolean;
+};
+
+/** Keeps runs in a SQLite file, or in the app's own libsql or better-sqlite3 database. */
+export function sqliteStore(options: SqliteStoreOptions): FlowStore {
+  checkOptions('sqliteStore', options, ['file', 'database']);
+  const { file, database, migrate } = options;
+
+  if (database !== undefined) {
+    if (typeof database?.prepare !== 'function' || typeof database.open !== 'boolean') {
+      throw badOption('sqliteStore', 'database', 'a libsql or better-sqlite3 Database', database);
+    }
+    const connect = async () => new SqliteConnection(database, false);
+    return flowStore({ dialect: SQLITE, label: 'The SQLite store', connect }, migrate);
+  }
+
+  if (typeof file !== 'string' || file === '')
+    throw badOption('sqliteStore', 'file', 'a path', file);
+  // An absolute path also keeps libsql from taking the name for the address of a server.
+  const path = file === ':memory:' ? file : resolve(file);
+  const connect = async () => {
+    const Driver = await loadDriver('libsql', () => import('libsql'));
+    await mkdir(dirname(path), { recursive: true });
+    return new SqliteConnection(new Driver(path), true);
+  };
+  return flowStore({ dialect: SQLITE, label: `The SQLite store at ${path}`, connect }, migrate);
+}
