@@ -4,6 +4,8 @@ import { describeValue, suggestName } from '../../libs/core/src/internal.js';
 const EVENT_TYPES = Object.keys({
   FlowStart: 0,
   FlowEnd: 0,
+  FlowSuspended: 0,
+  FlowResumed: 0,
   StepStart: 0,
   StepEnd: 0,
   StepSkipped: 0,

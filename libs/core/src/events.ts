@@ -47,6 +47,13 @@ export interface EventDetails {
     readonly output: DataRecord;
     readonly error: FlowError | null;
   };
+  /** A durable run has left this worker without ending. `until` is when it is next due. */
+  FlowSuspended: {
+    readonly reason: 'waiting' | 'parked' | 'shutdown' | 'leaseLost';
+    readonly until: number | null;
+  };
+  /** A worker has taken up a durable run that had begun before. */
+  FlowResumed: object;
   StepStart: StepFields;
   StepEnd: StepFields & Finished;
   StepSkipped: StepFields & { readonly entry: StepTraceEntry };

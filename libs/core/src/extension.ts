@@ -13,3 +13,8 @@ export { capture, valueTypeOf, type ValuePolicy } from './values/capture.js';
 export { classNameOf, tagOf } from './values/data.js';
 export { EMPTY, isReference, Marker } from './values/ownership.js';
 export { INSPECT, MASKED, SHOW, type Display } from './values/show.js';
+export { ContextVersion } from './trace/context-version.js';
+export { StepTraceEntry } from './trace/entry.js';
+export { RunResult } from './trace/result.js';
+export { StepTrace } from './trace/trace.js';
+export { readInstant } from './values/instant.js';

@@ -1,5 +1,6 @@
 import { brand, ERROR_CLASSES, FlowError, messageOf, StepExecutionException } from './errors.js';
 import type { FlowResult } from './trace/result.js';
+import { show, SHOW } from './values/show.js';
 
 abstract class RunEndedException extends StepExecutionException {
   declare readonly cause: FlowError;
@@ -24,7 +25,9 @@ brand(FlowCancelledException, 'FlowCancelledException');
 /** What an attempt records for a throw. A failed inner flow counts as the kind of its cause. */
 export function toFlowError(thrown: unknown): FlowError {
   if (thrown instanceof FlowFailedException) {
-    const { kind, message, code, details } = thrown.cause;
+    const { kind, message, code } = thrown.cause;
+    // The inner run's secrets are unknown to the outer one, so it gets the details masked.
+    const { details } = SHOW in thrown.cause ? (show(thrown.cause) as FlowError) : thrown.cause;
     return new ERROR_CLASSES[kind](message, { code, details, cause: thrown });
   }
   if (thrown instanceof FlowError) return thrown;

@@ -89,14 +89,18 @@ export class FlowExecutor {
     options: RunOptions | undefined,
   ): Promise<FlowResult> {
     if (definition) return this.#engine.execute(definition, input as DataRecord, options);
-    const names = this.#flows.names?.();
-    throw new FlowDefinitionException([
-      {
-        severity: 'error',
-        code: 'unknown-flow',
-        message: `There is no flow ${JSON.stringify(flowName)}`,
-        ...(names && { suggestion: suggestName(flowName, names) }),
-      },
-    ]);
+    throw unknownFlow(flowName, this.#flows);
   }
+}
+
+export function unknownFlow(name: string, flows: FlowDefinitionResolver): FlowDefinitionException {
+  const names = flows.names?.();
+  return new FlowDefinitionException([
+    {
+      severity: 'error',
+      code: 'unknown-flow',
+      message: `There is no flow ${JSON.stringify(name)}`,
+      ...(names && { suggestion: suggestName(String(name), names) }),
+    },
+  ]);
 }

@@ -6,3 +6,4 @@ export { diagnose, sourceOf } from './parser/source-map.js';
 export { InMemoryFlowResolver } from './sources/in-memory-resolver.js';
 export { readFlowSources, type LoadOptions } from './sources/load-flows.js';
 export { isThenable } from './thenable.js';
+export { unknownFlow } from './flow-executor.js';

@@ -14,6 +14,8 @@ import { spawn } from './task.js';
 /** Starts in-process runs, and knows which are under way. */
 export class Interpreter {
   readonly planner: Planner;
+  /** Told of each run's end before anybody else is. It must not throw. */
+  onConcluded: ((run: Run, conclusion: Conclusion, startTime: number) => void) | undefined;
   private readonly running = new Set<Run>();
   private readonly idleWaiters: (() => void)[] = [];
   private closed = false;
@@ -38,9 +40,15 @@ export class Interpreter {
   /** Waits for runs under way, cancels those that outlast the grace, then refuses new ones. */
   async drain(graceMillis: number): Promise<void> {
     await this.idle(graceMillis);
-    for (const run of this.running) run.cancel(new Error('The application is shutting down'));
+    this.cancelAll();
     await this.idle(this.settings.cancelGraceMillis + graceMillis);
     this.closed = true;
+    // A compensation may have started a run of its own in the meantime.
+    this.cancelAll();
+  }
+
+  private cancelAll(): void {
+    for (const run of this.running) run.cancel(new Error('The application is shutting down'));
   }
 
   private start(plan: Plan, input: DataRecord, options: RunOptions): Promise<FlowResult> {
@@ -49,7 +57,10 @@ export class Interpreter {
     plan.root.checkInput?.(input);
     const { runId, signal, request } = options;
     if (signal) requireMethods('signal', signal, 'addEventListener', 'removeEventListener');
-    const id = runId === undefined ? settings.generateRunId() : admitId('runId', runId);
+    const id = admitId(
+      runId === undefined ? 'generateRunId()' : 'runId',
+      runId ?? settings.generateRunId(),
+    );
     const attributes = admitRecord('attributes', options.attributes, settings);
 
     return new Promise((resolve, reject) => {
@@ -65,6 +76,7 @@ export class Interpreter {
       };
       const finish = (conclusion: Conclusion) => {
         const { result, failure } = conclusion;
+        this.onConcluded?.(run, conclusion, startTime);
         announceEnd(run, conclusion, startTime);
         if (failure) reject(toException(result, failure));
         else resolve(result);

@@ -4,11 +4,15 @@ import type { AttemptFacts } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
 import type { Task } from './task.js';
 
-/** Names one thing in a run that can be recorded. No two have the same three fields. */
+/** Names one thing in a run that can be recorded. Kind, path and attempt tell it from all others. */
 export interface Slot {
   readonly kind: 'call' | 'wait' | 'undo' | 'note' | 'delay' | 'undoDelay' | 'undoing' | 'deadline';
   readonly path: string;
   readonly attempt: number;
+  readonly module?: string | null;
+  readonly operation?: string | null;
+  /** Gives a step all its attempts again, less the `tries` that are under way. */
+  renew?(tries: number): void;
 }
 
 /** Whether an attempt changed the world. */
@@ -46,6 +50,8 @@ export interface Journal {
   record<Value extends Outcome | null>(slot: Slot, work: Task<Value>): Task<Value>;
   /** Whether an earlier process may have begun this work without recording its end. */
   wasCutOff(slot: Slot): boolean;
+  /** Whether this work was cut off, and can safely be done again to learn how it ends. */
+  canFinish(slot: Slot): boolean;
   /** Why `value` cannot be recorded, if it cannot. */
   objectionTo(value: DataRecord): string | undefined;
   /** For use inside `record`. Calls `wake` later, with a signal's payload or at the time. */
@@ -82,6 +88,10 @@ export class NoJournal implements Journal {
   }
 
   wasCutOff(): boolean {
+    return false;
+  }
+
+  canFinish(): boolean {
     return false;
   }
 

@@ -64,8 +64,8 @@ export abstract class Leaf implements Slot, StepFields {
     return this.frame.context.version;
   }
 
-  renew(): void {
-    this.tries = 0;
+  renew(tries = 0): void {
+    this.tries = tries;
     this.onErrorRetrySpent = false;
   }
 }

@@ -89,6 +89,11 @@ export function requireMethods(option: string, value: unknown, ...methods: strin
 }
 
 function checkValueTypes(valueTypes: readonly ValueType[]): void {
+  if (!Array.isArray(valueTypes as unknown)) {
+    throw new TypeError(
+      `The option valueTypes must be a list, but is ${describeValue(valueTypes)}`,
+    );
+  }
   for (const [index, each] of valueTypes.entries()) {
     const option = `valueTypes[${index}]`;
     requireMethods(option, each, 'type', 'toData', 'fromData');
@@ -114,6 +119,11 @@ export function resolveSettings(
   requireMethods('clock', clock, 'now', 'sleep');
   if (flows) requireMethods('flows', flows, 'resolve');
   if (listener) requireMethods('listener', listener, 'onEvent');
+  for (const name of ['onListenerError', 'generateRunId'] as const) {
+    const value = options[name];
+    if (value === undefined || typeof value === 'function') continue;
+    throw new TypeError(`The option ${name} must be a function, but is ${describeValue(value)}`);
+  }
   checkValueTypes(valueTypes);
 
   return {

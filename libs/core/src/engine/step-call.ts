@@ -1,5 +1,6 @@
 import type { StepCall } from '../contracts.js';
 import type { DataRecord } from '../values/data.js';
+import { lend } from '../values/lend.js';
 import type { Leaf } from './leaf.js';
 import { ORIGIN, type RunOrigin } from './origin.js';
 import type { Run } from './run.js';
@@ -57,7 +58,7 @@ export class Call implements StepCall {
     this.path = leaf.path;
     this.attempt = leaf.attempt;
     this.undoes = leaf.undoes;
-    this.attributes = run.attributes;
+    this.attributes = lend(run.attributes, run.values);
     Object.defineProperty(this, 'signal', Call.#signal);
     Object.defineProperty(this, 'idempotencyKey', Call.#idempotencyKey);
   }

@@ -61,6 +61,11 @@ export class StepTraceEntry extends Showable implements AttemptFacts {
     return this.#before.snapshot();
   }
 
+  /** @internal */
+  static versionOf(entry: StepTraceEntry): ContextVersion {
+    return entry.#before;
+  }
+
   isSuccess(): boolean {
     return this.error === null;
   }

@@ -21,6 +21,7 @@ function addOutcome(event: FlowEvent, fields: Fields): void {
   if (event.type === 'StepEnd' || event.type === 'CompensationEnd') {
     fields.status = event.entry.error ? 'failed' : 'completed';
   }
+  if (event.type === 'FlowSuspended') copy(['reason', 'until'], event, fields);
   if ('startTime' in event) fields.durationMillis = event.timestamp - event.startTime;
   if ('delayMillis' in event) fields.delayMillis = event.delayMillis;
 }

@@ -30,6 +30,8 @@ const USUAL_LEVELS: Readonly<Record<FlowEventType, LogLevel>> = {
   OnErrorRetry: 'warn',
   FlowStart: 'info',
   FlowEnd: 'info',
+  FlowSuspended: 'info',
+  FlowResumed: 'info',
   StepEnd: 'info',
   StepSkipped: 'info',
   CompensationEnd: 'info',
@@ -46,6 +48,7 @@ const USUAL_LEVELS: Readonly<Record<FlowEventType, LogLevel>> = {
 export function levelOf(event: FlowEvent): LogLevel {
   if (event.type === 'FlowEnd' && event.status === 'failed') return 'error';
   if (event.type === 'FlowEnd' && event.status === 'cancelled') return 'warn';
+  if (event.type === 'FlowSuspended' && event.reason === 'parked') return 'error';
   if (event.type === 'CompensationEnd' && event.entry.error) return 'error';
   return USUAL_LEVELS[event.type];
 }

@@ -61,6 +61,16 @@ test('a resolver may answer later', async () => {
   await expect(invoker.invoke('orders', 'place', {}, {})).resolves.toEqual({ a: 1 });
 });
 
+test('an operation does not start when its call was aborted while the resolver worked', async () => {
+  const calls = [];
+  const invoker = new DefaultStepInvoker({ resolve: async () => ({ place: () => calls.push(1) }) });
+  const controller = new AbortController();
+  const answer = invoker.invoke('orders', 'place', {}, { signal: controller.signal });
+  controller.abort(new Error('cancelled'));
+  await expect(answer).rejects.toThrow('cancelled');
+  expect(calls).toEqual([]);
+});
+
 describe.each([
   ['a throw', fail],
   ['a rejection', (error) => () => Promise.reject(error)],

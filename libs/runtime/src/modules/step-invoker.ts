@@ -38,10 +38,11 @@ export class DefaultStepInvoker implements StepInvoker {
       this.#fail(error);
     }
     if (!isThenable(target)) return this.#call(target, module, operation, input, call);
-    return Promise.resolve(target as PromiseLike<object | undefined>).then(
-      (late) => this.#call(late, module, operation, input, call),
-      this.#fail,
-    );
+    return Promise.resolve(target as PromiseLike<object | undefined>).then((late) => {
+      // The run may have been cancelled while the module was being made.
+      call.signal?.throwIfAborted();
+      return this.#call(late, module, operation, input, call);
+    }, this.#fail);
   }
 
   #call(

@@ -48,8 +48,8 @@ const namesIn = ({ name, path }: Reference): string[] => [
 ];
 
 function reachable(start: Iterable<string>, edges: readonly [string, string][]): Set<string> {
-  const next = new Map<string, string[]>();
-  for (const [from, to] of edges) next.get(from)?.push(to) ?? next.set(from, [to]);
+  const next = new Map<string, Set<string>>();
+  for (const [from, to] of edges) next.set(from, (next.get(from) ?? new Set<string>()).add(to));
   const reached = new Set(start);
   for (const key of reached) for (const to of next.get(key) ?? []) reached.add(to);
   return reached;

@@ -28,9 +28,21 @@ export class CallLeaf extends Leaf {
 
   start(input: DataRecord): Promise<Settled> {
     const { abortedBy } = this.frame.scope;
-    if (abortedBy) return Promise.resolve({ error: abortedBy, effect: 'none' });
+    if (abortedBy && !this.mustFinish())
+      return Promise.resolve({ error: abortedBy, effect: 'none' });
     const lent = lend(input, this.frame.run.values);
     return new Promise((settle) => this.invoke(lent, settle));
+  }
+
+  /**
+   * A call that a crash cut off may have had its effect. Where undoing it depends on its answer,
+   * it is repeated under the same key even in a run that is ending, rather than forgotten.
+   */
+  private mustFinish(): boolean {
+    const { compensate } = this.step;
+    return (
+      compensate !== undefined && !compensate.whenUnknown && this.frame.run.journal.canFinish(this)
+    );
   }
 
   /** Calls `settle` with the first of: the call's answer, its timeout, the end of its grace. */
@@ -70,7 +82,13 @@ export class CallLeaf extends Leaf {
     };
 
     scope.watch(onScopeChange);
-    if (timeoutMillis !== undefined) {
+    const { abortedBy } = scope;
+    if (abortedBy) {
+      cancelTimer = after(clock, cancelGraceMillis, () => {
+        end({ error: abortedBy, effect: 'unknown' });
+        Call.abort(call, abortedBy);
+      });
+    } else if (timeoutMillis !== undefined) {
       cancelTimer = after(clock, timeoutMillis, () => {
         const text = `${module}.${operation} did not answer within ${timeoutMillis} ms`;
         const error = new SystemException(`Step "${this.path}": ${text}`, { code: 'TIMEOUT' });
