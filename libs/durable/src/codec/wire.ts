@@ -1,0 +1,153 @@
+import { capture, isBytes, Marker, tagOf, valueTypeOf } from '../../../core/src/extension.js';
+import { viewBytes, type ValuePolicy } from '../../../core/src/extension.js';
+import type { DataRecord } from '../../../core/src/index.js';
+import { isRecord, setKey } from '../../../core/src/internal.js';
+import { ability, UnreadableRun } from '../errors.js';
+
+// The wire form of a value is JSON. What JSON lacks is written as { "$": tag, "v": content }.
+
+const BYTE_TYPES = new Map<string, new (buffer: ArrayBuffer) => object>(
+  [
+    DataView,
+    Int8Array,
+    Uint8Array,
+    Uint8ClampedArray,
+    Int16Array,
+    Uint16Array,
+    Int32Array,
+    Uint32Array,
+    Float32Array,
+    Float64Array,
+    BigInt64Array,
+    BigUint64Array,
+  ].map((type) => [type.name, type]),
+);
+
+const tagged = ($: string, v?: unknown) => ({ $, v });
+
+class TooLarge extends Error {}
+
+class Writer {
+  /** At least this many bytes have been written. */
+  size = 0;
+
+  constructor(
+    private readonly policy: ValuePolicy,
+    private readonly mostBytes: number,
+  ) {}
+
+  write(value: unknown): unknown {
+    this.count(typeof value === 'string' ? value.length + 1 : 1);
+    if (value === undefined) return tagged('undefined');
+    if (typeof value === 'bigint') return tagged('bigint', this.write(String(value)));
+    if (Object.is(value, -0)) return tagged('number', '-0');
+    if (typeof value === 'number' && !Number.isFinite(value))
+      return tagged('number', String(value));
+    if (typeof value !== 'object' || value === null) return value;
+    if (Array.isArray(value)) return value.map((item) => this.write(item));
+    return isRecord(value) ? this.writeRecord(value) : this.writeInstance(value);
+  }
+
+  private writeRecord(record: DataRecord): unknown {
+    const wire = {};
+    for (const key of Object.keys(record)) {
+      this.count(key.length);
+      setKey(wire, key, this.write(record[key]));
+    }
+    return Object.hasOwn(record, '$') ? tagged('record', wire) : wire;
+  }
+
+  private writeInstance(value: object): unknown {
+    if (value instanceof Marker) return tagged('marker', this.write(value.reason));
+    const type = valueTypeOf(value, this.policy);
+    if (type)
+      return tagged('type', this.write([type.name, capture(type.toData(value), this.policy)]));
+    if (isBytes(value)) {
+      const text = Buffer.from(viewBytes(value)).toString('base64');
+      return tagged('bytes', this.write([Buffer.isBuffer(value) ? 'Buffer' : tagOf(value), text]));
+    }
+    if (tagOf(value) === 'Date') return tagged('Date', this.write((value as Date).getTime()));
+    return tagged(tagOf(value), this.write([...(value as Set<unknown> | Map<unknown, unknown>)]));
+  }
+
+  private count(bytes: number): void {
+    // Stopping early matters: parts that a value shares are written out each time.
+    if ((this.size += bytes) > this.mostBytes) throw new TooLarge();
+  }
+}
+
+/** `value` is owned by a run, and holds nothing by reference. */
+export function toWire(value: unknown, policy: ValuePolicy): unknown {
+  return new Writer(policy, Infinity).write(value);
+}
+
+const MOST_BYTES_FOR_ONE_COUNTED = 40;
+
+export function fitsIn(mostBytes: number, value: unknown, policy: ValuePolicy): boolean {
+  const writer = new Writer(policy, mostBytes);
+  try {
+    const wire = writer.write(value);
+    if (writer.size * MOST_BYTES_FOR_ONE_COUNTED <= mostBytes) return true;
+    return Buffer.byteLength(JSON.stringify(wire)) <= mostBytes;
+  } catch (error) {
+    if (error instanceof TooLarge) return false;
+    throw error;
+  }
+}
+
+/** Gives a value that a run owns. It may change `wire`, which must be freshly parsed. */
+export function fromWire(wire: unknown, policy: ValuePolicy): unknown {
+  // What was stored has passed the limit of its day, and must open whole under a lower one.
+  const limits = { ...policy.limits, maxValueDepth: Number.MAX_SAFE_INTEGER };
+  return capture(revive(wire, policy), { ...policy, limits });
+}
+
+function revive(wire: unknown, policy: ValuePolicy): unknown {
+  if (typeof wire !== 'object' || wire === null) return wire;
+  if (Array.isArray(wire)) return wire.map((item) => revive(item, policy));
+  const { $: tag, v: content } = wire as DataRecord;
+  if (tag === undefined || tag === 'record') {
+    const record = (tag === undefined ? wire : content) as DataRecord;
+    for (const key of Object.keys(record)) setKey(record, key, revive(record[key], policy));
+    return record;
+  }
+  return reviveTagged(tag, revive(content, policy), policy);
+}
+
+function reviveTagged(tag: unknown, content: unknown, policy: ValuePolicy): unknown {
+  switch (tag) {
+    case 'undefined':
+      return undefined;
+    case 'bigint':
+      return BigInt(content as string);
+    case 'number':
+      return Number(content);
+    case 'marker':
+      return new Marker(content as string);
+    case 'Date':
+      return new Date(content as number);
+    case 'Set':
+      return new Set(content as unknown[]);
+    case 'Map':
+      return new Map(content as [unknown, unknown][]);
+    case 'bytes':
+      return reviveBytes(...(content as [string, string]));
+    case 'type': {
+      const [name, data] = content as [string, unknown];
+      const type = policy.valueTypes.find((each) => each.name === name);
+      if (type) return type.fromData(data);
+      const text = `The run holds a value of the type "${name}", which is not in valueTypes`;
+      throw new UnreadableRun(text, ability('valueType', name));
+    }
+    default:
+      throw new UnreadableRun(`The run holds a value with the unknown tag ${JSON.stringify(tag)}`);
+  }
+}
+
+function reviveBytes(typeName: string, base64: string): object {
+  const bytes = Buffer.from(base64, 'base64');
+  if (typeName === 'Buffer') return bytes;
+  const { buffer } = new Uint8Array(bytes);
+  const type = BYTE_TYPES.get(typeName);
+  return type ? new type(buffer) : buffer;
+}

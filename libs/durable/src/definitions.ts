@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto';
+import type { Interpreter, Plan } from '../../core/src/extension.js';
+import { FlowDefinitionException, type FlowDefinition } from '../../core/src/index.js';
+import { fromWire, toWire } from './codec/wire.js';
+import type { RunStore, StoredDefinition, Transaction } from './contracts/run-store.js';
+import { ability, UnreadableRun } from './errors.js';
+
+const MOST_PLANS_KEPT = 1000;
+
+/** Keeps a flow with its sub-flows under the hash of their text, so that a run keeps its own. */
+export class Definitions {
+  private readonly encoded = new WeakMap<Plan, StoredDefinition>();
+  private readonly saved = new Set<string>();
+  private readonly plans = new Map<string, Plan>();
+
+  constructor(
+    private readonly store: RunStore,
+    private readonly interpreter: Interpreter,
+  ) {}
+
+  hashOf(plan: Plan): string {
+    return this.encode(plan).hash;
+  }
+
+  async save(plans: readonly Plan[], within?: Transaction): Promise<void> {
+    const unsaved = plans
+      .map((plan) => this.encode(plan))
+      .filter(({ hash }) => !this.saved.has(hash));
+    if (unsaved.length === 0) return;
+    await this.store.saveDefinitions(unsaved, within);
+    // The caller's transaction may yet be rolled back.
+    if (!within) for (const { hash } of unsaved) this.saved.add(hash);
+  }
+
+  async load(hash: string): Promise<Plan> {
+    const known = this.plans.get(hash);
+    if (known) return known;
+    const body = await this.store.definition(hash);
+    if (body === undefined) throw new UnreadableRun(`The stored definition ${hash} is missing`);
+    const { planner, settings } = this.interpreter;
+    const flows = fromWire(JSON.parse(body), settings) as [FlowDefinition, ...FlowDefinition[]];
+
+    for (const { name, evaluator } of flows) {
+      if (evaluator === undefined || settings.evaluators.has(evaluator)) continue;
+      const text = `The flow "${name}" needs the evaluator "${evaluator}", which is not registered`;
+      throw new UnreadableRun(text, ability('evaluator', evaluator));
+    }
+    try {
+      const resolve = (name: string) => flows.find((flow) => flow.name === name);
+      return this.remember(hash, await planner.plan(flows[0], { resolve }));
+    } catch (error) {
+      if (!(error instanceof FlowDefinitionException)) throw error;
+      throw new UnreadableRun(`The run's own flow is refused: ${error.message}`, null, error);
+    }
+  }
+
+  private encode(plan: Plan): StoredDefinition {
+    let stored = this.encoded.get(plan);
+    if (!stored) {
+      const flows = [plan.root, ...plan.subFlows.values()].map(({ definition }) => definition);
+      const body = JSON.stringify(toWire(flows, this.interpreter.settings));
+      stored = { hash: createHash('sha256').update(body).digest('hex'), body };
+      this.encoded.set(plan, stored);
+      this.remember(stored.hash, plan);
+    }
+    return stored;
+  }
+
+  private remember(hash: string, plan: Plan): Plan {
+    if (this.plans.size >= MOST_PLANS_KEPT) this.plans.delete(this.plans.keys().next().value!);
+    this.plans.set(hash, plan);
+    return plan;
+  }
+}

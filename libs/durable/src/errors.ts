@@ -1,0 +1,37 @@
+import { BusinessException, SystemException } from '../../core/src/index.js';
+
+export function runError(
+  code: 'RUN_NOT_FOUND' | 'RUN_CONFLICT' | 'RUN_ENDED' | 'NOT_RETRYABLE',
+  runId: string,
+  text: string,
+): BusinessException {
+  return new BusinessException(`Run ${JSON.stringify(runId)} ${text}`, {
+    code,
+    details: { runId },
+  });
+}
+
+export const unknownRun = (runId: string): BusinessException =>
+  runError('RUN_NOT_FOUND', runId, 'does not exist');
+
+export const shutDown = (): SystemException =>
+  new SystemException('Durable runs are unavailable: the application has shut down', {
+    code: 'SHUT_DOWN',
+  });
+
+/** Something that a worker has, and that a run may need. */
+export function ability(kind: 'operation' | 'evaluator' | 'valueType' | 'key', ...name: string[]) {
+  return JSON.stringify([kind, ...name]);
+}
+
+/** What is stored cannot be read by this process. A worker parks such a run. */
+export class UnreadableRun extends SystemException {
+  constructor(
+    message: string,
+    /** The ability that would make it readable. Without one, a person has to look. */
+    readonly needs: string | null = null,
+    cause?: unknown,
+  ) {
+    super(message, { code: 'RUN_UNREADABLE', cause });
+  }
+}

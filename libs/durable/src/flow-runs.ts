@@ -1,0 +1,181 @@
+import { admitId, invalidInput, toException, type Conclusion } from '../../core/src/extension.js';
+import type { FlowResult, FlowStatus } from '../../core/src/index.js';
+import { describeValue, requireMethods } from '../../core/src/internal.js';
+import { restoreArchived } from './archive.js';
+import { hasEnded, type Lease, type StoredRun } from './contracts/run-store.js';
+import { runError, unknownRun, UnreadableRun } from './errors.js';
+import type { DurableHost } from './host.js';
+import { listRuns } from './listing.js';
+import { refuseUnknownKeys } from './options.js';
+import { retryCompensations, retryRun } from './retry.js';
+import type { RunFilter, RunInfo, RunPage, SignalOptions, StartOptions } from './run-info.js';
+import { readHistory, replay } from './services.js';
+import { toRunInfo } from './summary.js';
+
+/**
+ * Starts, watches and steers durable runs, from any process that shares the store. A refusal is a
+ * `BusinessException` with the code `INVALID_INPUT`, `RUN_NOT_FOUND`, `RUN_CONFLICT`, `RUN_ENDED`
+ * or `NOT_RETRYABLE`.
+ */
+export class FlowRuns {
+  readonly #host: DurableHost;
+
+  /** @internal */
+  constructor(host: DurableHost) {
+    this.#host = host;
+  }
+
+  /** The run is on disk when this resolves. */
+  async start(
+    flowName: string,
+    input?: object,
+    options: StartOptions = {},
+  ): Promise<{ runId: string }> {
+    const host = this.#host;
+    const { codec, store, definitions, dispatcher, interpreter } = host.services;
+    const { clock, generateRunId } = interpreter.settings;
+    refuseUnknownKeys('', options, ['runId', 'attributes', 'transaction']);
+    const { transaction: within } = options;
+    if (within !== undefined) requireMethods('transaction', within, 'query');
+    const id = admitId('runId', options.runId ?? generateRunId());
+    const owned = codec.admit('input', input);
+    const attributes = codec.admit('attributes', options.attributes);
+
+    await host.ready();
+    const plan = await host.plan(flowName);
+    plan.root.checkInput?.(owned);
+    await definitions.save([plan], within);
+    const run = {
+      id,
+      flowName,
+      definitionHash: definitions.hashOf(plan),
+      input: codec.encode(id, 'input', owned),
+      attributes: codec.encode(id, 'attributes', { attributes }),
+      createdAt: clock.now(),
+    };
+    const history = { id, plan, input: owned, attributes, startedAt: run.createdAt, records: [] };
+    const begun = within ? undefined : host.localWorker?.tryStart(run, history);
+    const known = await (begun ?? store.create(run, { within }));
+
+    if (known && known.flowName !== flowName) {
+      throw runError(
+        'RUN_CONFLICT',
+        id,
+        `exists already, as a run of the flow "${known.flowName}"`,
+      );
+    }
+    if (known && !codec.sameInput(id, known.input, run.input)) {
+      throw runError('RUN_CONFLICT', id, 'exists already, with another input');
+    }
+    // A run in the caller's transaction is found by the first poll after the commit.
+    if (!known && !begun && !within) dispatcher.offer([{ id, epoch: 0 }]);
+    return { runId: id };
+  }
+
+  /** Waits for the run's end, then settles as `execute` does. `signal` ends only the waiting. */
+  async result(
+    runId: string,
+    options: { readonly signal?: AbortSignal } = {},
+  ): Promise<FlowResult> {
+    const { endings } = this.#host;
+    await this.#host.ready(admitId('runId', runId));
+    let conclusion: Conclusion | undefined;
+    if (this.#host.worker?.holds(runId)) conclusion = await endings.wait(runId, options.signal);
+    while (!conclusion) {
+      conclusion = (await this.#concluded(runId)) ?? (await endings.wait(runId, options.signal));
+    }
+    if (conclusion.failure) throw toException(conclusion.result, conclusion.failure);
+    return conclusion.result;
+  }
+
+  /** Gives `undefined` for an unknown run. */
+  async get(runId: string): Promise<RunInfo | undefined> {
+    const { services } = this.#host;
+    await this.#host.ready(admitId('runId', runId));
+    const run = await services.store.get(runId);
+    return run && toRunInfo(services, run);
+  }
+
+  async list(filter: RunFilter = {}): Promise<RunPage> {
+    await this.#host.ready();
+    await this.#host.archived();
+    return listRuns(this.#host.services, filter);
+  }
+
+  /** The signal is on disk when this resolves. It is kept until a `waitFor` takes it. */
+  async signal(
+    runId: string,
+    name: string,
+    payload?: object,
+    options: SignalOptions = {},
+  ): Promise<void> {
+    const { codec, store, interpreter } = this.#host.services;
+    refuseUnknownKeys('', options, ['id', 'key']);
+    const signalId = options.id === undefined ? null : admitId('id', options.id);
+    const signal = {
+      name: admitId('name', name),
+      key: readKey(options.key),
+      payload: codec.admit('payload', payload),
+    };
+    await this.#host.ready(admitId('runId', runId));
+    const body = codec.encode(runId, 'signal', signal);
+    const now = interpreter.settings.clock.now();
+    const { outcome, due } = await store.signal(runId, { signalId, body, now });
+    if (outcome === 'unknown') throw unknownRun(runId);
+    if (outcome === 'ended') throw runError('RUN_ENDED', runId, 'has ended, and takes no signal');
+    this.#wake(runId, due);
+  }
+
+  /** Resolves once the request is on disk. The run then stops and undoes its calls. */
+  async cancel(runId: string): Promise<void> {
+    const { store, interpreter } = this.#host.services;
+    await this.#host.ready(admitId('runId', runId));
+    const { outcome, due } = await store.requestCancel(runId, interpreter.settings.clock.now());
+    if (outcome === 'requested') return this.#wake(runId, due);
+    const { status } = await this.#find(runId);
+    if (status !== 'cancelled') throw runError('RUN_ENDED', runId, `has ended: it is ${status}`);
+  }
+
+  /** Continues a failed or parked run from where it stopped, with fresh attempts and deadline. */
+  async retry(runId: string): Promise<void> {
+    await retryRun(this.#host.services, await this.#find(runId));
+  }
+
+  /** Tries the compensations that failed again, and nothing else. */
+  async retryCompensation(runId: string): Promise<void> {
+    await retryCompensations(this.#host.services, await this.#find(runId));
+  }
+
+  async #find(runId: string): Promise<StoredRun> {
+    await this.#host.ready(admitId('runId', runId));
+    const run = await this.#host.services.store.get(runId);
+    if (!run) throw unknownRun(runId);
+    return run;
+  }
+
+  async #concluded(runId: string): Promise<Conclusion | undefined> {
+    const { services } = this.#host;
+    const run = await this.#find(runId);
+    if (!hasEnded(run.status)) return undefined;
+    const history = await readHistory(services, run);
+    if (run.archived) return restoreArchived(history, run.status as FlowStatus);
+    const { conclusion } = await replay(services, history);
+    // It may have been retried, or deleted, since its status was read.
+    if (conclusion || (await this.#find(runId)).epoch !== run.epoch) return conclusion;
+    throw new UnreadableRun(
+      `Run ${JSON.stringify(runId)} is ${run.status}, but its journal has no end`,
+    );
+  }
+
+  #wake(runId: string, due: Lease | undefined): void {
+    if (due) this.#host.services.dispatcher.offer([due]);
+    else this.#host.worker?.nudge(runId);
+  }
+}
+
+function readKey(key: unknown): string | undefined {
+  if (key === undefined) return undefined;
+  if (['string', 'number', 'bigint'].includes(typeof key)) return String(key as string);
+  const message = `key must be text or a number, but is ${describeValue(key)}`;
+  throw invalidInput(message, [{ path: 'key', message }]);
+}

@@ -1,0 +1,143 @@
+import type { Conclusion, Plan, Run } from '../../core/src/extension.js';
+import { FlowDefinitionException } from '../../core/src/index.js';
+import type { FlowDefinitionResolver, FlowEngine } from '../../core/src/index.js';
+import { interpreterOf } from '../../core/src/internal.js';
+import { unknownFlow, type ModuleCatalog } from '../../runtime/src/internal.js';
+import { archiveRun } from './archive.js';
+import { Codec } from './codec/codec.js';
+import { CREATE_DISPATCHER } from './contracts/run-dispatcher.js';
+import { CREATE_STORE } from './contracts/run-store.js';
+import { Definitions } from './definitions.js';
+import { Endings } from './endings.js';
+import { shutDown } from './errors.js';
+import { FlowRuns } from './flow-runs.js';
+import { resolveDurableSettings, type DurableOptions } from './options.js';
+import type { Services } from './services.js';
+import { Abilities } from './worker/abilities.js';
+import { LocalDispatcher } from './worker/local-dispatcher.js';
+import { Worker } from './worker/worker.js';
+
+export interface DurableEnvironment {
+  readonly engine: FlowEngine;
+  readonly flows: FlowDefinitionResolver;
+  /** The operations that this process has, if they can be listed. */
+  readonly catalog?: () => ModuleCatalog | undefined;
+}
+
+/** Joins the store, the dispatcher and the worker, and takes them through start and shutdown. */
+export class DurableHost {
+  readonly runs = new FlowRuns(this);
+  readonly services: Services;
+  readonly endings: Endings;
+  worker: Worker | undefined;
+  private readonly archiving = new Map<Promise<void>, string>();
+  private opening: Promise<void> | undefined;
+  private draining: Promise<void> | undefined;
+  private closing: Promise<void> | undefined;
+
+  constructor(
+    private readonly environment: DurableEnvironment,
+    options: DurableOptions,
+  ) {
+    const settings = resolveDurableSettings(options);
+    const interpreter = interpreterOf(environment.engine);
+    const { limits, valueTypes } = interpreter.settings;
+    const store = settings.store[CREATE_STORE]();
+    this.services = {
+      settings,
+      interpreter,
+      store,
+      dispatcher: settings.dispatcher?.[CREATE_DISPATCHER]() ?? new LocalDispatcher(),
+      codec: new Codec(
+        { limits, valueTypes, stored: true },
+        settings.cipher,
+        settings.maxValueBytes,
+      ),
+      definitions: new Definitions(store, interpreter),
+    };
+    this.endings = new Endings(this.services, (runId) => this.worker?.holds(runId) ?? false);
+    if (settings.storeExecuted) interpreter.onConcluded = this.archive;
+  }
+
+  /** The worker, when new runs are for this process rather than for a fleet. */
+  get localWorker(): Worker | undefined {
+    return this.services.settings.dispatcher ? undefined : this.worker;
+  }
+
+  /** Connects on first use. With `runId`, also waits until an executed run of that id is stored. */
+  async ready(runId?: string): Promise<void> {
+    if (this.closing) throw shutDown();
+    await this.open();
+    if (runId !== undefined && this.archiving.size > 0) await this.archived(runId);
+  }
+
+  async archived(runId?: string): Promise<void> {
+    const writes = [...this.archiving].filter(([, id]) => runId === undefined || id === runId);
+    await Promise.all(writes.map(([write]) => write));
+  }
+
+  async plan(flowName: string): Promise<Plan> {
+    const { flows } = this.environment;
+    const definition = await flows.resolve(flowName);
+    if (!definition) throw unknownFlow(flowName, flows);
+    return this.services.interpreter.planner.plan(definition, flows);
+  }
+
+  /** Call it once the app's steps can be called. Runs that were started earlier begin now. */
+  async start(): Promise<void> {
+    const { services, environment } = this;
+    await this.ready();
+    // Saved ahead, so that callers' transactions do not queue up behind the first to save one.
+    const plans = (environment.flows.names?.() ?? []).map((name) =>
+      this.plan(name).catch((error: unknown) => {
+        if (error instanceof FlowDefinitionException) return [];
+        throw error;
+      }),
+    );
+    await services.definitions.save((await Promise.all(plans)).flat());
+
+    const options = services.settings.worker;
+    if (!options || this.worker || this.draining) return;
+    const abilities = new Abilities(services, environment.catalog ?? (() => undefined));
+    this.worker = new Worker(services, options, abilities, (runId, { conclusion }) =>
+      this.endings.report(runId, conclusion),
+    );
+    this.worker.start();
+  }
+
+  /** Stops working on runs and hands them back. Runs can still be started and read. */
+  drain(graceMillis: number): Promise<void> {
+    return (this.draining ??= Promise.resolve(this.worker?.stop(graceMillis)));
+  }
+
+  close(): Promise<void> {
+    return (this.closing ??= (async () => {
+      const { dispatcher, store } = this.services;
+      await this.drain(0);
+      this.endings.close();
+      await this.archived();
+      await this.opening?.catch(() => undefined);
+      await dispatcher.close();
+      await store.close();
+    })());
+  }
+
+  private open(): Promise<void> {
+    const { store, dispatcher, settings } = this.services;
+    return (this.opening ??= store.open().then(
+      () => dispatcher.open(settings.onError),
+      (error: unknown) => {
+        this.opening = undefined;
+        throw error;
+      },
+    ));
+  }
+
+  private readonly archive = (run: Run, conclusion: Conclusion, startTime: number): void => {
+    const write: Promise<void> = this.ready()
+      .then(() => archiveRun(this.services, run, conclusion, startTime))
+      .catch(this.services.settings.onError)
+      .then(() => void this.archiving.delete(write));
+    this.archiving.set(write, run.id);
+  };
+}

@@ -1,0 +1,3 @@
+// What the other libraries of this package use. No entry point exports this file.
+export { DurableHost, type DurableEnvironment } from './host.js';
+export { resolveDurableSettings } from './options.js';

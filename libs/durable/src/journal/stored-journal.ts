@@ -1,0 +1,116 @@
+import type { Awaited, Journal, Outcome, Slot, Task } from '../../../core/src/extension.js';
+import type { DataRecord } from '../../../core/src/index.js';
+import type { Codec } from '../codec/codec.js';
+import { UnreadableRun } from '../errors.js';
+import { slotKey, type SlotRecord } from './records.js';
+import { Waits } from './waits.js';
+
+/** Work that the interpreter has asked for, and that has no record yet. */
+export interface OpenWork {
+  readonly slot: Slot;
+  readonly task: Task<Outcome | null>;
+  readonly resume: (outcome: Outcome | null) => void;
+  /** It was open when the stored journal ran out, so an earlier process knew of it. */
+  inherited: boolean;
+}
+
+export interface Alarm {
+  readonly slot: Slot;
+  readonly at: number;
+  readonly ring: () => void;
+}
+
+/**
+ * The journal of a durable run. It starts no work itself: the interpreter's requests stay open
+ * until their records are delivered, whether those are read from the store or were just written.
+ *
+ * Records are delivered one at a time in the order in which they are stored, and the interpreter
+ * runs synchronously from each to its next requests. That order therefore fixes every decision:
+ * which items were let in, which failure came first, and which calls may have begun.
+ */
+export class StoredJournal implements Journal {
+  quiet = true;
+  undoRounds = 0;
+  /** Whether inherited work may have begun. */
+  cutOff = false;
+  /** Inherited calls have been taking workers down. */
+  deadly = false;
+  readonly open = new Map<string, OpenWork>();
+  readonly unstarted = new Set<OpenWork>();
+  readonly alarms = new Map<string, Alarm>();
+  readonly waits = new Waits();
+
+  constructor(
+    private readonly codec: Codec,
+    private time: number,
+  ) {}
+
+  now(): number {
+    return this.time;
+  }
+
+  *record<Value extends Outcome | null>(slot: Slot, task: Task<Value>): Task<Value> {
+    return (yield (resume) => {
+      const work = { slot, task, resume, inherited: false };
+      this.open.set(slotKey(slot), work);
+      this.unstarted.add(work);
+    }) as Value;
+  }
+
+  wasCutOff(slot: Slot): boolean {
+    return this.cutOff && this.open.get(slotKey(slot))?.inherited === true;
+  }
+
+  canFinish(slot: Slot): boolean {
+    return !this.deadly && this.wasCutOff(slot);
+  }
+
+  objectionTo(value: DataRecord): string | undefined {
+    return this.codec.objectionTo(value);
+  }
+
+  wait(awaited: Awaited, wake: (payload?: DataRecord) => void): () => void {
+    return this.waits.add(awaited, wake);
+  }
+
+  alarm(slot: Slot, at: number, ring: () => void): () => void {
+    const key = slotKey(slot);
+    this.alarms.set(key, { slot, at, ring });
+    return () => this.alarms.delete(key);
+  }
+
+  /** Each step waits for the store anyway, and a pause that is not recorded could not be repeated. */
+  pace(): undefined {
+    return undefined;
+  }
+
+  deliver(record: SlotRecord): void {
+    const key = slotKey(record);
+    this.time = Math.max(this.time, record.at);
+    if (record.kind === 'deadline') {
+      // Its flow may have ended while the record was being written.
+      const alarm = this.alarms.get(key);
+      this.alarms.delete(key);
+      return alarm?.ring();
+    }
+    const work = this.open.get(key);
+    if (!work) {
+      throw new UnreadableRun(
+        `The journal has a ${record.kind} of step "${record.path}" where the flow does not lead ` +
+          'to one. Has an evaluator or a limit changed since the run began?',
+      );
+    }
+    this.open.delete(key);
+    this.unstarted.delete(work);
+    work.resume(record.outcome ?? null);
+  }
+
+  /** True while a call that an earlier process may have begun has no record. */
+  hasCutOffCalls(): boolean {
+    if (!this.cutOff) return false;
+    for (const { slot, inherited } of this.open.values()) {
+      if (inherited && (slot.kind === 'call' || slot.kind === 'undo')) return true;
+    }
+    return false;
+  }
+}

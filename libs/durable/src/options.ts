@@ -1,0 +1,111 @@
+import type { DataRecord } from '../../core/src/index.js';
+import { describeValue, suggestName, wholeNumberOption } from '../../core/src/internal.js';
+import { Cipher, type EncryptionOptions } from './codec/cipher.js';
+import { CREATE_DISPATCHER, type FlowDispatcher } from './contracts/run-dispatcher.js';
+import { CREATE_STORE, type FlowStore } from './contracts/run-store.js';
+
+export interface WorkerOptions {
+  /** Runs that this process works on at once. Runs that wait do not count. Default: 50. */
+  readonly concurrency?: number;
+  /** How long a silent worker keeps its runs before others take them over. Default: 10000. */
+  readonly leaseMillis?: number;
+  /** How often the store is asked for due runs, signals and cancellations. Default: 1000. */
+  readonly pollMillis?: number;
+}
+
+export interface RunScope {
+  readonly runId: string;
+  readonly flowName: string;
+  readonly attributes: DataRecord;
+}
+
+/** Wraps each stretch that a worker spends on a run. It must call `proceed` once. */
+export type AroundRun = (run: RunScope, proceed: () => Promise<void>) => unknown;
+
+export interface DurableOptions {
+  readonly store: FlowStore;
+  /** Default: runs stay in this process. */
+  readonly dispatcher?: FlowDispatcher;
+  /** `false` for a process that only starts and watches runs. */
+  readonly worker?: WorkerOptions | boolean;
+  readonly aroundRun?: AroundRun;
+  /** Deletes runs this long after their end. Default: they are kept. */
+  readonly retentionMillis?: number;
+  readonly encryption?: EncryptionOptions;
+  /** Also stores runs made with `execute`, once they have ended. Default: false. */
+  readonly storeExecuted?: boolean;
+  /** The size of one stored input, output or signal. Default: 4 MB. */
+  readonly maxValueBytes?: number;
+  /** The most runs on one page of a list. Default: 200. */
+  readonly maxPageSize?: number;
+  /** Gets failures in the background, such as a store that cannot be reached. */
+  readonly onError?: (error: unknown) => void;
+}
+
+export interface DurableSettings extends Omit<DurableOptions, 'worker' | 'encryption'> {
+  readonly worker: Required<WorkerOptions> | undefined;
+  readonly cipher: Cipher;
+  readonly maxValueBytes: number;
+  readonly maxPageSize: number;
+  readonly onError: (error: unknown) => void;
+}
+
+const WORKER_DEFAULTS = { concurrency: 50, leaseMillis: 10_000, pollMillis: 1000 };
+const KEYS = [
+  'store',
+  'dispatcher',
+  'worker',
+  'aroundRun',
+  'retentionMillis',
+  'encryption',
+  'storeExecuted',
+  'maxValueBytes',
+  'maxPageSize',
+  'onError',
+] satisfies (keyof DurableOptions)[];
+
+export function refuseUnknownKeys(prefix: string, given: object, known: readonly string[]): void {
+  const unknown = Object.keys(given).find((key) => !known.includes(key));
+  if (unknown === undefined) return;
+  throw new TypeError(`There is no option ${prefix}${unknown}. ${suggestName(unknown, known)}`);
+}
+
+function requireHandle(option: string, value: unknown, key: symbol, makers: string): void {
+  if (typeof value === 'object' && value !== null && key in value) return;
+  throw new TypeError(
+    `The option ${option} must come from ${makers}, but is ${describeValue(value)}`,
+  );
+}
+
+function resolveWorker(given: WorkerOptions): Required<WorkerOptions> {
+  refuseUnknownKeys('worker.', given, Object.keys(WORKER_DEFAULTS));
+  const read = (key: keyof WorkerOptions, least: number) =>
+    wholeNumberOption(`worker.${key}`, given[key] ?? WORKER_DEFAULTS[key], least);
+  return {
+    concurrency: read('concurrency', 1),
+    leaseMillis: read('leaseMillis', 100),
+    pollMillis: read('pollMillis', 1),
+  };
+}
+
+export function resolveDurableSettings(options: DurableOptions): DurableSettings {
+  requireHandle('store', options?.store, CREATE_STORE, 'sqliteStore() or postgresStore()');
+  refuseUnknownKeys('', options, KEYS);
+  const { worker = true, encryption, dispatcher, retentionMillis, maxValueBytes } = options;
+  if (dispatcher) requireHandle('dispatcher', dispatcher, CREATE_DISPATCHER, 'bullmqDispatcher()');
+  if (retentionMillis !== undefined) wholeNumberOption('retentionMillis', retentionMillis, 1);
+  return {
+    ...options,
+    worker: worker === false ? undefined : resolveWorker(worker === true ? {} : worker),
+    cipher: new Cipher(encryption),
+    maxValueBytes: wholeNumberOption('maxValueBytes', maxValueBytes ?? 4 * 1024 * 1024, 1),
+    maxPageSize: wholeNumberOption('maxPageSize', options.maxPageSize ?? 200, 1),
+    onError: (error) => {
+      try {
+        options.onError?.(error);
+      } catch {
+        // A broken handler must not stop the worker.
+      }
+    },
+  };
+}

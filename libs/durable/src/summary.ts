@@ -1,0 +1,93 @@
+import { MASKED, type Awaited, type Conclusion } from '../../core/src/extension.js';
+import type { FlowError } from '../../core/src/index.js';
+import type { Mask } from '../../core/src/internal.js';
+import { hasEnded, type RunHeader } from './contracts/run-store.js';
+import { UnreadableRun } from './errors.js';
+import type { RunError, RunInfo, RunWait } from './run-info.js';
+import { attributesOf, type Services } from './services.js';
+
+/** What a worker notes when it lets a run go, so that a list needs no journal. It is masked. */
+export interface Summary {
+  readonly reason?: string;
+  readonly waitingFor?: readonly RunWait[];
+  readonly error?: RunError;
+  readonly compensationErrors?: readonly RunError[];
+  /** The number of the last event, which the next worker counts on from. */
+  readonly sequence?: number;
+  /** It was parked for taking its workers down. */
+  readonly deadly?: boolean;
+}
+
+const MOST_LISTED = 100;
+const LONGEST_MESSAGE = 2000;
+
+function toRunError({ kind, message, code }: FlowError, path: string | undefined): RunError {
+  return {
+    kind,
+    message: message.slice(0, LONGEST_MESSAGE),
+    ...(typeof code === 'string' && { code }),
+    ...(path !== undefined && { path }),
+  };
+}
+
+export function summariseEnd({ failure, result }: Conclusion): Summary {
+  const stuck = result.compensationErrors.slice(0, MOST_LISTED);
+  return {
+    ...(failure && { error: toRunError(failure.error, failure.step?.path) }),
+    ...(stuck.length > 0 && {
+      compensationErrors: stuck.map(({ error, path }) => toRunError(error, path)),
+    }),
+  };
+}
+
+export function summariseWaits(waits: Iterable<Awaited>, mask: Mask | undefined): RunWait[] {
+  const shown = (key: string) => (mask?.hides('key') ? MASKED : (mask?.scrub(key) ?? key));
+  return [...waits].slice(0, MOST_LISTED).map(({ slot, until, signal }) => ({
+    path: slot.path,
+    ...(until !== Infinity && { until }),
+    ...(signal && { signal: signal.name }),
+    ...(signal?.key !== undefined && { key: shown(signal.key) }),
+  }));
+}
+
+/** One run with a lost key must not make a whole list unreadable. */
+function orElse<Value>(read: () => Value, fallback: (error: UnreadableRun) => Value): Value {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof UnreadableRun) return fallback(error);
+    throw error;
+  }
+}
+
+export function summaryOf({ codec }: Services, { id, summary }: RunHeader): Summary {
+  if (summary === null) return {};
+  return orElse<Summary>(
+    () => codec.decode(id, 'summary', summary),
+    ({ message }) => ({ reason: message }),
+  );
+}
+
+export function toRunInfo(services: Services, run: RunHeader): RunInfo {
+  const { id, flowName, status, createdAt, startedAt, updatedAt, endedAt, cancelRequested } = run;
+  const summary = summaryOf(services, run);
+  const atRest = status === 'waiting' || status === 'parked';
+  return Object.freeze({
+    runId: id,
+    flowName,
+    status,
+    attributes: orElse(
+      () => attributesOf(services, run),
+      () => ({}),
+    ),
+    createdAt,
+    startedAt,
+    updatedAt,
+    endedAt,
+    cancelRequested,
+    reason: (status === 'parked' && summary.reason) || null,
+    waitingFor: (atRest && summary.waitingFor) || [],
+    error: (hasEnded(status) && summary.error) || null,
+    compensationErrors: (hasEnded(status) && summary.compensationErrors) || [],
+  });
+}

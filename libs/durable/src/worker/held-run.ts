@@ -1,0 +1,109 @@
+import { systemClock } from '../../../core/src/internal.js';
+import type { Lease, Pulse, Release, RunStatus, StoredRun } from '../contracts/run-store.js';
+import type { Services } from '../services.js';
+import type { Summary } from '../summary.js';
+
+/** Thrown out of whatever was being done for a run that this worker has to leave at once. */
+export class RunLeft extends Error {}
+
+export interface Parting
+  extends Pick<Release, 'status'>, Partial<Pick<Release, 'dueAt' | 'needs'>> {
+  readonly summary: Summary;
+  readonly cutOff: boolean;
+}
+
+const FIRST_RETRY_MILLIS = 50;
+const LONGEST_RETRY_MILLIS = 2000;
+
+/** A run that this worker has claimed: its lease, and what the store last said about it. */
+export class HeldRun {
+  readonly lease: Lease;
+  /** The store's count of nudges, and how many of them the run has dealt with. */
+  nudges: number;
+  nudgesSeen: number;
+  cancelRequested: boolean;
+  /** The worker is shutting down, so no further work starts. */
+  stopping = false;
+  releasing = false;
+  leftBecause: 'leaseLost' | 'shutdown' | undefined;
+  /** Called after any of the above has changed. */
+  onChange: () => void = () => undefined;
+  private readonly leaving = new AbortController();
+
+  constructor(
+    private readonly services: Services,
+    readonly row: StoredRun,
+    private readonly leaseMillis: number,
+    /** When the last request that confirmed the lease was sent, on the monotonic clock. */
+    private confirmedAt: number,
+  ) {
+    this.lease = { id: row.id, epoch: row.epoch };
+    this.nudges = this.nudgesSeen = row.nudges;
+    this.cancelRequested = row.cancelRequested;
+  }
+
+  /** After a freeze, another worker may have the run, so no call may start until we have asked. */
+  get leaseInDoubt(): boolean {
+    return performance.now() - this.confirmedAt >= this.leaseMillis * 0.9;
+  }
+
+  /** Takes the store's answer to a renewal. No answer means that the run is another's now. */
+  hear(pulse: Pulse | undefined, askedAt: number): void {
+    if (this.releasing) return;
+    if (!pulse) return this.leave('leaseLost');
+    this.confirmedAt = Math.max(this.confirmedAt, askedAt);
+    this.nudges = Math.max(this.nudges, pulse.nudges);
+    this.cancelRequested ||= pulse.cancelRequested;
+    this.onChange();
+  }
+
+  async renew(): Promise<void> {
+    await this.persist(async () => {
+      const askedAt = performance.now();
+      const [pulse] = await this.services.store.renew([this.lease], this.leaseMillis);
+      this.hear(pulse, askedAt);
+    });
+    if (this.leftBecause) throw new RunLeft();
+  }
+
+  stop(): void {
+    this.stopping = true;
+    this.onChange();
+  }
+
+  leave(because: 'leaseLost' | 'shutdown'): void {
+    this.leftBecause ??= because;
+    this.leaving.abort(new RunLeft());
+    this.onChange();
+  }
+
+  /** Tries until the store answers: giving up would lose an outcome, and repeat its call. */
+  async persist<Value>(ask: () => Promise<Value>): Promise<Value> {
+    for (let delay = FIRST_RETRY_MILLIS; ; delay = Math.min(delay * 2, LONGEST_RETRY_MILLIS)) {
+      try {
+        return await ask();
+      } catch (error) {
+        if ((error as { code?: unknown } | null)?.code !== 'STORE_UNAVAILABLE') throw error;
+        this.services.settings.onError(error);
+        await systemClock.sleep(delay, this.leaving.signal);
+      }
+    }
+  }
+
+  /** Gives the status that was stored, or `undefined` when the run was no longer ours. */
+  release({ status, summary, cutOff, dueAt, needs }: Parting): Promise<RunStatus | undefined> {
+    const { store, codec, interpreter } = this.services;
+    const now = interpreter.settings.clock.now();
+    const release: Release = {
+      status,
+      now,
+      dueAt: dueAt ?? (status === 'queued' ? now : null),
+      nudgesSeen: this.nudgesSeen,
+      cutOff,
+      summary: codec.encode(this.lease.id, 'summary', summary),
+      needs: needs ?? null,
+    };
+    this.releasing = true;
+    return this.persist(() => store.release(this.lease, release));
+  }
+}

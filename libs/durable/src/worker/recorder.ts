@@ -1,0 +1,60 @@
+import type { JournalRecord } from '../journal/records.js';
+import type { Services } from '../services.js';
+import type { HeldRun } from './held-run.js';
+
+const MOST_RECORDS_IN_A_WRITE = 500;
+
+/** Writes one run's new records, in order. */
+export class Recorder {
+  private readonly pending: JournalRecord[] = [];
+  private length: number;
+  private cancelRecorded: boolean;
+
+  constructor(
+    private readonly services: Services,
+    private readonly held: HeldRun,
+    stored: readonly JournalRecord[],
+  ) {
+    this.length = stored.length;
+    this.cancelRecorded = stored.some(({ kind }) => kind === 'cancel');
+  }
+
+  get owesCancel(): boolean {
+    return this.held.cancelRequested && !this.cancelRecorded;
+  }
+
+  get hasWork(): boolean {
+    return this.pending.length > 0 || this.owesCancel;
+  }
+
+  add(record: JournalRecord): void {
+    this.pending.push(record);
+  }
+
+  /** Gives the records that are now on disk. One write at a time. */
+  async write(): Promise<JournalRecord[]> {
+    const { store, codec, interpreter } = this.services;
+    const { held, pending } = this;
+    const { lease } = held;
+    // A cancellation goes first, so that no outcome behind it lets another step start.
+    if (this.owesCancel && pending[0]?.kind !== 'cancel') {
+      pending.unshift({ kind: 'cancel', at: interpreter.settings.clock.now() });
+    }
+    const batch = pending.slice(0, MOST_RECORDS_IN_A_WRITE);
+    const first = this.length + 1;
+    const bodies = batch.map((record, index) =>
+      codec.encodeRecord(lease.id, first + index, record),
+    );
+    const cancelSeen = held.cancelRequested;
+
+    if (!(await held.persist(() => store.append(lease, first, bodies, cancelSeen)))) {
+      await held.renew();
+      // So the run is to be cancelled. An earlier try, whose answer was lost, may have got through.
+      const written = await held.persist(() => store.journal(lease.id, this.length, 1));
+      if (written.length === 0) return [];
+    }
+    this.length += batch.length;
+    this.cancelRecorded ||= batch[0]?.kind === 'cancel';
+    return pending.splice(0, batch.length);
+  }
+}

@@ -1,0 +1,73 @@
+import { after } from '../../../core/src/extension.js';
+import type { Services } from '../services.js';
+import type { Abilities } from './abilities.js';
+import { Repeater } from './repeater.js';
+
+const RUNS_IN_A_SWEEP = 500;
+const POLLS_BETWEEN_CHORES = 5;
+const RUNS_IN_A_PRUNE = 500;
+
+/** Finds the runs that are due in the store, so that no lost offer or timer can strand one. */
+export class Sweeper {
+  private readonly sweeps: Repeater;
+  private readonly chores: Repeater;
+  private timer: { readonly at: number; readonly cancel: () => void } | undefined;
+  private backlog = false;
+  private stopped = false;
+
+  constructor(
+    private readonly services: Services,
+    private readonly abilities: Abilities,
+    pollMillis: number,
+  ) {
+    const { onError } = services.settings;
+    this.sweeps = new Repeater(() => this.sweep(), pollMillis, onError);
+    this.chores = new Repeater(() => this.tidy(), pollMillis * POLLS_BETWEEN_CHORES, onError);
+  }
+
+  start(): void {
+    this.sweeps.runNow();
+    this.chores.runNow();
+  }
+
+  /** Sweeps at that time, on the engine's clock, rather than at the next poll after it. */
+  expect(at: number): void {
+    if (this.stopped || (this.timer && this.timer.at <= at)) return;
+    const { clock } = this.services.interpreter.settings;
+    this.timer?.cancel();
+    const cancel = after(clock, at - clock.now(), () => {
+      this.timer = undefined;
+      this.sweeps.runNow();
+    });
+    this.timer = { at, cancel };
+  }
+
+  /** The worker has nothing left to do, so a backlog need not wait for the next poll. */
+  onIdle(): void {
+    if (this.backlog) this.sweeps.runNow();
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    this.timer?.cancel();
+    await Promise.all([this.sweeps.stop(), this.chores.stop()]);
+  }
+
+  private async sweep(): Promise<void> {
+    const { store, dispatcher, interpreter } = this.services;
+    const now = interpreter.settings.clock.now();
+    const [due, next] = await Promise.all([store.due(now, RUNS_IN_A_SWEEP), store.nextDue(now)]);
+    this.backlog = due.length === RUNS_IN_A_SWEEP;
+    dispatcher.offer(due);
+    if (next !== undefined) this.expect(next);
+  }
+
+  private async tidy(): Promise<void> {
+    const { store, settings, interpreter } = this.services;
+    const now = interpreter.settings.clock.now();
+    if ((await store.unpark(this.abilities.list(), now)) > 0) this.sweeps.runNow();
+    if (settings.retentionMillis === undefined) return;
+    const pruned = await store.prune(now - settings.retentionMillis, RUNS_IN_A_PRUNE);
+    if (pruned === RUNS_IN_A_PRUNE) this.chores.runNow();
+  }
+}

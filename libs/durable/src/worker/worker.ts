@@ -1,0 +1,192 @@
+import { AsyncResource } from 'node:async_hooks';
+import { after } from '../../../core/src/extension.js';
+import { systemClock } from '../../../core/src/internal.js';
+import { hasEnded, type NewRun, type StoredRun } from '../contracts/run-store.js';
+import type { RunHistory } from '../journal/playback.js';
+import type { WorkerOptions } from '../options.js';
+import type { Services } from '../services.js';
+import type { Abilities } from './abilities.js';
+import { HeldRun, RunLeft } from './held-run.js';
+import { isConvicted, isSuspect, Probation } from './probation.js';
+import { Repeater } from './repeater.js';
+import { Slots } from './slots.js';
+import { Stay, type Departure } from './stay.js';
+import { Sweeper } from './sweeper.js';
+
+/** Made when this module loads, so it carries no request's `AsyncLocalStorage` values. */
+const cleanContext = new AsyncResource('bareflow');
+const detached = <Value>(action: () => Value): Value => cleanContext.runInAsyncScope(action);
+
+/** Works on runs in this process, a limited number at a time. */
+export class Worker {
+  private readonly held = new Map<string, { run: HeldRun; left: Promise<void> }>();
+  /** All that shutdown has to wait for, claims under way included. */
+  private readonly visits = new Set<Promise<unknown>>();
+  private readonly slots: Slots;
+  private readonly probation: Probation;
+  private readonly sweeper: Sweeper;
+  private readonly heartbeat: Repeater;
+  private stopping = false;
+
+  constructor(
+    private readonly services: Services,
+    private readonly options: Required<WorkerOptions>,
+    private readonly abilities: Abilities,
+    private readonly onEnd: (runId: string, departure: Departure) => void,
+  ) {
+    const { concurrency, leaseMillis, pollMillis } = options;
+    this.slots = new Slots(concurrency);
+    this.probation = new Probation(services, this.slots, leaseMillis);
+    this.sweeper = new Sweeper(services, abilities, pollMillis);
+    const beatMillis = Math.min(pollMillis, leaseMillis / 4);
+    this.heartbeat = new Repeater(() => this.renewLeases(), beatMillis, services.settings.onError);
+  }
+
+  start(): void {
+    detached(() => {
+      const work = (runId: string) => detached(() => this.track(this.claim(runId)));
+      this.services.dispatcher.consume({ concurrency: this.options.concurrency, work });
+      this.heartbeat.runNow();
+      this.sweeper.start();
+    });
+  }
+
+  holds(runId: string): boolean {
+    return this.held.has(runId);
+  }
+
+  /** Tells a run that is here of a signal or cancellation, ahead of the next heartbeat. */
+  nudge(runId: string): void {
+    const run = this.held.get(runId)?.run;
+    if (run && !run.releasing) run.renew().catch(() => undefined);
+  }
+
+  /**
+   * Stores a new run as claimed by this worker and begins it, which saves a claim and a read.
+   * Gives `undefined`, having done nothing, when the worker has no room.
+   */
+  tryStart(run: NewRun, history: RunHistory): ReturnType<Services['store']['create']> | undefined {
+    if (!this.slots.tryTake()) return undefined;
+    const { leaseMillis } = this.options;
+    const askedAt = performance.now();
+    const created = this.services.store.create(run, { leaseMillis });
+    const begin = async () => {
+      try {
+        // The caller hears of a failure. Should the run exist after all, its lease runs out.
+        if (await created.catch(() => true)) return;
+        await this.hold(claimedAtBirth(run), askedAt, history);
+      } finally {
+        this.slots.give();
+      }
+    };
+    void detached(() => this.track(begin()));
+    return created;
+  }
+
+  /** Lets calls under way end and be recorded, for up to the grace, and hands every run back. */
+  async stop(graceMillis: number): Promise<void> {
+    this.stopping = true;
+    this.slots.close();
+    this.probation.close();
+    for (const { run } of this.held.values()) run.stop();
+    const cancelTimer = after(systemClock, graceMillis, () => {
+      for (const { run } of this.held.values()) run.leave('shutdown');
+    });
+    await Promise.all([this.services.dispatcher.pause(), this.sweeper.stop()]);
+    await Promise.all(this.visits);
+    cancelTimer();
+    await this.heartbeat.stop();
+  }
+
+  private async track(visit: Promise<void>): Promise<void> {
+    const safe = visit.catch(this.services.settings.onError);
+    this.visits.add(safe);
+    await safe;
+    this.visits.delete(safe);
+    if (this.visits.size === 0) this.sweeper.onIdle();
+  }
+
+  private async claim(runId: string): Promise<void> {
+    const { store, interpreter } = this.services;
+    const here = this.held.get(runId);
+    if (here && !here.run.releasing) return;
+    await here?.left;
+    if (!(await this.slots.take())) return;
+    try {
+      const askedAt = performance.now();
+      const now = interpreter.settings.clock.now();
+      const row = await store.claim(runId, now, this.options.leaseMillis);
+      if (row) await this.hold(row, askedAt);
+    } finally {
+      this.slots.give();
+    }
+  }
+
+  private hold(row: StoredRun, askedAt: number, history?: RunHistory): Promise<void> {
+    const run = new HeldRun(this.services, row, this.options.leaseMillis, askedAt);
+    run.stopping = this.stopping;
+    const earlier = this.held.get(row.id)?.run;
+    if (earlier && !earlier.releasing) earlier.leave('leaseLost');
+    const left = this.stay(run, history)
+      .finally(() => this.held.get(row.id)?.run === run && this.held.delete(row.id))
+      .then((departure) => this.followUp(run, departure));
+    this.held.set(row.id, { run, left: left.catch(() => undefined) });
+    return left;
+  }
+
+  private async stay(run: HeldRun, history: RunHistory | undefined): Promise<Departure> {
+    let leaveSeat: (() => void) | undefined;
+    const stay = new Stay(this.services, run, this.abilities, () => leaveSeat?.());
+    try {
+      if (isConvicted(run.row)) {
+        const reason =
+          `The run keeps taking its worker down: ${run.row.crashes} workers in a row crashed or ` +
+          'froze on the same step. Mend the step, then retry the run';
+        return await stay.park(reason, { deadly: true });
+      }
+      if (isSuspect(run.row)) leaveSeat = await this.probation.enter(run);
+      return await stay.carryOut(history);
+    } catch (error) {
+      if (error instanceof RunLeft) return {};
+      throw error;
+    } finally {
+      leaveSeat?.();
+    }
+  }
+
+  private followUp({ lease }: HeldRun, departure: Departure): void {
+    const { status, dueAt } = departure;
+    if (!status) return;
+    if (hasEnded(status)) this.onEnd(lease.id, departure);
+    else if (typeof dueAt === 'number') this.sweeper.expect(dueAt);
+    else if (status === 'queued') this.services.dispatcher.offer([lease]);
+  }
+
+  private async renewLeases(): Promise<void> {
+    const runs = [...this.held.values()].map(({ run }) => run).filter((run) => !run.releasing);
+    if (runs.length === 0) return;
+    const askedAt = performance.now();
+    const leases = runs.map(({ lease }) => lease);
+    const pulses = await this.services.store.renew(leases, this.options.leaseMillis);
+    const byId = new Map(pulses.map((pulse) => [pulse.id, pulse]));
+    for (const run of runs) run.hear(byId.get(run.lease.id), askedAt);
+  }
+}
+
+function claimedAtBirth(run: NewRun): StoredRun {
+  return {
+    ...run,
+    status: 'running',
+    summary: null,
+    startedAt: run.createdAt,
+    updatedAt: run.createdAt,
+    endedAt: null,
+    cancelRequested: false,
+    archived: false,
+    epoch: 1,
+    nudges: 0,
+    cutOff: false,
+    crashes: 0,
+    strikes: 0,
+  };
+}
