@@ -49,10 +49,9 @@ export function postgresStatements(): Statements {
       `, ${locked(sql.MAY_APPEND, { lock: 'share', id: 'run' })},
        agreeing as (
          select * from locked w where not exists (
-           select from ${BODIES} where b.body <> (
-             select j.body from bareflow_journal j
-             where j.run_id = w.run and j.seq = w.seq + b.place - 1
-           )
+           select from bareflow_journal j
+           where j.run_id = w.run and j.seq >= w.seq and j.body <> w.bodies ->> (j.seq - w.seq)
+           offset 0 -- keeps this an index probe for each append, never a join with the whole table
          )
        ),
        records as (
