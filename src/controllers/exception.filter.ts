@@ -7,9 +7,18 @@ import type { BareFlowOptions } from '../module/options.js';
 import { FLOW_OPTIONS } from '../module/tokens.js';
 import { showError } from '../show-error.js';
 
+const REFUSALS = new Map<string | undefined, number>([
+  ['INVALID_INPUT', HttpStatus.BAD_REQUEST],
+  ['RUN_NOT_FOUND', HttpStatus.NOT_FOUND],
+  ['RUN_CONFLICT', HttpStatus.CONFLICT],
+  ['RUN_ENDED', HttpStatus.CONFLICT],
+  ['NOT_RETRYABLE', HttpStatus.CONFLICT],
+]);
+
 /**
- * Answers a business failure with 422 or the status of its code, invalid input with 400, and any
- * other flow error with a bare 500. Bind it as a class, so that Nest injects the module's options.
+ * Answers a business failure with 422 or the status of its code, a refused request with 400, 404 or
+ * 409, and any other flow error with a bare 500. Bind it as a class, so that Nest injects the
+ * module's options.
  */
 @Catch(FlowError)
 export class FlowExceptionFilter implements ExceptionFilter<FlowError> {
@@ -55,9 +64,7 @@ export class FlowExceptionFilter implements ExceptionFilter<FlowError> {
     }
     // Inside a run, the same code is about what a step passed on, which the client did not write.
     const usual =
-      !ended && reason.code === 'INVALID_INPUT'
-        ? HttpStatus.BAD_REQUEST
-        : HttpStatus.UNPROCESSABLE_ENTITY;
+      (ended ? undefined : REFUSALS.get(reason.code)) ?? HttpStatus.UNPROCESSABLE_ENTITY;
     const { message, code, details } = showError(reason);
     return {
       statusCode: this.#statusByCode.get(reason.code) ?? usual,

@@ -14,7 +14,7 @@ import { FlowBoot } from './boot.js';
 import { BareFlowFeatureModule, FEATURE_FLOWS } from './feature.module.js';
 import { engineOptionsOf, forwardFlows, forwardInvoker, forwardModules } from './forwarders.js';
 import { FlowHooks } from './hooks.js';
-import { checkOptions, refuseUnknownKeys } from './options.js';
+import { checkAsyncOptions, checkOptions, refuseUnknownKeys } from './options.js';
 import type { BareFlowAsyncOptions, BareFlowFeatureOptions, BareFlowOptions } from './options.js';
 import { BareFlowShutdownModule } from './shutdown.module.js';
 import {
@@ -87,16 +87,7 @@ export class BareFlowModule {
   }
 
   static forRootAsync(options: BareFlowAsyncOptions): DynamicModule {
-    const makers = ['useFactory', 'useClass', 'useExisting'] as const;
-    refuseUnknownKeys('BareFlowModule.forRootAsync', options, [
-      ...makers,
-      'imports',
-      'inject',
-      'provideInjectionTokensFrom',
-    ]);
-    if (makers.filter((maker) => options[maker]).length !== 1) {
-      throw new TypeError(`BareFlowModule.forRootAsync needs exactly one of ${makers.join(', ')}`);
-    }
+    checkAsyncOptions('BareFlowModule.forRootAsync', options);
     return rootModule(ConfigurableModuleClass.registerAsync(options));
   }
 

@@ -39,6 +39,7 @@ export class FlowBoot {
   booted: Booted | undefined;
   readonly #featureSources: FlowSource[] = [];
   #booting: Promise<Booted> | undefined;
+  #checking: Promise<void> | undefined;
 
   constructor(
     @Inject(FLOW_OPTIONS) private readonly options: BareFlowOptions,
@@ -56,10 +57,16 @@ export class FlowBoot {
   }
 
   async onModuleInit(): Promise<void> {
-    await (this.#booting ??= this.#boot());
+    await this.moduleRef.get(FlowHooks).abandonOnFailure(() => (this.#booting ??= this.#boot()));
   }
 
   async onApplicationBootstrap(): Promise<void> {
+    await this.moduleRef
+      .get(FlowHooks)
+      .abandonOnFailure(() => (this.#checking ??= this.#checkLate()));
+  }
+
+  async #checkLate(): Promise<void> {
     if (this.booted && this.#checksLate(this.booted)) {
       refuse(await checkFlows(this.booted, this.options, this.modules));
     }

@@ -12,13 +12,19 @@ export interface LoadedFlows {
   readonly definitions: readonly FlowDefinition[];
 }
 
+/** `undefined` with an invoker of the app's own, which may call what no provider stands for. */
+export function catalogOf({ moduleResolver }: Contracts, options: BareFlowOptions) {
+  const knowsModules = options.invoker === undefined || options.moduleResolver !== undefined;
+  return knowsModules ? moduleResolver.catalog?.() : undefined;
+}
+
 /** Finds every name, in a flow or in `@RunFlow`, that leads nowhere. */
 export async function checkFlows(
   loaded: LoadedFlows,
   options: BareFlowOptions,
   modules: ModulesContainer,
 ): Promise<Diagnostic[]> {
-  const { flows, moduleResolver, evaluators } = loaded.contracts;
+  const { flows, evaluators } = loaded.contracts;
   const definitions = [...loaded.definitions];
   const names = new Set(definitions.map(({ name }) => name));
   const diagnostics: Diagnostic[] = [];
@@ -39,15 +45,13 @@ export async function checkFlows(
   }
 
   const flowNames = flows && !flows.names ? undefined : [...names];
-  // An invoker of the app's own may call things that no provider stands for.
-  const knowsModules = options.invoker === undefined || options.moduleResolver !== undefined;
   return [
     ...diagnostics,
     ...checkReferences(definitions, {
-      catalog: knowsModules ? moduleResolver.catalog?.() : undefined,
+      catalog: catalogOf(loaded.contracts, options),
       flowNames,
       evaluatorNames: ['flat', 'path', ...evaluators.keys()],
     }),
-    ...(flowNames ? checkRoutes(modules, flowNames) : []),
+    ...checkRoutes(modules, definitions, flowNames),
   ];
 }

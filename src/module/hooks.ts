@@ -3,11 +3,22 @@ import type { FlowEngineEventListener, StepInvoker } from '../../libs/core/src/i
 
 type InvokerWrapper = (inner: StepInvoker) => StepInvoker;
 
+/** Work that goes on beside the engine, and holds connections. */
+export interface Background {
+  /** Comes before the engine's own drain, so the work may still call `execute`. */
+  drain(graceMillis: number): Promise<void>;
+  /** Called once the engine's runs have ended too, while the app still has its connections. */
+  flush(): Promise<void>;
+  /** Called when the boot fails, after which Nest calls no shutdown hook. Never rejects. */
+  abandon(): Promise<void>;
+}
+
 /** How the modules beneath src/ join in. Call it from a constructor or a provider's factory. */
 @Injectable()
 export class FlowHooks {
   readonly #listeners: FlowEngineEventListener[] = [];
   readonly #wrappers: InvokerWrapper[] = [];
+  readonly backgrounds: Background[] = [];
   #sealed = false;
 
   addListener(listener: FlowEngineEventListener): void {
@@ -19,6 +30,15 @@ export class FlowHooks {
   wrapInvoker(wrap: InvokerWrapper): void {
     this.#requireOpen();
     this.#wrappers.push(wrap);
+  }
+
+  async abandonOnFailure(bootStage: () => Promise<unknown>): Promise<void> {
+    try {
+      await bootStage();
+    } catch (error) {
+      await Promise.all(this.backgrounds.map((each) => each.abandon()));
+      throw error;
+    }
   }
 
   seal(invoker: StepInvoker) {

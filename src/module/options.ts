@@ -108,6 +108,17 @@ export function refuseUnknownKeys(where: string, options: unknown, known: readon
   throw new TypeError(unknown.map(explain).join('\n'));
 }
 
+export function checkAsyncOptions(
+  where: string,
+  options: Partial<Record<'useFactory' | 'useClass' | 'useExisting', unknown>>,
+): void {
+  const makers = ['useFactory', 'useClass', 'useExisting'] as const;
+  refuseUnknownKeys(where, options, [...makers, 'imports', 'inject', 'provideInjectionTokensFrom']);
+  if (makers.filter((maker) => options[maker]).length !== 1) {
+    throw new TypeError(`${where} needs exactly one of ${makers.join(', ')}`);
+  }
+}
+
 export function checkOptions(options: BareFlowOptions): BareFlowOptions {
   refuseUnknownKeys('BareFlowModule', options, Object.keys(OPTIONS));
   for (const [key, expected] of Object.entries(OPTIONS)) {

@@ -4,6 +4,7 @@ import { FlowEngine } from '../../libs/core/src/index.js';
 import { interpreterOf } from '../../libs/core/src/internal.js';
 import { destroyFirst } from '../container.js';
 import { EventHub } from '../stream/event-hub.js';
+import { FlowHooks } from './hooks.js';
 import type { BareFlowOptions } from './options.js';
 import { FLOW_OPTIONS } from './tokens.js';
 
@@ -15,18 +16,31 @@ export class BareFlowShutdownModule {
     @Inject(FLOW_OPTIONS) private readonly options: Required<BareFlowOptions>,
     @Inject(FlowEngine) private readonly engine: unknown,
     @Inject(EventHub) private readonly hub: EventHub,
+    @Inject(FlowHooks) private readonly hooks: FlowHooks,
   ) {
     destroyFirst(modules, BareFlowShutdownModule);
   }
 
   async onModuleDestroy(): Promise<void> {
+    const { backgrounds } = this.hooks;
+    const grace = this.options.shutdownGraceMillis;
+    const began = performance.now();
+    // One grace period serves both. The engine goes second because, once drained, it refuses the
+    // `execute` of a durable step, and that refusal would be recorded as the step's failure.
     try {
-      // A test may have put a stand-in in the engine's place.
-      if (this.engine instanceof FlowEngine) {
-        await interpreterOf(this.engine).drain(this.options.shutdownGraceMillis);
+      try {
+        await Promise.all(backgrounds.map((each) => each.drain(grace)));
+      } finally {
+        await this.#drainEngine(Math.max(0, grace - Math.floor(performance.now() - began)));
       }
+      await Promise.all(backgrounds.map((each) => each.flush()));
     } finally {
       this.hub.close();
     }
+  }
+
+  async #drainEngine(graceMillis: number): Promise<void> {
+    // A test may have put a stand-in in the engine's place.
+    if (this.engine instanceof FlowEngine) await interpreterOf(this.engine).drain(graceMillis);
   }
 }

@@ -1,0 +1,62 @@
+import type { FactoryProvider, InjectionToken } from '@nestjs/common';
+import { ModulesContainer } from '@nestjs/core';
+import { FlowEngine, type FlowDefinitionResolver } from '../../libs/core/src/index.js';
+import { describeValue, isRecord } from '../../libs/core/src/internal.js';
+import type { DurableOptions } from '../../libs/durable/src/index.js';
+import { DurableHost } from '../../libs/durable/src/internal.js';
+import { providersOf } from '../container.js';
+import { FlowBoot } from '../module/boot.js';
+import { catalogOf } from '../module/check-flows.js';
+import type { BareFlowOptions } from '../module/options.js';
+import { FLOW_OPTIONS, FLOW_RESOLVER } from '../module/tokens.js';
+import { backgroundErrorLogger } from './log-errors.js';
+import { DURABLE_HOST } from './tokens.js';
+
+function checkOptions(options: DurableOptions): void {
+  if (!isRecord(options)) {
+    throw new TypeError(
+      `DurableFlowsModule takes options such as { store: sqliteStore({ file: 'runs.db' }) }, but got ${describeValue(options)}`,
+    );
+  }
+  for (const key of ['onError', 'aroundRun'] as const) {
+    const value: unknown = options[key];
+    if (value === undefined || typeof value === 'function') continue;
+    throw new TypeError(`The option ${key} must be a function, but is ${describeValue(value)}`);
+  }
+}
+
+function requireOneRoot(modules: ModulesContainer): void {
+  const roots = providersOf(modules).filter(({ token }) => token === DURABLE_HOST);
+  if (roots.length < 2) return;
+  throw new Error(
+    `DurableFlowsModule.forRoot() is imported ${roots.length} times. Keep one: it provides FlowRuns to the whole app`,
+  );
+}
+
+export function hostProvider(optionsToken: InjectionToken): FactoryProvider<DurableHost> {
+  // Optional, so that a missing root module gets our message rather than Nest's.
+  const ofRoot = [FlowBoot, FlowEngine, FLOW_RESOLVER, FLOW_OPTIONS];
+  return {
+    provide: DURABLE_HOST,
+    inject: [optionsToken, ModulesContainer, ...ofRoot.map((token) => ({ token, optional: true }))],
+    useFactory(
+      options: DurableOptions,
+      modules: ModulesContainer,
+      boot: FlowBoot | undefined,
+      engine: FlowEngine,
+      flows: FlowDefinitionResolver,
+      rootOptions: BareFlowOptions,
+    ) {
+      if (!boot) {
+        throw new Error(
+          'DurableFlowsModule needs BareFlowModule.forRoot() in the root module, for the flows and their steps',
+        );
+      }
+      requireOneRoot(modules);
+      checkOptions(options);
+      const catalog = () => boot.booted && catalogOf(boot.booted.contracts, rootOptions);
+      const onError = options.onError ?? backgroundErrorLogger();
+      return new DurableHost({ engine, flows, catalog }, { ...options, onError });
+    },
+  };
+}

@@ -1,0 +1,53 @@
+import { ConfigurableModuleBuilder, Module } from '@nestjs/common';
+import type { ConfigurableModuleAsyncOptions, DynamicModule, ModuleMetadata } from '@nestjs/common';
+import { FlowRuns, type DurableOptions } from '../../libs/durable/src/index.js';
+import type { DurableHost } from '../../libs/durable/src/internal.js';
+import { checkAsyncOptions } from '../module/options.js';
+import { hostProvider } from './create-host.js';
+import { DurableLifecycle } from './lifecycle.js';
+import { DURABLE_HOST } from './tokens.js';
+
+export interface DurableOptionsFactory {
+  createDurableOptions(): DurableOptions | Promise<DurableOptions>;
+}
+
+export type DurableAsyncOptions = ConfigurableModuleAsyncOptions<
+  DurableOptions,
+  'createDurableOptions'
+>;
+
+const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } =
+  new ConfigurableModuleBuilder<DurableOptions>()
+    .setFactoryMethodName('createDurableOptions')
+    .build();
+
+function rootModule({ imports = [], providers = [] }: ModuleMetadata): DynamicModule {
+  return {
+    module: DurableFlowsModule,
+    global: true,
+    imports,
+    providers: [
+      ...providers,
+      hostProvider(MODULE_OPTIONS_TOKEN),
+      { provide: FlowRuns, inject: [DURABLE_HOST], useFactory: (host: DurableHost) => host.runs },
+      DurableLifecycle,
+    ],
+    exports: [DURABLE_HOST, FlowRuns],
+  };
+}
+
+/** Provides `FlowRuns` to the whole app. It runs the flows and steps of `BareFlowModule`. */
+@Module({})
+export class DurableFlowsModule {
+  static forRoot(options: DurableOptions): DynamicModule {
+    // A factory keeps Nest from looking into the options, which may hold a pool and keys.
+    return rootModule({
+      providers: [{ provide: MODULE_OPTIONS_TOKEN, useFactory: () => options }],
+    });
+  }
+
+  static forRootAsync(options: DurableAsyncOptions): DynamicModule {
+    checkAsyncOptions('DurableFlowsModule.forRootAsync', options);
+    return rootModule(ConfigurableModuleClass.registerAsync(options));
+  }
+}

@@ -1,0 +1,46 @@
+import { Inject, Injectable, Optional } from '@nestjs/common';
+import type { DurableHost } from '../../libs/durable/src/internal.js';
+import { FlowBoot } from '../module/boot.js';
+import { FlowHooks } from '../module/hooks.js';
+import { DURABLE_HOST } from './tokens.js';
+
+/** Takes the host through Nest's hooks. A global module's come first at boot and last at shutdown. */
+@Injectable()
+export class DurableLifecycle {
+  constructor(
+    @Inject(DURABLE_HOST) private readonly host: DurableHost,
+    // Optional only so that the host's provider is the one to report a missing BareFlowModule.
+    @Optional() @Inject(FlowBoot) private readonly boot: FlowBoot,
+    @Optional() @Inject(FlowHooks) private readonly hooks: FlowHooks,
+  ) {
+    hooks.backgrounds.push({
+      drain: (grace) => host.drain(grace),
+      flush: () => host.archived(),
+      abandon: () => host.close().catch(host.services.settings.onError),
+    });
+  }
+
+  // Either global module may come first, so each stage begins with the root's, which runs once.
+  onModuleInit(): Promise<void> {
+    return this.hooks.abandonOnFailure(async () => {
+      await this.boot.onModuleInit();
+      await this.host.ready();
+    });
+  }
+
+  onApplicationBootstrap(): Promise<void> {
+    return this.hooks.abandonOnFailure(async () => {
+      await this.boot.onApplicationBootstrap();
+      await this.host.start();
+    });
+  }
+
+  /** The HTTP server closes next, and would wait for ever on a request that awaits `result`. */
+  beforeApplicationShutdown(): void {
+    this.host.endings.close();
+  }
+
+  onApplicationShutdown(): Promise<void> {
+    return this.host.close();
+  }
+}

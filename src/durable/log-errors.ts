@@ -1,0 +1,23 @@
+import { Logger } from '@nestjs/common';
+import { messageOf } from '../../libs/core/src/internal.js';
+import { showError } from '../show-error.js';
+
+const QUIET_MILLIS = 60_000;
+const MAX_MESSAGES = 100;
+
+/** A store that is down fails every poll, so each message is logged once a minute, with a count. */
+export function backgroundErrorLogger(now = () => performance.now()): (error: unknown) => void {
+  const logger = new Logger('BareFlow');
+  const recent = new Map<string, { loggedAt: number; repeats: number }>();
+  return (error) => {
+    const { message, code } =
+      error instanceof Error ? showError(error) : { message: messageOf(error), code: undefined };
+    const last = recent.get(message);
+    if (last && now() - last.loggedAt < QUIET_MILLIS) return void last.repeats++;
+    recent.delete(message);
+    recent.set(message, { loggedAt: now(), repeats: 0 });
+    if (recent.size > MAX_MESSAGES) recent.delete(recent.keys().next().value!);
+    const facts = { code, message, repeats: last?.repeats || undefined };
+    logger.error(`Durable runs met an error in the background: ${JSON.stringify(facts)}`);
+  };
+}
