@@ -9,3 +9,10 @@ export { DefaultStepInvoker } from './modules/step-invoker.js';
 export type { ErrorClassifier } from './modules/wrap-error.js';
 export { FlowYamlParser, type FlowParser } from './parser/flow-parser.js';
 export { loadFlows, type FlowSource } from './sources/load-flows.js';
+export type { HealthProbe } from './modules/module-resolver.js';
+export {
+  FlowVerifier,
+  type FlowVerifierOptions,
+  type Verification,
+} from './verifier/flow-verifier.js';
+export type { ProbeResult } from './verifier/probes.js';

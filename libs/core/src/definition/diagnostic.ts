@@ -2,7 +2,8 @@ import { brand, hasBrand } from '../errors.js';
 
 /** One finding about a flow. `line` and `column` count from 1; a flow written in code has none. */
 export interface Diagnostic {
-  readonly severity: 'error' | 'warning';
+  /** `info` is no problem: it never stops a boot, even a strict one. */
+  readonly severity: 'error' | 'warning' | 'info';
   readonly code: string;
   readonly message: string;
   readonly suggestion?: string;

@@ -19,10 +19,14 @@ function distance(from: string, to: string): number {
 }
 
 /** The candidate that `name` most likely misspells, if any is close. */
-export function nearestName(name: string, candidates: Iterable<string>): string | undefined {
+export function nearestName(
+  name: string,
+  candidates: Iterable<string>,
+  mostEdits?: number,
+): string | undefined {
   const wanted = simplify(name.slice(0, 200));
   let nearest: string | undefined;
-  let least = Math.max(1, Math.round(wanted.length / 3)) + 1;
+  let least = (mostEdits ?? Math.max(1, Math.round(wanted.length / 3))) + 1;
   for (const candidate of candidates) {
     if (Math.abs(candidate.length - wanted.length) > least + 8) continue;
     const edits = distance(wanted, simplify(candidate));

@@ -1,11 +1,15 @@
 import { types } from 'node:util';
 import type { StepCall } from '../../../core/src/index.js';
 import { describeValue } from '../../../core/src/internal.js';
+import type { OperationContract } from './operation-contract.js';
 import { operationNames } from './operations.js';
 
-export interface OperationInfo {
+export interface OperationInfo extends OperationContract {
   readonly name: string;
 }
+
+/** Tells whether a module can do its work. It is down if this throws, rejects or gives `false`. */
+export type HealthProbe = (signal: AbortSignal) => unknown;
 
 /** Module name → operation name → what is known about the operation. */
 export type ModuleCatalog = ReadonlyMap<string, ReadonlyMap<string, OperationInfo>>;
@@ -19,6 +23,8 @@ export interface ModuleResolver {
   resolve(module: string, call: StepCall): object | undefined | Promise<object | undefined>;
   /** Everything that can be called. Without it, modules are not checked at boot. */
   catalog?(): ModuleCatalog;
+  /** The health probes of the modules that declare one, by module name. */
+  probes?(): ReadonlyMap<string, HealthProbe>;
 }
 
 const isObject = (value: unknown): value is object => Object(value) === value;

@@ -1,8 +1,8 @@
-import type { Diagnostic, FlowDefinition } from '../../core/src/index.js';
-import { suggestName, walkSteps } from '../../core/src/internal.js';
-import type { DefinitionPath, Invocation, Problem } from '../../core/src/internal.js';
-import type { ModuleCatalog } from './modules/module-resolver.js';
-import { diagnose } from './parser/source-map.js';
+import type { Diagnostic, FlowDefinition } from '../../../core/src/index.js';
+import { suggestName, walkSteps } from '../../../core/src/internal.js';
+import type { DefinitionPath, Invocation, Problem } from '../../../core/src/internal.js';
+import type { ModuleCatalog } from '../modules/module-resolver.js';
+import { diagnose } from '../parser/source-map.js';
 
 /** What flows may name. A kind of name that is left out is not checked. */
 export interface KnownNames {

@@ -1,0 +1,68 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { StepExecutionException } from '../../../core/src/index.js';
+import type { DataRecord, StepCall } from '../../../core/src/index.js';
+import { describeValue, messageOf, UnusableOutputException } from '../../../core/src/internal.js';
+import { isObservable, lastValue } from './observable.js';
+
+/** Standard Schemas (zod, valibot and others) for what an operation takes and gives. */
+export interface OperationContract {
+  readonly input?: StandardSchemaV1;
+  readonly output?: StandardSchemaV1;
+}
+
+type Operation = (input: DataRecord, call: StepCall) => unknown;
+
+export function checkContract(where: string, contract: OperationContract): void {
+  for (const side of ['input', 'output'] as const) {
+    const schema = contract[side];
+    if (schema === undefined || typeof schema?.['~standard']?.validate === 'function') continue;
+    throw new TypeError(
+      `The ${side} of ${where} must be a Standard Schema, such as one from zod or valibot, ` +
+        `but is ${describeValue(schema)}`,
+    );
+  }
+}
+
+const MOST_ISSUES_IN_MESSAGE = 10;
+
+function describeIssues(issues: readonly StandardSchemaV1.Issue[]) {
+  const problems = issues.map(({ path = [], message }) => ({
+    path: path.map((part) => String(typeof part === 'object' ? part.key : part)).join('.'),
+    message,
+  }));
+  const listed = problems.slice(0, MOST_ISSUES_IN_MESSAGE);
+  const text = listed.map(({ path, message }) => (path ? `${path}: ${message}` : message));
+  return { text: text.join('; '), details: { problems } };
+}
+
+/** The operation gets what the input schema gives, and the flow what the output schema gives. */
+export function withContract(
+  label: string,
+  { input: takes, output: gives }: OperationContract,
+  operation: Operation,
+): Operation {
+  if (!takes && !gives) return operation;
+  return async (given, call) => {
+    const step = `Step "${call.path}": ${label}`;
+    const input = takes ? await takes['~standard'].validate(given) : { value: given };
+    if (input.issues) {
+      const { text, details } = describeIssues(input.issues);
+      const options = { code: 'INVALID_STEP_INPUT', details };
+      throw new StepExecutionException(`${step} does not accept its input: ${text}`, options);
+    }
+    // The run may have been cancelled while the schema was at work.
+    call.signal?.throwIfAborted();
+    const answer = await operation(input.value as DataRecord, call);
+    if (!gives) return answer;
+
+    const returned = (isObservable(answer) ? await lastValue(answer, call.signal) : answer) ?? {};
+    // The call has had its effect, so even a schema that throws must not get it repeated.
+    const output = await Promise.resolve()
+      .then(() => gives['~standard'].validate(returned))
+      .catch((error: unknown) => ({ issues: [{ message: messageOf(error) }] }));
+    if (!output.issues) return output.value;
+    const { text, details } = describeIssues(output.issues);
+    const message = `${step} returned what its output schema refuses: ${text}`;
+    throw new UnusableOutputException(message, returned, { code: 'INVALID_STEP_OUTPUT', details });
+  };
+}
