@@ -1,0 +1,35 @@
+import { appendFileSync, readFileSync } from 'node:fs';
+
+/** An attempt of a step, or of its compensation. */
+export interface Slot {
+  runId: string;
+  kind: string;
+  path: string;
+  attempt: number;
+}
+
+export type Call = Slot & { callId: string; pid: number; key: string; undoes?: string };
+
+export type Entry =
+  | ({ type: 'start' | 'effect' | 'end' } & Call)
+  /** The record was read from the store. `callId` says whose outcome it holds. */
+  | ({ type: 'recorded'; callId?: string } & Slot)
+  | { type: 'fault'; fault: string; pid?: number };
+
+export type Line = Entry & { at: number };
+
+export const slotOf = ({ runId, kind, path, attempt }: Slot) =>
+  `${runId} ${kind} ${path} #${attempt}`;
+
+/** Every process appends to one file outside the store, so the order of its lines is that of events. */
+export function append(file: string, ...entries: Entry[]): void {
+  for (const entry of entries) {
+    appendFileSync(file, `${JSON.stringify({ ...entry, at: Date.now() })}\n`);
+  }
+}
+
+export function readLog(file: string): Line[] {
+  // What follows the last line break is still being written.
+  const lines = readFileSync(file, 'utf8').split('\n').slice(0, -1);
+  return lines.map((line) => JSON.parse(line));
+}

@@ -1,0 +1,31 @@
+import { impactsOf, ledgerOf, type Evidence } from './checks.js';
+
+const SHOWN_BREACHES = 30;
+const seconds = (millis: number) => `${(millis / 1000).toFixed(1)} s`;
+
+function tally(words: string[]): string[] {
+  const counts = new Map<string, number>();
+  for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
+  return [...counts].map(([word, count]) => `${count} ${word}`);
+}
+
+export function report({ log, statuses, backgroundErrors }: Evidence, breaches: string[]): string {
+  const count = (type: string) => log.filter((line) => line.type === type).length;
+  const ledger = ledgerOf(log);
+  const undos = ledger.filter(({ undoes }) => undoes).length;
+  const faults = impactsOf(log).map(({ at, fault, hit, repeated, slowestMillis }) => {
+    const after = repeated
+      ? `; ${repeated} ran again, the last after ${seconds(slowestMillis)}`
+      : '';
+    return `${seconds(at - log[0].at).padStart(8)}  ${fault.padEnd(18)} hit ${hit} calls${after}`;
+  });
+  return [
+    ...faults,
+    `Runs:   ${tally(Object.values(statuses)).join(', ')}`,
+    `Calls:  ${count('start')} started, ${count('start') - count('end')} cut off, ${count('recorded')} recorded`,
+    `Ledger: ${ledger.length - undos} effects, ${undos} undos, ${count('effect') - ledger.length} repeats known by their key`,
+    ...tally(backgroundErrors).map((line) => `Heard by onError: ${line}`),
+    breaches.length === 0 ? 'No breach.' : `${breaches.length} BREACHES:`,
+    ...breaches.slice(0, SHOWN_BREACHES).map((breach) => `  ${breach}`),
+  ].join('\n');
+}

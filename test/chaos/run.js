@@ -1,0 +1,55 @@
+// The long crash test: npm run chaos [-- --seed N --runs N --only fleet|sqlite]
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { parseArgs } from 'node:util';
+import { compile } from './compile.js';
+
+const RECOVERY_MILLIS = 15_000;
+const TITLES = { fleet: 'Three workers on PostgreSQL and Redis', sqlite: 'One worker on SQLite' };
+const print = (text) => process.stdout.write(`${text}\n`);
+
+function readArguments() {
+  const text = { type: 'string' };
+  const { values } = parseArgs({ options: { seed: text, runs: text, only: text } });
+  const { seed = '1', runs = '1000', only } = values;
+  const refuse = (name, accepted) => {
+    throw new Error(`--${name} must be ${accepted}, but is ${JSON.stringify(values[name])}`);
+  };
+  if (!/^\d+$/.test(seed)) refuse('seed', 'a whole number');
+  if (!/^\d+$/.test(runs) || Number(runs) < 50) refuse('runs', 'a whole number from 50');
+  if (only !== undefined && !Object.hasOwn(TITLES, only)) refuse('only', 'fleet or sqlite');
+  return { seed: Number(seed), runs: Number(runs), names: only ? [only] : Object.keys(TITLES) };
+}
+
+async function main({ seed, runs, names }) {
+  const build = compile();
+  let site;
+  process.on('exit', () => {
+    // A frozen worker would not notice that this process has gone.
+    void site?.close();
+    rmSync(build, { recursive: true, force: true, maxRetries: 3 });
+  });
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
+  const load = (name) => import(pathToFileURL(join(build, `test/chaos/${name}.js`)).href);
+  const { Site } = await load('processes');
+  const { crashFleet, crashSqlite } = await load('scenario');
+  const { findBreaches } = await load('checks');
+  const { report } = await load('report');
+  for (const name of names) {
+    print(`\n${TITLES[name]}: ${runs} runs, default settings, seed ${seed}`);
+    site = new Site(build);
+    const evidence = await (name === 'fleet' ? crashFleet : crashSqlite)(site, { seed, runs });
+    const breaches = findBreaches(evidence, RECOVERY_MILLIS);
+    print(report(evidence, breaches));
+    if (breaches.length > 0) process.exitCode = 1;
+  }
+}
+
+try {
+  await main(readArguments());
+} catch (error) {
+  process.stderr.write(`The crash test could not be carried out: ${error.message}\n`);
+  process.exit(1);
+}
