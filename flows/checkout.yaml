@@ -1,5 +1,25 @@
 name: checkout
-description: Prices an order, reserves its stock, charges the card and sends a confirmation.
+description: Prices an order, reserves its stock, charges the card, ships and confirms.
+sensitive: [card, email]
+
+inputSchema:
+  type: object
+  required: [email, card, lines]
+  properties:
+    email: { type: string, maxLength: 254, format: email }
+    card: { enum: [good, flaky, declined, offline] }
+    country: { type: [string, 'null'], pattern: '^[A-Z]{2}$' }
+    lines:
+      type: array
+      minItems: 1
+      maxItems: 50
+      items:
+        type: object
+        required: [sku, quantity]
+        additionalProperties: false
+        properties:
+          sku: { type: string, maxLength: 40 }
+          quantity: { type: integer, minimum: 1, maximum: 1000 }
 
 steps:
   - name: price
@@ -13,6 +33,12 @@ steps:
     operation: reserve
     input: { lines: '${lines}' }
     output: { reservationId: '${reservationId}' }
+    compensate:
+      module: stock
+      operation: release
+      whenUnknown: true
+      retry: { maxAttempts: 5, delayMillis: 100, multiplier: 2 }
+      timeoutMillis: 5000
 
   - name: charge
     description: An outage is retried. A declined card is a business error, so it is not.
@@ -20,7 +46,22 @@ steps:
     operation: charge
     input: { card: '${card}', amountCents: '${totalCents}' }
     output: { chargeId: '${chargeId}' }
+    timeoutMillis: 5000
     retry: { maxAttempts: 3, delayMillis: 100 }
+    compensate:
+      module: payments
+      operation: refund
+      # The card may have been charged even if no answer came.
+      whenUnknown: true
+      retry: { maxAttempts: 5, delayMillis: 100, multiplier: 2 }
+      timeoutMillis: 5000
+
+  - name: ship
+    description: If this fails, the charge is refunded and then the stock is released.
+    module: shipping
+    operation: book
+    input: { country: '${country}' }
+    output: { parcelId: '${parcelId}' }
 
   - name: notify
     description: The customer has paid, so a mail that bounces must not fail the order.
@@ -35,4 +76,5 @@ steps:
 output:
   totalCents: ${totalCents}
   chargeId: ${chargeId}
+  parcelId: ${parcelId}
   notified: ${notified}

@@ -1,51 +1,17 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
-import { NestFactory } from '@nestjs/core';
+import { beforeEach, expect, jest, test } from '@jest/globals';
 import { FlowEvents, FlowExecutor } from 'bareflow';
-import request from 'supertest';
-import { ShopDatabase } from '../../apps/shop/src/database/shop-database.js';
-import { giveTour } from '../../apps/shop/src/demo/tour.js';
+import { SimulatedPaymentProvider } from '../../apps/shop/src/payments/simulated-payment-provider.js';
 import { ShopSettings } from '../../apps/shop/src/settings.js';
-import { ShopModule } from '../../apps/shop/src/shop.module.js';
+import { openShop, ORDER } from './support.js';
 
-const ORDER = {
-  email: 'customer@example.com',
-  card: 'good',
-  lines: [
-    { sku: 'tea', quantity: 2 },
-    { sku: 'mug', quantity: 1 },
-  ],
-};
-
-let app, dataFolder;
-
-async function open(env = {}) {
-  const settings = new ShopSettings({ SHOP_DATA: dataFolder, SHOP_FAILURE_RATE: '0', ...env });
-  app = await NestFactory.create(ShopModule.with(settings), { logger: false, abortOnError: false });
-  await app.listen(0, '127.0.0.1');
-}
-
+let app, http, get, stock, rowsOf, close;
+const open = async (env?) => void ({ app, http, get, stock, rowsOf, close } = await openShop(env));
 const order = (changes = {}) =>
-  request(app.getHttpServer())
+  http()
     .post('/orders')
     .send({ ...ORDER, ...changes });
-const get = async (path) => (await request(app.getHttpServer()).get(path).expect(200)).body;
-const stock = async () =>
-  Object.fromEntries((await get('/stock')).map((row) => [row.sku, row.available]));
-const rowsOf = (table) => app.get(ShopDatabase).all(`SELECT * FROM ${table}`);
 
-beforeEach(async () => {
-  dataFolder = mkdtempSync(join(tmpdir(), 'bareflow-shop-'));
-  await open();
-});
-
-afterEach(async () => {
-  jest.restoreAllMocks();
-  await app.close();
-  rmSync(dataFolder, { recursive: true });
-});
+beforeEach(() => open());
 
 test('an order is priced, reserved, charged and confirmed', async () => {
   const { body, headers } = await order().expect(201);
@@ -53,6 +19,7 @@ test('an order is priced, reserved, charged and confirmed', async () => {
   expect(body.output).toEqual({
     totalCents: 2500,
     chargeId: expect.stringMatching(/^sim_/),
+    parcelId: expect.stringMatching(/^parcel_/),
     notified: true,
   });
   expect(await stock()).toEqual({ tea: 498, mug: 199, teapot: 5 });
@@ -74,7 +41,7 @@ test('a lost answer is retried, and the card is charged once', async () => {
 });
 
 test('a good card meets failures at the configured rate', async () => {
-  await app.close();
+  await close();
   await open({ SHOP_FAILURE_RATE: '1' });
   await order().expect(201);
   expect((await get('/metrics')).steps.charge.retries).toBe(1);
@@ -85,6 +52,7 @@ test('a declined card is a business error, and is not retried', async () => {
 
   expect(body.code).toBe('CARD_DECLINED');
   expect((await get('/metrics')).steps.charge.attempts).toBe(1);
+  expect((await stock()).tea).toBe(500);
   expect(await get('/ledger')).toEqual([]);
 });
 
@@ -111,15 +79,15 @@ test('an order that is short of one product takes none of the others', async () 
   expect(await stock()).toEqual({ tea: 500, mug: 200, teapot: 5 });
 });
 
-test('orders at once never oversell, and a restart fills the shelves and keeps the ledger', async () => {
+test('orders at once never oversell, and a restart keeps the stock and the ledger', async () => {
   const lines = [{ sku: 'teapot', quantity: 1 }];
   const answers = await Promise.all(Array.from({ length: 8 }, () => order({ lines })));
   expect(answers.filter(({ status }) => status === 201)).toHaveLength(5);
   expect((await stock()).teapot).toBe(0);
 
-  await app.close();
+  await close();
   await open();
-  expect((await stock()).teapot).toBe(5);
+  expect((await stock()).teapot).toBe(0);
   expect(await get('/ledger')).toHaveLength(5);
 });
 
@@ -128,15 +96,15 @@ test('a run that is repeated under its id has each effect once', async () => {
   expect((await run()).output).toEqual((await run()).output);
 
   expect((await stock()).tea).toBe(498);
-  for (const table of ['simulated_charges', 'ledger', 'outbox'])
+  for (const table of ['simulated_charges', 'ledger', 'parcels', 'outbox'])
     expect(rowsOf(table)).toHaveLength(1);
 });
 
 test.each([
-  [{ lines: [{ sku: 'tea', quantity: -1 }] }, 400, 'order/lines/0/quantity must be >= 1'],
-  [{ lines: [{ sku: true, quantity: 1 }] }, 400, 'order/lines/0/sku must be string'],
-  [{ card: 'visa' }, 400, 'order/card must be one of good, flaky, declined, offline'],
-  [{ totalCents: 1 }, 400, 'unknown key "totalCents"'],
+  [{ lines: [{ sku: 'tea', quantity: -1 }] }, 400, '"lines.0.quantity" must be >= 1'],
+  [{ lines: [{ sku: true, quantity: 1 }] }, 400, '"lines.0.sku" must be string'],
+  [{ card: 'visa' }, 400, '"card" must be one of ["good",'],
+  [{ totalCents: 1 }, 400, '"totalCents" is not a declared key'],
   [{ lines: [{ sku: 'cake', quantity: 1 }] }, 422, 'We sell: tea, mug, teapot'],
 ])('%j is refused with %i', async (changes, status, message) => {
   const { body } = await order(changes).expect(status);
@@ -158,15 +126,48 @@ test('the metrics count runs and attempts', async () => {
   });
 });
 
-test('the tour prints a trace with a retry and a fallback, and a curl line', async () => {
-  const log = jest.spyOn(console, 'log').mockImplementation(() => {});
-  const url = await app.getUrl();
-  await giveTour(url, app.get(FlowEvents));
+test('a failed shipment refunds the card, then releases the stock', async () => {
+  const undone = [];
+  app
+    .get(FlowEvents)
+    .ofType('CompensationEnd')
+    .subscribe(({ stepName }) => undone.push(stepName));
+  const { body } = await order({ country: 'AQ' }).expect(422);
 
-  const printed = log.mock.calls.join('\n');
-  expect(printed).toMatch(/charge +#1 .* failed .*\n +charge +#2 .* ok/);
-  expect(printed).toContain('fallback {"notified":false}');
-  expect(printed).toContain(`curl ${url}/orders`);
+  expect(body.code).toBe('NO_COURIER');
+  expect(undone).toEqual(['charge', 'reserve']);
+  expect((await get('/ledger')).map((row) => row.amountCents)).toEqual([-2500, 2500]);
+  expect(await stock()).toEqual({ tea: 500, mug: 200, teapot: 5 });
+  expect(rowsOf('outbox')).toEqual([]);
+});
+
+test('undoing twice refunds and releases once', async () => {
+  const run = () =>
+    app.get(FlowExecutor).execute('checkout', { ...ORDER, country: 'AQ' }, { runId: 'twice' });
+  await expect(run()).rejects.toMatchObject({ code: 'NO_COURIER' });
+  await expect(run()).rejects.toMatchObject({ code: 'NO_COURIER' });
+
+  expect(await get('/ledger')).toHaveLength(2);
+  expect((await stock()).tea).toBe(500);
+});
+
+test('a charge that is never answered is found by its key and refunded', async () => {
+  const provider = app.get(SimulatedPaymentProvider);
+  const charge = provider.charge.bind(provider);
+  jest.spyOn(provider, 'charge').mockImplementation(async (...given) => {
+    await charge(...given);
+    throw new Error('No answer');
+  });
+  await order().expect(500);
+
+  expect(rowsOf('simulated_refunds')).toHaveLength(1);
+  expect((await get('/ledger')).map((row) => row.amountCents)).toEqual([-2500, 2500]);
+});
+
+test('a shown run holds neither the card nor the address', async () => {
+  const result = await app.get(FlowExecutor).execute('checkout', { ...ORDER, card: 'flaky' });
+  expect(JSON.stringify(result.trace)).toContain('[masked]');
+  expect(JSON.stringify([result, result.trace])).not.toMatch(/flaky|example\.com/);
 });
 
 test.each([

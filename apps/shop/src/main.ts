@@ -1,6 +1,7 @@
 import { ConsoleLogger, type INestApplication } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FlowEvents } from 'bareflow';
+import { FlowRuns } from 'bareflow/durable';
 import { giveTour } from './demo/tour.js';
 import { ShopSettings, StartupError } from './settings.js';
 import { ShopModule } from './shop.module.js';
@@ -28,7 +29,7 @@ try {
   });
   await listen(app.enableShutdownHooks(), settings.port);
   app.useLogger(new ConsoleLogger());
-  await giveTour(await app.getUrl(), app.get(FlowEvents));
+  await giveTour(await app.getUrl(), app.get(FlowEvents), app.get(FlowRuns));
 } catch (error) {
   console.error(error instanceof StartupError ? error.message : error);
   process.exitCode = 1;

@@ -1,26 +1,49 @@
+import { join } from 'node:path';
 import { Module, type DynamicModule } from '@nestjs/common';
+import { ScheduleModule } from '@nestjs/schedule';
 import { BareFlowModule } from 'bareflow';
+import { DurableFlowsModule } from 'bareflow/durable';
+import { sqliteStore } from 'bareflow/sqlite';
+import { CatalogSchedule } from './catalog/catalog-schedule.js';
+import { CatalogController } from './catalog/catalog.controller.js';
 import { CatalogSteps } from './catalog/catalog.steps.js';
+import { SupplierSteps } from './catalog/supplier.steps.js';
 import { ShopDatabase } from './database/shop-database.js';
 import { FlowMetrics } from './metrics/flow-metrics.js';
 import { MetricsController } from './metrics/metrics.controller.js';
 import { NotificationSteps } from './notifications/notification.steps.js';
 import { OrdersController } from './orders/orders.controller.js';
+import { TrackedOrdersController } from './orders/tracked-orders.controller.js';
 import { LedgerController } from './payments/ledger.controller.js';
 import { PaymentSteps } from './payments/payment.steps.js';
 import { SimulatedPaymentProvider } from './payments/simulated-payment-provider.js';
 import { ShopSettings } from './settings.js';
+import { DeliveryController } from './shipping/delivery.controller.js';
+import { ShippingSteps } from './shipping/shipping.steps.js';
 import { StockController } from './stock/stock.controller.js';
 import { StockSteps } from './stock/stock.steps.js';
 
+const THIRTY_DAYS = 30 * 24 * 60 * 60 * 1000;
+
 @Module({
-  imports: [BareFlowModule.forRoot()],
-  controllers: [OrdersController, StockController, LedgerController, MetricsController],
+  imports: [BareFlowModule.forRoot(), ScheduleModule.forRoot()],
+  controllers: [
+    OrdersController,
+    TrackedOrdersController,
+    DeliveryController,
+    CatalogController,
+    StockController,
+    LedgerController,
+    MetricsController,
+  ],
   providers: [
     CatalogSteps,
     StockSteps,
     PaymentSteps,
+    ShippingSteps,
     NotificationSteps,
+    SupplierSteps,
+    CatalogSchedule,
     SimulatedPaymentProvider,
     ShopDatabase,
     FlowMetrics,
@@ -28,6 +51,11 @@ import { StockSteps } from './stock/stock.steps.js';
 })
 export class ShopModule {
   static with(settings: ShopSettings): DynamicModule {
-    return { module: ShopModule, providers: [{ provide: ShopSettings, useValue: settings }] };
+    const store = sqliteStore({ file: join(settings.dataFolder, 'runs.db') });
+    return {
+      module: ShopModule,
+      imports: [DurableFlowsModule.forRoot({ store, retentionMillis: THIRTY_DAYS })],
+      providers: [{ provide: ShopSettings, useValue: settings }],
+    };
   }
 }

@@ -1,30 +1,68 @@
+import { randomUUID } from 'node:crypto';
 import type { FlowEvents } from 'bareflow';
-import type { Order } from '../orders/order.js';
-import { formatTrace } from './format-trace.js';
+import type { FlowRuns } from 'bareflow/durable';
+import { filter, firstValueFrom } from 'rxjs';
+import { orderIdOf, runIdOf, type Order } from '../orders/order.js';
+import { formatHeading, formatTrace } from './format-trace.js';
 
-/** The card forces a retry and the address a fallback, so that one trace shows both. */
-const FIRST_ORDER: Order = {
-  email: 'customer@mail.invalid',
-  card: 'flaky',
+const ORDER: Order = {
+  email: 'customer@example.com',
+  card: 'good',
   lines: [{ sku: 'tea', quantity: 2 }],
 };
+/** The card forces a retry and the address a fallback, so that one trace shows both. */
+const FIRST_ORDER: Order = { ...ORDER, email: 'customer@mail.invalid', card: 'flaky' };
 
-/** Prints the trace of every run from now on, places one order, and says what to try next. */
-export async function giveTour(url: string, events: FlowEvents): Promise<void> {
-  events.ofType('FlowEnd').subscribe((run) => console.log(`\n${formatTrace(run)}\n`));
+const curl = (url: string, body: object) =>
+  `curl ${url} -H 'content-type: application/json' -d '${JSON.stringify(body)}'`;
 
-  console.log(`The shop is at ${url}. Its payments and mail are simulated.\n`);
-  const body = JSON.stringify(FIRST_ORDER);
-  console.log(`POST /orders ${body}`);
-  const response = await fetch(`${url}/orders`, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json' },
-    body,
-  });
+async function send(method: string, url: string, path: string, order: Order): Promise<boolean> {
+  const body = JSON.stringify(order);
+  console.log(`${method} ${path} ${body}`);
+  const headers = { 'content-type': 'application/json' };
+  const response = await fetch(url + path, { method, headers, body });
   console.log(`${response.status} ${await response.text()}\n`);
+  return response.ok;
+}
 
-  const next: Order = { ...FIRST_ORDER, email: 'customer@example.com', card: 'declined' };
-  console.log(`Try a declined card next (the others are good, flaky and offline):
-  curl ${url}/orders -H 'content-type: application/json' -d '${JSON.stringify(next)}'
-Then look at /metrics, /stock and /ledger. Ctrl+C stops the shop.`);
+/** Gives the id of an order that waits for its parcel: the last tour's, or else a new one. */
+async function waitingOrder(url: string, events: FlowEvents, runs: FlowRuns) {
+  const waiting = await runs.list({ flowName: 'tracked-order', status: 'waiting' });
+  const earlier = waiting.runs
+    .map(({ runId }) => orderIdOf(runId))
+    .find((id) => /^tour-[\da-f]+$/.test(id));
+  if (earlier) {
+    console.log(`Order ${earlier} has survived the restart.`);
+    return earlier;
+  }
+  const orderId = `tour-${randomUUID().slice(0, 8)}`;
+  const rests = events
+    .ofType('FlowSuspended', 'FlowEnd')
+    .pipe(filter(({ runId }) => runId === runIdOf(orderId)));
+  const rested = firstValueFrom(rests, { defaultValue: undefined });
+  if (!(await send('PUT', url, `/tracked-orders/${orderId}`, ORDER))) return undefined;
+  return (await rested)?.type === 'FlowSuspended' ? orderId : undefined;
+}
+
+/** Prints every run that ends from now on, places two orders, and says what to try next. */
+export async function giveTour(url: string, events: FlowEvents, runs: FlowRuns): Promise<void> {
+  events.ofType('FlowEnd').subscribe((run) => {
+    console.log(run.flowName === 'sync-catalog' ? formatHeading(run) : `\n${formatTrace(run)}\n`);
+  });
+
+  console.log(`The shop is at ${url}. Its payments, courier and mail are simulated.\n`);
+  await send('POST', url, '/orders', FIRST_ORDER);
+
+  const orderId = await waitingOrder(url, events, runs);
+  if (orderId) {
+    const delivery = { eventId: `delivery-${orderId}`, orderId, signedBy: 'a neighbour' };
+    console.log(`Order ${orderId} is paid for and waits for its parcel, even if you restart the shop.
+Look at it, then play the courier:
+  curl ${url}/tracked-orders/${orderId}
+  ${curl(`${url}/webhooks/delivery`, delivery)}
+`);
+  }
+  console.log(`Order to Antarctica, and see the charge refunded and the stock released:
+  ${curl(`${url}/orders`, { ...ORDER, country: 'AQ' })}
+Then look at /ledger, /stock, /catalog and /metrics. Ctrl+C stops the shop.`);
 }

@@ -14,17 +14,31 @@ export class PaymentSteps {
   async charge({ card, amountCents }: { card: TestCard; amountCents: number }, call: StepCall) {
     const answer = await this.provider.charge(card, amountCents, call.idempotencyKey);
     if (!answer.approved) {
-      throw new BusinessException('The simulated payment provider declined the card.', {
+      throw new BusinessException('The simulated payment provider refused the card.', {
         code: 'CARD_DECLINED',
       });
     }
+    this.record(call.idempotencyKey, call.runId, answer.chargeId, amountCents);
+    return { chargeId: answer.chargeId };
+  }
+
+  /** `call.undoes` is the charge's key, which finds it even if its answer never came. */
+  @Operation()
+  async refund(_input: object, call: StepCall): Promise<void> {
+    const charge = await this.provider.refund(call.undoes!);
+    if (!charge) return;
+    // The ledger lacks a charge whose answer was lost.
+    this.record(call.undoes!, call.runId, charge.chargeId, charge.amountCents);
+    this.record(call.idempotencyKey, call.runId, charge.chargeId, -charge.amountCents);
+  }
+
+  private record(key: string, orderId: string, chargeId: string, amountCents: number): void {
     this.database.run(
       'INSERT INTO ledger (key, orderId, chargeId, amountCents) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING',
-      call.idempotencyKey,
-      call.runId,
-      answer.chargeId,
+      key,
+      orderId,
+      chargeId,
       amountCents,
     );
-    return { chargeId: answer.chargeId };
   }
 }

@@ -9,8 +9,7 @@ import { ShopSettings } from '../settings.js';
  * - `declined` is refused.
  * - `offline` never reaches the provider.
  */
-export const TEST_CARDS = ['good', 'flaky', 'declined', 'offline'] as const;
-export type TestCard = (typeof TEST_CARDS)[number];
+export type TestCard = 'good' | 'flaky' | 'declined' | 'offline';
 
 export type ChargeAnswer = { approved: true; chargeId: string } | { approved: false };
 
@@ -45,5 +44,16 @@ export class SimulatedPaymentProvider {
       throw new Error('The simulated payment provider did not answer');
     }
     return { approved: true, chargeId };
+  }
+
+  /** Refunds, at most once, the charge that was made under this key. There may be none. */
+  async refund(chargeKey: string) {
+    const [charge] = this.database.all<{ chargeId: string; amountCents: number }>(
+      'SELECT chargeId, amountCents FROM simulated_charges WHERE key = ?',
+      chargeKey,
+    );
+    if (charge)
+      this.database.run('INSERT OR IGNORE INTO simulated_refunds VALUES (?)', charge.chargeId);
+    return charge;
   }
 }

@@ -1,19 +1,10 @@
-import type { OnModuleInit } from '@nestjs/common';
 import { BusinessException, Operation, StepModule, type StepCall } from 'bareflow';
-import { PRODUCTS } from '../catalog/products.js';
 import { ShopDatabase } from '../database/shop-database.js';
 import type { OrderLine } from '../orders/order.js';
 
 @StepModule('stock')
-export class StockSteps implements OnModuleInit {
+export class StockSteps {
   constructor(private readonly database: ShopDatabase) {}
-
-  /** Each start fills the shelves, so that the example never sells out for good. */
-  onModuleInit(): void {
-    for (const { sku, fullStock } of PRODUCTS) {
-      this.database.run('REPLACE INTO stock (sku, available) VALUES (?, ?)', sku, fullStock);
-    }
-  }
 
   /** Takes all the lines or none. */
   @Operation()
@@ -28,6 +19,26 @@ export class StockSteps implements OnModuleInit {
       if (isNew) for (const line of lines) this.take(line);
     });
     return { reservationId: call.idempotencyKey };
+  }
+
+  /** Finds the reservation by the key of the call that it undoes, and does nothing without one. */
+  @Operation()
+  release(_input: object, call: StepCall): void {
+    this.database.transaction(() => {
+      const key = call.undoes!;
+      const [held] = this.database.all<{ lines: string }>(
+        'SELECT lines FROM reservations WHERE key = ?',
+        key,
+      );
+      if (!held || !this.database.run('INSERT OR IGNORE INTO releases VALUES (?)', key)) return;
+      for (const { sku, quantity } of JSON.parse(held.lines) as OrderLine[]) {
+        this.database.run(
+          'UPDATE stock SET available = available + ? WHERE sku = ?',
+          quantity,
+          sku,
+        );
+      }
+    });
   }
 
   private take({ sku, quantity }: OrderLine): void {
