@@ -72,7 +72,7 @@ describe('a run whose step kills its worker', () => {
   });
 
   it('is told from a slow step, and can be cancelled without killing again', async () => {
-    const { api, current } = await parkAmong({ slow: 2000 });
+    const { api, current } = await parkAmong({ slow: 1500 });
     const before = stepsOf('deadly');
     await api.ask('cancel', 'deadly');
     expect(await api.ask('outcome', 'deadly')).toMatchObject({ status: 'cancelled' });

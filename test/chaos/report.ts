@@ -24,7 +24,7 @@ export function report({ log, statuses, backgroundErrors }: Evidence, breaches: 
     `Runs:   ${tally(Object.values(statuses)).join(', ')}`,
     `Calls:  ${count('start')} started, ${count('start') - count('end')} cut off, ${count('recorded')} recorded`,
     `Ledger: ${ledger.length - undos} effects, ${undos} undos, ${count('effect') - ledger.length} repeats known by their key`,
-    ...tally(backgroundErrors).map((line) => `Heard by onError: ${line}`),
+    ...tally(backgroundErrors.map((text) => text.split(':')[0])).map((line) => `Logged: ${line}`),
     breaches.length === 0 ? 'No breach.' : `${breaches.length} BREACHES:`,
     ...breaches.slice(0, SHOWN_BREACHES).map((breach) => `  ${breach}`),
   ].join('\n');

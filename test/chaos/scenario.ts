@@ -101,7 +101,7 @@ class Scenario {
     const outcomes = {};
     for (const [runId, status] of observer.statuses) {
       if (/completed|failed|cancelled/.test(status)) {
-        outcomes[runId] = await this.insist('outcome', runId);
+        outcomes[runId] = await this.insist('outcome', runId).catch(({ message }) => ({ message }));
       }
     }
     const died = site.apps.filter((app) => app.state === 'gone' && !this.killed.has(app));
