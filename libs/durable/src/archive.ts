@@ -127,5 +127,5 @@ export function restoreArchived(
     operation: null,
   };
   const failure = error && { error: mask?.conceal(error) ?? error, step, slots: [] };
-  return { result: new RunResult(fields, mask), failure, undone: true, mask };
+  return { result: new RunResult(fields, input, mask), failure, undone: true, mask };
 }

@@ -81,7 +81,7 @@ function toResult(
     trace: new StepTrace(collectEntries(log, [])),
     compensationErrors: errors.length > 0 ? Object.freeze(errors) : NO_ERRORS,
   };
-  return new RunResult(fields, run.mask);
+  return new RunResult(fields, run.input, run.mask);
 }
 
 export function announceEnd(run: Run, { result, failure }: Conclusion, startTime: number): void {

@@ -31,10 +31,13 @@ export class RunResult extends Showable implements FlowResult {
   declare readonly output: DataRecord;
   declare readonly trace: StepTrace;
   declare readonly compensationErrors: readonly CompensationError[];
+  /** Only shown, so that the JSON of a result is enough to replay the run. */
+  readonly #input: DataRecord;
   readonly #mask: Mask | undefined;
 
-  constructor(fields: FlowResult, mask: Mask | undefined) {
+  constructor(fields: FlowResult, input: DataRecord, mask: Mask | undefined) {
     super();
+    this.#input = input;
     this.#mask = mask;
     Object.freeze(Object.assign(this, fields));
   }
@@ -45,6 +48,7 @@ export class RunResult extends Showable implements FlowResult {
       runId: this.runId,
       flowName: this.flowName,
       status: this.status,
+      input: display.show(this.#input, mask),
       context: display.show(this.context, mask),
       output: display.show(this.output, mask),
       compensationErrors: this.compensationErrors.map((failure) => ({
