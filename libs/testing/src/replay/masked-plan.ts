@@ -1,0 +1,103 @@
+import { MASKED, type InputProblem, type Plan } from '../../../core/src/extension.js';
+import { BusinessException } from '../../../core/src/index.js';
+import type { ContextView, DataRecord, Mapping, StepEvaluator } from '../../../core/src/index.js';
+import type { InputCheck } from '../../../core/src/internal.js';
+import type { Guesses } from './guesses.js';
+import type { Recording } from './recording.js';
+import { follow, hasWithheld, isWithheld, partOf } from './shown.js';
+
+type Flow = Plan['root'];
+
+/** How many items the recorded loops had, as far as their steps show. */
+export function loopLengths({ entries }: Recording): number[] {
+  const lengths = new Map<string, number>();
+  for (const { path } of entries) {
+    for (const { 1: item, index } of path.matchAll(/\[(\d{1,6})\]\//g)) {
+      const loop = path.slice(0, index);
+      lengths.set(loop, Math.max(lengths.get(loop) ?? 0, Number(item) + 1));
+    }
+  }
+  return [...new Set([...lengths.values(), 0])];
+}
+
+/** The values that lead different ways, where `written` decides which steps run. */
+function waysOf({ steps }: Flow, written: unknown, lengths: readonly number[]): unknown[] {
+  const ways = steps.flatMap(({ step }): unknown[] => {
+    const conditions = [step.when, step.unless, 'repeat' in step && step.repeat.while];
+    if (conditions.includes(written as string)) return [true, false];
+    if ('switch' in step && step.switch.value === written) {
+      return [...Object.keys(step.switch.cases), MASKED];
+    }
+    if (!('forEach' in step) || step.forEach.items !== written) return [];
+    return lengths.map((length) => Array.from({ length }, () => MASKED));
+  });
+  return [...new Set(ways)];
+}
+
+function tolerantEvaluator(flow: Flow, guesses: Guesses, lengths: number[]): StepEvaluator {
+  const { evaluator } = flow;
+
+  function evaluate(mapping: Mapping, context: ContextView, raw?: DataRecord): DataRecord {
+    const whole = (part: Mapping) =>
+      raw ? evaluator.evaluateOutput(part, raw, context) : evaluator.evaluateInput(part, context);
+    /** `undefined` when the evaluator does not tell what it reads. */
+    const readsWithheld = (written: unknown) =>
+      evaluator.references?.(written, raw ? 'output' : 'input').some(({ name, path, from }) => {
+        const own = from === 'output' || (from === 'either' && partOf(raw, name) !== undefined);
+        const value = follow(own ? partOf(raw, name) : context.get(name), path);
+        return typeof value === 'string' && hasWithheld(value);
+      });
+
+    const fields = Object.entries(mapping);
+    if (fields.every(([, written]) => readsWithheld(written) === false)) return whole(mapping);
+    // A definition's mappings are frozen. The engine wraps a condition in one that is not.
+    const decides = !Object.isFrozen(mapping);
+    const evaluateField = (key: string, written: unknown): unknown => {
+      const withheld = readsWithheld(written);
+      if (withheld === false) return whole({ [key]: written })[key];
+      let value: unknown = MASKED;
+      try {
+        value = whole({ [key]: written })[key];
+      } catch {
+        // It was given a stand-in for the real value.
+      }
+      const ways = decides ? waysOf(flow, written, lengths) : [];
+      const plausible = withheld === undefined && !isWithheld(value);
+      if (ways.length > 0) {
+        return guesses.pick(JSON.stringify(written), plausible ? [value, ...ways] : ways);
+      }
+      return plausible || hasWithheld(value) ? value : MASKED;
+    };
+    return Object.fromEntries(fields.map(([key, written]) => [key, evaluateField(key, written)]));
+  }
+
+  return {
+    evaluateInput: (mapping, context) => evaluate(mapping, context),
+    evaluateOutput: (mapping, raw, context) => evaluate(mapping, context, raw),
+  };
+}
+
+function tolerantCheck(check: InputCheck, guesses: Guesses): InputCheck {
+  return (input) => {
+    try {
+      check(input);
+    } catch (error) {
+      if (!(error instanceof BusinessException)) throw error;
+      const { problems } = error.details as { problems: InputProblem[] };
+      const inDoubt = ({ path }: InputProblem) =>
+        hasWithheld(follow(input, path.match(/[^.[\]]+/g) ?? []));
+      if (!problems.every(inDoubt) || guesses.pick('inputSchema', [false, true])) throw error;
+    }
+  };
+}
+
+/** The plan, made to put up with the stand-ins that a recording has in place of secrets. */
+export function tolerateMasks(plan: Plan, guesses: Guesses, lengths: number[]): Plan {
+  const adapt = (flow: Flow): Flow => ({
+    ...flow,
+    evaluator: tolerantEvaluator(flow, guesses, lengths),
+    checkInput: flow.checkInput && tolerantCheck(flow.checkInput, guesses),
+  });
+  const subFlows = new Map([...plan.subFlows].map(([name, flow]) => [name, adapt(flow)]));
+  return { ...plan, root: adapt(plan.root), subFlows };
+}

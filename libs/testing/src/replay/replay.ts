@@ -1,0 +1,137 @@
+import { admitRecord, EMPTY, Run } from '../../../core/src/extension.js';
+import type { Plan, Settings } from '../../../core/src/extension.js';
+import { BusinessException } from '../../../core/src/index.js';
+import type { FlowDefinition, FlowDefinitionResolver } from '../../../core/src/index.js';
+import type { FlowEngineOptions } from '../../../core/src/index.js';
+import { describeValue, interpreterOf, isRecord } from '../../../core/src/internal.js';
+import { loadFlows, type FlowParser, type FlowSource } from '../../../runtime/src/index.js';
+import { createEngine } from '../../../runtime/src/internal.js';
+import { checkOptions } from '../options.js';
+import { compare, type ReplayReport } from './compare.js';
+import { Director } from './director.js';
+import { Guesses, type Answers } from './guesses.js';
+import { loopLengths, tolerateMasks } from './masked-plan.js';
+import { keyOf, readRecording, type Recording } from './recording.js';
+import { ReplayJournal } from './replay-journal.js';
+import { hasWithheld } from './shown.js';
+
+export interface ReplayOptions extends Pick<
+  FlowEngineOptions,
+  'evaluator' | 'evaluators' | 'limits'
+> {
+  /** Where the sub-flows are: folders, files and definitions, or a resolver. */
+  readonly flows?: readonly FlowSource[] | FlowDefinitionResolver;
+  readonly parser?: FlowParser;
+}
+
+interface Pass {
+  readonly report: ReplayReport;
+  /** Grows as the pass comes closer to the recording. */
+  readonly score: number;
+  readonly variations: Iterator<Answers, void>;
+}
+
+/** Bounds the search for other guesses, in trace entries replayed. */
+const MOST_ENTRIES = 100_000;
+const LEAST_PASSES = 20;
+const MOST_PASSES = 1000;
+
+function crash(error: unknown): never {
+  throw error;
+}
+
+function playOnce(settings: Settings, plan: Plan, recording: Recording, guesses: Guesses): Pass {
+  const input = admitRecord('input', recording.input, settings);
+  const journal = new ReplayJournal(recording, guesses);
+  const setup = { id: 'replay', plan, input, attributes: EMPTY, origin: { request: undefined } };
+  const run = new Run(settings, { ...setup, journal, values: settings, crash });
+  const director = new Director(run, journal, recording, guesses);
+  const report = compare(recording, director.play(), (entry) => {
+    const key = keyOf(entry);
+    if (journal.excused.has(key)) return true;
+    return entry.skipped && director.troubled && !recording.byKey.has(key);
+  });
+  const score = report.compared - journal.unreached.size;
+  return { report, score, variations: guesses.variations() };
+}
+
+/** Varies the guesses of the best pass so far, until one matches or none is left to try. */
+function search(play: (answers: Answers) => Pass, mostPasses: number): ReplayReport {
+  let best = play(new Map());
+  const candidates = [best];
+  const tried = new Set<string>();
+  while (!best.report.matches && candidates.length > 0 && tried.size < mostPasses) {
+    const { value: answers } = candidates[0]!.variations.next();
+    if (!answers) {
+      candidates.shift();
+      continue;
+    }
+    const name = JSON.stringify([...answers].map(String).sort());
+    if (tried.has(name)) continue;
+    tried.add(name);
+    const pass = play(answers);
+    if (pass.report.matches || pass.score > best.score) best = pass;
+    const place = candidates.findIndex(({ score }) => score < pass.score);
+    candidates.splice(place < 0 ? candidates.length : place, 0, pass);
+  }
+  return best.report;
+}
+
+function refusedInput(settings: Settings, plan: Plan, recording: Recording) {
+  try {
+    plan.root.checkInput?.(admitRecord('input', recording.input, settings));
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof BusinessException)) throw error;
+    const message = `The recorded input is now refused: ${error.message}`;
+    return { kind: 'input', path: '', message, recorded: recording.input } as const;
+  }
+}
+
+async function readFlowToReplay(flow: FlowSource, options: ReplayOptions): Promise<FlowDefinition> {
+  if (typeof flow === 'string' ? flow === '' : !isRecord(flow as unknown)) {
+    throw new TypeError(`The flow must be a file or a definition, but is ${describeValue(flow)}`);
+  }
+  const loaded = loadFlows([flow], options);
+  const names = loaded.names();
+  if (names.length === 1) return (await loaded.resolve(names[0]!))!;
+  throw new TypeError(`replay() takes one flow, but ${JSON.stringify(flow)} holds ${names.length}`);
+}
+
+/**
+ * Runs a flow on the answers of a recorded run, and reports the first thing that it does
+ * differently. It calls nothing and waits for nothing.
+ *
+ * `recorded` is a `FlowResult`, a `FlowFailedException`, or the parsed JSON of a result.
+ */
+export async function replay(
+  recorded: unknown,
+  flow: FlowSource,
+  options: ReplayOptions = {},
+): Promise<ReplayReport> {
+  checkOptions('replay', options, ['flows', 'parser', 'evaluator', 'evaluators', 'limits']);
+  const recording = readRecording(recorded);
+  const { flows = [], parser: _parser, ...engineOptions } = options;
+  const { planner, settings } = interpreterOf(
+    createEngine({
+      ...engineOptions,
+      flows: Array.isArray(flows) ? loadFlows(flows, options) : (flows as FlowDefinitionResolver),
+      invoker: { invoke: () => crash(new Error('A replay calls nothing')) },
+    }),
+  );
+  const planned = await planner.plan(await readFlowToReplay(flow, options));
+  // The recording is masked already.
+  const plan = { ...planned, createMask: undefined };
+  const { input, entries } = recording;
+  const masked = hasWithheld([input, entries.map(({ rawOutput, error }) => [rawOutput, error])]);
+  const lengths = masked ? loopLengths(recording) : [];
+  const planFor = (guesses: Guesses) => (masked ? tolerateMasks(plan, guesses, lengths) : plan);
+
+  const difference = refusedInput(settings, planFor(new Guesses(new Map())), recording);
+  if (difference) return { matches: false, compared: 0, difference };
+  const play = (answers: Answers) => {
+    const guesses = new Guesses(answers);
+    return playOnce(settings, planFor(guesses), recording, guesses);
+  };
+  return search(play, Math.min(MOST_PASSES, LEAST_PASSES + MOST_ENTRIES / entries.length));
+}
