@@ -13,7 +13,10 @@ export function backgroundErrorLogger(now = () => performance.now()): (error: un
     const { message, code } =
       error instanceof Error ? showError(error) : { message: messageOf(error), code: undefined };
     const last = recent.get(message);
-    if (last && now() - last.loggedAt < QUIET_MILLIS) return void last.repeats++;
+    if (last && now() - last.loggedAt < QUIET_MILLIS) {
+      last.repeats++;
+      return;
+    }
     recent.delete(message);
     recent.set(message, { loggedAt: now(), repeats: 0 });
     if (recent.size > MAX_MESSAGES) recent.delete(recent.keys().next().value!);
