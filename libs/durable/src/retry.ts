@@ -38,7 +38,10 @@ export async function retryRun(services: Services, run: StoredRun): Promise<void
   }
   const keys = new Set(conclusion.failure.slots.map(slotKey));
   const setAside = history.records.flatMap((record, index) => {
-    if (!isSlotRecord(record) || !keys.has(slotKey(record))) return [];
+    if (!isSlotRecord(record)) return [];
+    // With the failure out of the way, such a deadline would find its flow under way and end it.
+    if (journal.idleDeadlines.has(record)) return [index + 1];
+    if (!keys.has(slotKey(record))) return [];
     if (record.outcome?.effect !== 'returned') return [index + 1];
     throw refuse(
       run,

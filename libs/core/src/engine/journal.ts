@@ -13,6 +13,8 @@ export interface Slot {
   readonly operation?: string | null;
   /** Gives a step all its attempts again, less the `tries` that are under way. */
   renew?(tries: number): void;
+  /** Whether starting the work now would call its operation. */
+  willCall?(): boolean;
 }
 
 /** Whether an attempt changed the world. */
@@ -56,8 +58,11 @@ export interface Journal {
   objectionTo(value: DataRecord): string | undefined;
   /** For use inside `record`. Calls `wake` later, with a signal's payload or at the time. */
   wait(awaited: Awaited, wake: (payload?: DataRecord) => void): () => void;
-  /** Calls `ring` at the time, unless the function that it gives is called first. */
-  alarm(slot: Slot, at: number, ring: () => void): () => void;
+  /**
+   * Calls `ring` at the time, unless the function that it gives is called first. `ring` says
+   * whether it ended anything.
+   */
+  alarm(slot: Slot, at: number, ring: () => boolean): () => void;
   /** Asked before each step. Gives a promise when the run should let other work through first. */
   pace(): Promise<void> | undefined;
 }

@@ -17,7 +17,7 @@ export interface OpenWork {
 export interface Alarm {
   readonly slot: Slot;
   readonly at: number;
-  readonly ring: () => void;
+  readonly ring: () => boolean;
 }
 
 /**
@@ -38,6 +38,8 @@ export class StoredJournal implements Journal {
   readonly open = new Map<string, OpenWork>();
   readonly unstarted = new Set<OpenWork>();
   readonly alarms = new Map<string, Alarm>();
+  /** Deadlines that came when their flow had ended, or was being aborted already. */
+  readonly idleDeadlines = new Set<SlotRecord>();
   readonly waits = new Waits();
 
   constructor(
@@ -73,7 +75,7 @@ export class StoredJournal implements Journal {
     return this.waits.add(awaited, wake);
   }
 
-  alarm(slot: Slot, at: number, ring: () => void): () => void {
+  alarm(slot: Slot, at: number, ring: () => boolean): () => void {
     const key = slotKey(slot);
     this.alarms.set(key, { slot, at, ring });
     return () => this.alarms.delete(key);
@@ -91,7 +93,8 @@ export class StoredJournal implements Journal {
       // Its flow may have ended while the record was being written.
       const alarm = this.alarms.get(key);
       this.alarms.delete(key);
-      return alarm?.ring();
+      if (!alarm?.ring()) this.idleDeadlines.add(record);
+      return;
     }
     const work = this.open.get(key);
     if (!work) {

@@ -128,12 +128,10 @@ export class Execution {
 
   /** Gives what keeps some of the work from starting here, if anything does. */
   private startOpenWork(): Lack | undefined {
-    const { journal, run } = this.playback;
+    const { journal } = this.playback;
     let lack: Lack | undefined;
     for (const work of journal.unstarted) {
-      // A call of a run that is being cancelled will not be made, so it needs no operation.
-      const made = work.slot.kind === 'undo' || !run.scope.abortedBy;
-      const lacking = made ? this.abilities.lackFor(work.slot) : undefined;
+      const lacking = work.slot.willCall?.() ? this.abilities.lackFor(work.slot) : undefined;
       if (lacking) lack ??= lacking;
       else this.start(work);
     }

@@ -104,6 +104,14 @@ export class HeldRun {
       needs: needs ?? null,
     };
     this.releasing = true;
-    return this.persist(() => store.release(this.lease, release));
+    let tries = 0;
+    return this.persist(async () => {
+      tries++;
+      const stored = await store.release(this.lease, release);
+      if (stored || tries === 1) return stored;
+      // An earlier try, whose answer was lost, may have got through.
+      const run = await store.get(this.lease.id);
+      return run?.epoch === this.lease.epoch && run.status !== 'running' ? run.status : undefined;
+    });
   }
 }

@@ -9,6 +9,8 @@ export class Inbox {
   /** Every signal that was sent before this time has been fetched. */
   knownUntil = -Infinity;
   private lastSeq = 0;
+  /** Signals from before this stay may be unused, and have not been fetched yet. */
+  private behind: boolean;
   private readonly used: ReadonlySet<number | undefined>;
 
   constructor(
@@ -18,11 +20,11 @@ export class Inbox {
   ) {
     const { records, plan } = playback.history;
     this.used = new Set(records.filter(isSlotRecord).map(({ signal }) => signal));
-    if (plan.signalStep !== undefined) held.nudgesSeen = 0;
+    this.behind = plan.signalStep !== undefined && held.nudges > 0;
   }
 
   get hasNews(): boolean {
-    return this.held.nudges > this.held.nudgesSeen;
+    return this.behind || this.held.nudges > this.held.nudgesSeen;
   }
 
   /** Also confirms the lease, and learns of a cancellation. */
@@ -33,7 +35,7 @@ export class Inbox {
     const askedAt = interpreter.settings.clock.now();
     await held.renew();
     const { nudges } = held;
-    if (nudges > held.nudgesSeen && this.playback.history.plan.signalStep !== undefined) {
+    if (this.hasNews && this.playback.history.plan.signalStep !== undefined) {
       const stored = await held.persist(() => store.signals(id, this.lastSeq));
       this.lastSeq = stored.at(-1)?.seq ?? this.lastSeq;
       const fresh = stored.filter(({ seq }) => !this.used.has(seq));
@@ -49,6 +51,7 @@ export class Inbox {
       });
       this.playback.journal.waits.receive(signals);
     }
+    this.behind = false;
     held.nudgesSeen = nudges;
     this.knownUntil = askedAt;
   }

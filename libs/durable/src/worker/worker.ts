@@ -99,11 +99,16 @@ export class Worker {
   }
 
   private async track(visit: Promise<void>): Promise<void> {
-    const safe = visit.catch(this.services.settings.onError);
+    let failed = false;
+    const safe = visit.catch((error: unknown) => {
+      failed = true;
+      this.services.settings.onError(error);
+    });
     this.visits.add(safe);
     await safe;
     this.visits.delete(safe);
-    if (this.visits.size === 0) this.sweeper.onIdle();
+    // A store that reads but cannot write, as on a full disk, would be asked again without a pause.
+    if (this.visits.size === 0 && !failed) this.sweeper.onIdle();
   }
 
   private async claim(runId: string): Promise<void> {

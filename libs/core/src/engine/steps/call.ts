@@ -34,6 +34,10 @@ export class CallLeaf extends Leaf {
     return new Promise((settle) => this.invoke(lent, settle));
   }
 
+  willCall(): boolean {
+    return !this.frame.scope.abortedBy || this.mustFinish();
+  }
+
   /**
    * A call that a crash cut off may have had its effect. Where undoing it depends on its answer,
    * it is repeated under the same key even in a run that is ending, rather than forgotten.

@@ -48,10 +48,11 @@ function* runUntil(
   const { name, steps } = frame.flow.definition;
   let error: FlowError | undefined;
   const cancel = journal.alarm(slot, journal.now() + timeoutMillis, () => {
-    if (frame.scope.abortedBy) return;
+    if (frame.scope.abortedBy) return false;
     const text = `The flow "${name}" did not end within its timeoutMillis of ${timeoutMillis}`;
     error = new StepExecutionException(text, { code: 'FLOW_TIMEOUT' });
     abort(error);
+    return true;
   });
   const ending = yield* runSteps(steps, frame);
   cancel();
