@@ -1,0 +1,130 @@
+import { afterEach, describe, expect, it, jest } from '@jest/globals';
+import { slotKey } from '../../libs/durable/src/journal/records.js';
+import { StoredJournal } from '../../libs/durable/src/journal/stored-journal.js';
+import { chance } from '../support/random-flows.js';
+import { simulate } from './simulation.js';
+
+const SEEDS = Number(process.env.SEEDS ?? 80);
+const LONGEST_JOURNAL = 50;
+afterEach(() => void jest.restoreAllMocks());
+
+const facts = ({ key, idempotencyKey, undoes, input }) => ({ key, idempotencyKey, undoes, input });
+const endOf = ({ result, failure }) => ({
+  status: result.status,
+  error: failure?.error.message,
+  context: result.context,
+  output: result.output,
+  undone: result.trace.entries
+    .filter((entry) => entry.compensation)
+    .map(({ path, evaluatedInput, error }) => [path, evaluatedInput, error?.message]),
+  stuck: result.compensationErrors.map(({ path }) => path),
+});
+
+function checkResume(whole, written, earlier, resumed, tally) {
+  const recorded = new Set(whole.records.slice(0, written).map(slotKey));
+  const keys = resumed.calls.map(({ key }) => key);
+  expect(keys.filter((key, at) => recorded.has(key) || keys.indexOf(key) !== at)).toEqual([]);
+  const first = new Map(earlier.map((call) => [call.key, call]));
+  const repeated = resumed.calls.filter(({ key }) => first.has(key));
+  expect(repeated.map(facts)).toEqual(repeated.map(({ key }) => facts(first.get(key))));
+
+  // A cut-off call cannot be followed to its first end once its flow is being aborted, and a
+  // refusal of its repeat does not prove that the first try had no effect.
+  const lost = resumed.cutOff.map(({ key, aborted }) => ({ ...first.get(key), aborted }));
+  const doubtful = ({ step, error }) => step.compensate?.whenUnknown && error?.kind === 'business';
+  if (!lost.some((call) => call.aborted || doubtful(call))) {
+    tally.exact++;
+    expect(endOf(resumed)).toEqual(endOf(whole));
+    const byKey = (calls) => Object.fromEntries(calls.map((call) => [call.key, facts(call)]));
+    return expect(byKey([...earlier, ...resumed.calls])).toEqual(byKey(whole.calls));
+  }
+
+  tally.licensed++;
+  if (whole.result.status === 'cancelled' && recorded.has(slotKey({ kind: 'cancel' }))) {
+    expect(resumed.result.status).toBe('cancelled');
+  }
+  const undone = new Set(resumed.calls.map(({ undoes }) => undoes));
+  for (const { key, step, error, aborted, idempotencyKey } of lost) {
+    if (!aborted) continue;
+    expect(keys.includes(key)).toBe(Boolean(step.compensate && !step.compensate.whenUnknown));
+    if (step.compensate && (!error || step.compensate.whenUnknown)) {
+      expect(undone).toContain(idempotencyKey);
+    }
+  }
+}
+
+async function stopEverywhere(seeds) {
+  const tally = { exact: 0, licensed: 0, completed: 0, failed: 0, cancelled: 0, deadline: 0 };
+  for (let seed = 0; seed < seeds; seed++) {
+    const cancelAt = seed % 5 < 2 ? Math.floor(chance(seed, 'cancel') * 150) : Infinity;
+    const { drive } = await simulate(seed, { failureRate: [0, 0.1, 0.3][seed % 3], cancelAt });
+    const whole = await drive();
+    if (whole.bodies.length > LONGEST_JOURNAL) continue;
+    tally[whole.result.status]++;
+    if (whole.records.some(({ kind }) => kind === 'deadline')) tally.deadline++;
+    for (let written = 0; written <= whole.bodies.length; written++) {
+      const earlier = whole.calls.slice(0, whole.callsBeforeWrite[written]);
+      try {
+        const resumed = await drive(whole.bodies.slice(0, written), earlier);
+        checkResume(whole, written, earlier, resumed, tally);
+      } catch (error) {
+        throw new Error(`Seed ${seed}, stopped after write ${written}: ${error.message}`);
+      }
+    }
+  }
+  return tally;
+}
+
+describe('a random flow that is stopped after any journal write', () => {
+  it('resumes to the end of the uninterrupted run, and repeats no recorded step', async () => {
+    const tally = await stopEverywhere(SEEDS);
+    expect(Math.min(...Object.values(tally))).toBeGreaterThanOrEqual(5);
+    expect(tally.exact).toBeGreaterThan(tally.licensed * 5);
+  }, 300_000);
+
+  it.each([
+    ['forgets a cut-off call', 'canFinish', () => false],
+    ['takes a cut-off call to have had no effect', 'wasCutOff', () => false],
+    [
+      'counts waits from the resume',
+      'now',
+      function () {
+        return this.cutOff ? this.time + 25 : this.time;
+      },
+    ],
+  ])('is a check that catches a journal that %s', async (_bug, method, planted) => {
+    jest.spyOn(StoredJournal.prototype, method).mockImplementation(planted);
+    await expect(stopEverywhere(SEEDS)).rejects.toThrow(/^Seed \d+, stopped after write/);
+  });
+});
+
+it('retry of a failed random flow fits its journal, goes on, and repeats no success', async () => {
+  let retries = 0;
+  for (let seed = 0; seed < SEEDS * 4; seed++) {
+    const { drive, retry } = await simulate(seed, { failureRate: 0.25, undoable: seed % 5 === 0 });
+    let run = await drive();
+    for (let round = 0; round < 6 && run.failure && !run.undone; round++, retries++) {
+      const successes = run.records.filter(({ outcome }) => outcome?.effect === 'returned');
+      const done = new Set(successes.map(({ kind, path }) => `${kind} ${path}`));
+      const bodies = await retry(run.bodies);
+      run = await drive(bodies).catch((error) => {
+        throw new Error(`Seed ${seed}, retry ${round}: ${error.message}`);
+      });
+      const again = run.calls.filter((call) =>
+        done.has(`${call.undoes ? 'undo' : 'call'} ${call.path}`),
+      );
+      // A deadline from before the retry must not end the run again.
+      const since = run.records.slice(bodies.length).map(slotKey);
+      const stale = run.failure?.slots.filter(
+        (slot) => slot.kind === 'deadline' && !since.includes(slotKey(slot)),
+      );
+      expect({ seed, round, again, stale: stale ?? [] }).toEqual({
+        seed,
+        round,
+        again: [],
+        stale: [],
+      });
+    }
+  }
+  expect(retries).toBeGreaterThan(SEEDS);
+}, 300_000);

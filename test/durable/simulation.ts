@@ -1,0 +1,151 @@
+import { setImmediate as turn } from 'node:timers/promises';
+import { spawn } from '../../libs/core/src/extension.js';
+import { FlowEngine } from '../../libs/core/src/index.js';
+import { interpreterOf } from '../../libs/core/src/internal.js';
+import { Cipher } from '../../libs/durable/src/codec/cipher.js';
+import { Codec } from '../../libs/durable/src/codec/codec.js';
+import { slotKey } from '../../libs/durable/src/journal/records.js';
+import { retryRun } from '../../libs/durable/src/retry.js';
+import { readHistory, replay } from '../../libs/durable/src/services.js';
+import { behaviourOf, chance, randomFlows } from '../support/random-flows.js';
+
+/** Time that jumps from one event to the next. */
+class JumpingClock {
+  time = 0;
+  timers = new Set();
+  latest;
+  now = () => this.time;
+  sleep(millis, signal) {
+    return new Promise((fire, reject) => {
+      const timer = (this.latest = { due: this.time + millis, fire });
+      this.timers.add(timer);
+      signal?.addEventListener('abort', () => this.timers.delete(timer) && reject(signal.reason));
+    });
+  }
+  first() {
+    return [...this.timers].sort((one, other) => one.due - other.due)[0];
+  }
+}
+
+/**
+ * A random flow on the real journal and codec, with a driver in place of the worker. Things end in
+ * an order that the seed fixes: a call that is repeated ends, or times out, when it first would have.
+ */
+export async function simulate(seed, { failureRate, cancelAt = Infinity, undoable = true }) {
+  const { flow, flows, input, stepsByName } = randomFlows(seed, { depth: 2 + (seed % 2) });
+  const resolver = { resolve: (name) => flows.find((each) => each.name === name) };
+  if (!undoable) for (const step of stepsByName.values()) delete step.compensate;
+  if (chance(seed, 'hurried') < 0.3) {
+    for (const each of flows) each.timeoutMillis = 1 + Math.floor(chance(seed, each.name) * 120);
+  }
+  const clock = new JumpingClock();
+  let calls;
+  let firstStarts;
+
+  async function invoke(_module, operation, given, call) {
+    const step = stepsByName.get(call.stepName);
+    const rules = call.undoes ? step.compensate : step;
+    const key = slotKey({ ...call, kind: call.undoes ? 'undo' : 'call' });
+    const act = behaviourOf(operation, given, call, { seed, failureRate });
+    const start = firstStarts.get(key) ?? clock.time;
+    const { timeoutMillis } = rules;
+    // The engine has just set the attempt's timer.
+    if (timeoutMillis && clock.latest.due === clock.time + timeoutMillis) {
+      clock.latest.due = start + timeoutMillis;
+    }
+    const made = { ...call, key, start, input: given, error: act.error, step };
+    calls.push(made);
+    // A call that the run leaves running would die with the process, so those heed their signal.
+    const heeds = act.heedsSignal || timeoutMillis || !rules.compensate;
+    await clock.sleep(start + act.millis - clock.time, heeds ? call.signal : undefined);
+    if (act.error) throw act.error;
+    return act.value;
+  }
+
+  const interpreter = interpreterOf(new FlowEngine({ invoker: { invoke }, clock }));
+  const { limits, valueTypes } = interpreter.settings;
+  const codec = new Codec({ limits, valueTypes, stored: true }, new Cipher(undefined), 1e6);
+  const plan = await interpreter.planner.plan(flow, resolver);
+  const row = {
+    id: 'run',
+    status: 'failed',
+    createdAt: 0,
+    input: codec.encode('run', 'input', input),
+    attributes: codec.encode('run', 'attributes', { attributes: {} }),
+  };
+  const servicesOver = (bodies) => ({
+    interpreter,
+    codec,
+    definitions: { load: () => plan },
+    store: { journal: () => bodies, reopen: (_run, _seq, body) => bodies.push(body) },
+    dispatcher: { offer() {} },
+  });
+
+  /** Takes the run from `stored` to its end. `earlier` are the calls of the process that died. */
+  async function drive(stored = [], earlier = undefined) {
+    const bodies = [...stored];
+    const services = servicesOver(bodies);
+    const history = await readHistory(services, row);
+    const records = [...history.records];
+    [calls, firstStarts] = [[], new Map(earlier?.map(({ key, start }) => [key, start]))];
+    clock.time = records.at(-1)?.at ?? 0;
+    clock.timers.clear();
+    const playback = await replay(services, history);
+    const { journal } = playback;
+    journal.cutOff = earlier !== undefined;
+    const cutOff = [...journal.open]
+      .filter(([, { slot }]) => slot.kind === 'call')
+      .map(([key, { slot }]) => ({ key, aborted: slot.frame.scope.abortedBy !== undefined }));
+    const callsBeforeWrite = [];
+    const ready = new Map();
+    let cancelled = records.some(({ kind }) => kind === 'cancel');
+
+    while (!playback.conclusion) {
+      for (const { slot, task } of journal.unstarted) {
+        const { kind, path, attempt } = slot;
+        const finish = (outcome) =>
+          ready.set(slotKey(slot), { kind, path, attempt, outcome: outcome ?? undefined });
+        spawn(task, finish, playback.run.crash);
+      }
+      journal.unstarted.clear();
+      journal.waits.wakeDue(clock.time, Infinity);
+      await turn();
+      for (let timer; (timer = clock.first())?.due <= clock.time; await turn()) {
+        clock.timers.delete(timer);
+        timer.fire();
+      }
+      playback.checkHealth();
+      for (const [key, { slot, at }] of journal.alarms) if (at <= clock.time) ready.set(key, slot);
+      if (!cancelled && cancelAt <= clock.time) ready.set('cancel', { kind: 'cancel' });
+
+      const [key] = [...ready.keys()].sort((one, other) => chance(seed, one) - chance(seed, other));
+      if (key === undefined) {
+        clock.time = Math.min(
+          clock.first()?.due ?? Infinity,
+          journal.waits.next()?.until ?? Infinity,
+          cancelled ? Infinity : cancelAt,
+          ...[...journal.alarms.values()].map(({ at }) => at),
+        );
+        if (clock.time === Infinity) throw new Error(`Seed ${seed} hangs`);
+        continue;
+      }
+      const record = { ...ready.get(key), at: clock.time };
+      ready.delete(key);
+      cancelled ||= key === 'cancel';
+      callsBeforeWrite.push(calls.length);
+      records.push(record);
+      bodies.push(codec.encodeRecord('run', records.length, record));
+      playback.deliver(record);
+    }
+    return { ...playback.conclusion, bodies, records, calls, callsBeforeWrite, cutOff };
+  }
+
+  /** Gives the journal as `retry` leaves it, long after every deadline. */
+  async function retry(stored) {
+    const bodies = [...stored];
+    clock.time += 10_000;
+    await retryRun(servicesOver(bodies), row);
+    return bodies;
+  }
+  return { drive, retry };
+}
