@@ -14,6 +14,8 @@ async function compiles(project) {
   return exitCode === 0;
 }
 
+await import('./build-console.js');
+
 rmSync(new URL('dist', root), { recursive: true, force: true });
 mkdirSync(new URL('dist/cjs', root), { recursive: true });
 writeFileSync(new URL('dist/cjs/package.json', root), '{ "type": "commonjs" }\n');
