@@ -35,14 +35,19 @@ export type {
   StepTraceEntry,
   ValueType,
 } from '../libs/core/src/index.js';
-export { FlowExecutor } from '../libs/runtime/src/index.js';
+export { FlowExecutor, FlowVerifier } from '../libs/runtime/src/index.js';
 export type {
   ErrorClassifier,
+  FlowInput,
+  FlowName,
+  FlowOutput,
   FlowParser,
   FlowSource,
   LogFormatter,
   ModuleResolver,
   OperationInfo,
+  ProbeResult,
+  Verification,
 } from '../libs/runtime/src/index.js';
 export { FlowExceptionFilter } from './controllers/exception.filter.js';
 export { RunFlow, type RunFlowResponse } from './controllers/run-flow.js';
@@ -56,7 +61,7 @@ export type {
 } from './module/options.js';
 export type { Provided } from './module/provided.js';
 export { classifyHttpErrors } from './steps/classify-http-errors.js';
-export { Operation, StepModule, type OperationOptions } from './steps/decorators.js';
+export { HealthProbe, Operation, StepModule, type OperationOptions } from './steps/decorators.js';
 export { NestModuleResolver } from './steps/module-resolver.js';
 export { FlowEvents } from './stream/flow-events.js';
 export { OnFlowEvent } from './stream/on-flow-event.js';

@@ -4,7 +4,8 @@ import type { ModulesContainer } from '@nestjs/core';
 import { concatMap, type Observable } from 'rxjs';
 import type { DataRecord, Diagnostic, FlowDefinition } from '../../libs/core/src/index.js';
 import { show, suggestName, walkSteps } from '../../libs/core/src/internal.js';
-import { FlowExecutor } from '../../libs/runtime/src/index.js';
+import { FlowExecutor, type FlowInput, type FlowName } from '../../libs/runtime/src/index.js';
+import type { IfRegistered } from '../../libs/runtime/src/internal.js';
 import { controllersOf, nameOfToken, prototypeOf } from '../container.js';
 import { MethodLabels } from '../method-labels.js';
 import { problem } from '../problems.js';
@@ -16,12 +17,25 @@ export interface RunFlowResponse {
   readonly output: unknown;
 }
 
+type Answer<Input> = Input | Promise<Input> | Observable<Input>;
+
+type HandlerDecorator<Input> = <
+  Handler extends (...args: never[]) => Answer<{} extends Input ? Input | void : Input>,
+>(
+  target: object,
+  key: string | symbol,
+  descriptor: TypedPropertyDescriptor<Handler>,
+) => void;
+
 const labels = new MethodLabels<string>('RunFlow');
 
 /**
  * Runs a flow with the handler's return value as its input, in the request's DI context, and
  * answers `{ runId, output }`. A failure is answered by `FlowExceptionFilter`.
  */
+export function RunFlow<Name extends FlowName>(
+  flowName: Name,
+): IfRegistered<HandlerDecorator<FlowInput<Name>>, MethodDecorator>;
 export function RunFlow(flowName: string): MethodDecorator {
   requireName('RunFlow', flowName);
 

@@ -31,7 +31,7 @@ export class DurableLifecycle {
   onApplicationBootstrap(): Promise<void> {
     return this.hooks.abandonOnFailure(async () => {
       await this.boot.onApplicationBootstrap();
-      await this.host.start();
+      if (this.hooks.startsWorkers) await this.host.start();
     });
   }
 

@@ -3,7 +3,7 @@ import type { DynamicModule, FactoryProvider, ModuleMetadata } from '@nestjs/com
 import { HttpAdapterHost } from '@nestjs/core';
 import { FlowEngine } from '../../libs/core/src/index.js';
 import { describeValue } from '../../libs/core/src/internal.js';
-import { FlowExecutor } from '../../libs/runtime/src/index.js';
+import { FlowExecutor, FlowVerifier } from '../../libs/runtime/src/index.js';
 import { createEngine } from '../../libs/runtime/src/internal.js';
 import { trackResponses } from '../requests.js';
 import { NestModuleResolver } from '../steps/module-resolver.js';
@@ -24,6 +24,7 @@ import {
   MODULE_RESOLVER,
   STEP_INVOKER,
 } from './tokens.js';
+import { AppVerifier } from './verifier.js';
 
 const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } =
   new ConfigurableModuleBuilder<BareFlowOptions>()
@@ -54,6 +55,11 @@ const FACTORIES: FactoryProvider[] = [
     inject: [FLOW_RESOLVER, FlowEngine],
     useFactory: (flows, engine) => new FlowExecutor({ flows, engine }),
   },
+  {
+    provide: FlowVerifier,
+    inject: [FlowBoot, FLOW_OPTIONS],
+    useFactory: (boot, options) => new AppVerifier(boot, options),
+  },
 ];
 
 function rootModule({ imports = [], providers = [] }: ModuleMetadata): DynamicModule {
@@ -66,7 +72,7 @@ function rootModule({ imports = [], providers = [] }: ModuleMetadata): DynamicMo
   };
 }
 
-/** Provides `FlowExecutor`, `FlowEngine` and `FlowEvents` to the whole app. */
+/** Provides `FlowExecutor`, `FlowEngine`, `FlowEvents` and `FlowVerifier` to the whole app. */
 @Module({})
 export class BareFlowModule {
   readonly #http: HttpAdapterHost;

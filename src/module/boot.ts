@@ -92,14 +92,14 @@ export class FlowBoot {
     const { options, modules, moduleRef } = this;
     const steps = moduleRef.get(NestModuleResolver);
     const contracts = await loadContracts(options, new ContractLoader(moduleRef, modules), steps);
-    const { definitions, diagnostics } = readFlowSources(
+    const { diagnostics, ...read } = readFlowSources(
       [...contracts.sources, ...this.#featureSources],
       {
         parser: contracts.parser,
         limits: options.limits,
       },
     );
-    const loaded = { contracts, definitions };
+    const loaded = { contracts, ...read };
     refuse([
       ...this.#checkOneRoot(),
       ...steps.diagnostics,
@@ -115,7 +115,7 @@ export class FlowBoot {
     );
     return (this.booted = {
       ...loaded,
-      ownFlows: new InMemoryFlowResolver(definitions),
+      ownFlows: new InMemoryFlowResolver(read.definitions),
       invoker,
       listener,
     });
@@ -141,7 +141,11 @@ export class FlowBoot {
 }
 
 function refuse(diagnostics: readonly Diagnostic[]): void {
-  if (diagnostics.some(({ severity }) => severity === 'error'))
-    throw new FlowDefinitionException(diagnostics);
-  for (const warning of diagnostics) new Logger('BareFlow').warn(formatDiagnostic(warning));
+  if (diagnostics.some(({ severity }) => severity === 'error')) {
+    throw new FlowDefinitionException(diagnostics.filter(({ severity }) => severity !== 'info'));
+  }
+  const logger = new Logger('BareFlow');
+  for (const each of diagnostics) {
+    logger[each.severity === 'info' ? 'debug' : 'warn'](formatDiagnostic(each));
+  }
 }

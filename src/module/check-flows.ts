@@ -1,32 +1,32 @@
 import type { ModulesContainer } from '@nestjs/core';
 import { FlowDefinitionException } from '../../libs/core/src/index.js';
-import type { Diagnostic, FlowDefinition } from '../../libs/core/src/index.js';
-import { checkReferences } from '../../libs/runtime/src/internal.js';
+import type { Diagnostic } from '../../libs/core/src/index.js';
+import { readFlowSources, verifyDefinitions } from '../../libs/runtime/src/internal.js';
 import { checkRoutes } from '../controllers/run-flow.js';
 import { problem } from '../problems.js';
 import type { Contracts } from './contracts.js';
 import type { BareFlowOptions } from './options.js';
 
-export interface LoadedFlows {
+export interface LoadedFlows extends Omit<ReturnType<typeof readFlowSources>, 'diagnostics'> {
   readonly contracts: Contracts;
-  readonly definitions: readonly FlowDefinition[];
 }
 
 /** `undefined` with an invoker of the app's own, which may call what no provider stands for. */
-export function catalogOf({ moduleResolver }: Contracts, options: BareFlowOptions) {
+export function catalogOf(
+  { moduleResolver }: Pick<Contracts, 'moduleResolver'>,
+  options: BareFlowOptions,
+) {
   const knowsModules = options.invoker === undefined || options.moduleResolver !== undefined;
   return knowsModules ? moduleResolver.catalog?.() : undefined;
 }
 
-/** Finds every name, in a flow or in `@RunFlow`, that leads nowhere. */
-export async function checkFlows(
-  loaded: LoadedFlows,
-  options: BareFlowOptions,
-  modules: ModulesContainer,
-): Promise<Diagnostic[]> {
-  const { flows, evaluators } = loaded.contracts;
+/** Adds the flows of the app's own resolver. `flowNames` is `undefined` when there may be others. */
+export async function resolveFlows(loaded: LoadedFlows, { limits }: BareFlowOptions) {
+  const { flows } = loaded.contracts;
   const definitions = [...loaded.definitions];
-  const names = new Set(definitions.map(({ name }) => name));
+  const drafts = [...loaded.drafts];
+  const written = [...definitions, ...drafts.map(({ definition }) => definition)];
+  const names = new Set(written.map(({ name }) => name));
   const diagnostics: Diagnostic[] = [];
 
   for (const name of new Set(flows?.names?.())) {
@@ -37,21 +37,39 @@ export async function checkFlows(
     names.add(name);
     try {
       const definition = await flows?.resolve(name);
-      if (definition) definitions.push(definition);
+      // It may be data that nothing has checked yet.
+      const read = readFlowSources(definition ? [definition] : [], { limits });
+      definitions.push(...read.definitions);
+      drafts.push(...read.drafts);
+      diagnostics.push(...read.diagnostics);
     } catch (error) {
       if (!(error instanceof FlowDefinitionException)) throw error;
       diagnostics.push(...error.diagnostics);
     }
   }
+  const seesAll = !flows || flows.names !== undefined;
+  return { definitions, drafts, diagnostics, flowNames: seesAll ? [...names] : undefined };
+}
 
-  const flowNames = flows && !flows.names ? undefined : [...names];
-  return [
-    ...diagnostics,
-    ...checkReferences(definitions, {
-      catalog: catalogOf(loaded.contracts, options),
-      flowNames,
-      evaluatorNames: ['flat', 'path', ...evaluators.keys()],
-    }),
-    ...checkRoutes(modules, definitions, flowNames),
-  ];
+/** All that the verifier finds in the flows, and every `@RunFlow` that cannot work. */
+export async function checkFlows(
+  loaded: LoadedFlows,
+  options: BareFlowOptions,
+  modules: ModulesContainer,
+): Promise<Diagnostic[]> {
+  const { contracts } = loaded;
+  const { definitions, drafts, diagnostics, flowNames } = await resolveFlows(loaded, options);
+  const readable = new Set(
+    [...definitions, ...drafts.map((each) => each.definition)].map(({ name }) => name),
+  );
+  const verdict = verifyDefinitions(definitions, {
+    catalog: catalogOf(contracts, options),
+    evaluator: contracts.evaluator,
+    evaluators: Object.fromEntries(contracts.evaluators),
+    hasOtherFlows: !flowNames?.every((name) => readable.has(name)),
+    drafts,
+    limits: options.limits,
+    strict: options.strict,
+  });
+  return [...diagnostics, ...verdict.diagnostics, ...checkRoutes(modules, definitions, flowNames)];
 }

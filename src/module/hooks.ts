@@ -19,6 +19,8 @@ export class FlowHooks {
   readonly #listeners: FlowEngineEventListener[] = [];
   readonly #wrappers: InvokerWrapper[] = [];
   readonly backgrounds: Background[] = [];
+  /** False under the command line, which must not take up the app's stored runs. */
+  startsWorkers = true;
   #sealed = false;
 
   addListener(listener: FlowEngineEventListener): void {

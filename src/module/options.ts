@@ -46,6 +46,8 @@ export interface BareFlowOptions extends Pick<FlowEngineOptions, PassedOn> {
   readonly parser?: Provided<FlowParser>;
   readonly listeners?: readonly Provided<FlowEngineEventListener>[];
   readonly clock?: Provided<Clock>;
+  /** The verifier's warnings stop the boot too. Default: `false`. */
+  readonly strict?: boolean;
   /** Default: off. */
   readonly logging?: boolean | LoggingOptions;
   /** Decides the kind of an error that an operation throws. See `classifyHttpErrors`. */
@@ -71,6 +73,7 @@ export interface BareFlowFeatureOptions {
 
 const EXPECTED = {
   'a function': (value: unknown) => typeof value === 'function',
+  'a boolean': (value: unknown) => typeof value === 'boolean',
   'a list': Array.isArray,
   'an object': isRecord,
   'a boolean or an object': (value: unknown) => typeof value === 'boolean' || isRecord(value),
@@ -86,6 +89,7 @@ const OPTIONS: Record<keyof BareFlowOptions, keyof typeof EXPECTED | null> = {
   parser: null,
   listeners: 'a list',
   clock: null,
+  strict: 'a boolean',
   logging: 'a boolean or an object',
   onListenerError: 'a function',
   classifyError: 'a function',

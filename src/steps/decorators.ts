@@ -1,15 +1,18 @@
 import { Injectable } from '@nestjs/common';
 import { describeValue } from '../../libs/core/src/internal.js';
+import type { OperationInfo } from '../../libs/runtime/src/index.js';
+import { checkContract, type OperationContract } from '../../libs/runtime/src/internal.js';
 import { MethodLabels } from '../method-labels.js';
 import { refuseUnknownKeys } from '../module/options.js';
 
-export interface OperationOptions {
+export interface OperationOptions extends OperationContract {
   /** What flows call it. Default: the method's name. */
   readonly name?: string;
 }
 
 const STEP_MODULE = 'bareflow:StepModule';
-export const operationLabels = new MethodLabels<{ readonly name: string }>('Operation');
+export const operationLabels = new MethodLabels<OperationInfo>('Operation');
+export const probeLabels = new MethodLabels<true>('HealthProbe');
 
 export function requireName(decorator: string, name: unknown): string {
   if (typeof name === 'string' && name.trim() !== '') return name;
@@ -33,11 +36,18 @@ export const stepModuleNameOf = (prototype: object): string | undefined =>
 
 /** Lets flows call a method, as `method(input, call)`. No other method can be called. */
 export function Operation(options: OperationOptions = {}): MethodDecorator & PropertyDecorator {
-  refuseUnknownKeys('@Operation', options, ['name']);
+  refuseUnknownKeys('@Operation', options, ['name', 'input', 'output']);
   return (target: object, key: string | symbol) => {
     const name = requireName('Operation', options.name ?? key);
     // The object that holds the operations would pass for a promise.
     if (name === 'then') throw new TypeError('An operation cannot be named "then"');
-    operationLabels.add(target, key, { name });
+    const { input, output } = options;
+    checkContract(`@Operation on ${target.constructor.name}.${String(key)}()`, options);
+    operationLabels.add(target, key, { name, ...(input && { input }), ...(output && { output }) });
   };
+}
+
+/** Marks the method that `FlowVerifier.verify()` calls, as `method(signal)`, to see if a module is up. */
+export function HealthProbe(): MethodDecorator & PropertyDecorator {
+  return (target: object, key: string | symbol) => probeLabels.add(target, key, true);
 }

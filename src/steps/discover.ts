@@ -1,5 +1,6 @@
 import type { ModulesContainer } from '@nestjs/core';
 import type { Diagnostic } from '../../libs/core/src/index.js';
+import type { OperationInfo } from '../../libs/runtime/src/index.js';
 import {
   declaredClassOf,
   describeProvider,
@@ -12,7 +13,7 @@ import {
 } from '../container.js';
 import type { MethodKey } from '../method-labels.js';
 import { problem } from '../problems.js';
-import { operationLabels, stepModuleNameOf } from './decorators.js';
+import { operationLabels, probeLabels, stepModuleNameOf } from './decorators.js';
 
 interface Candidate {
   readonly name: string;
@@ -21,9 +22,15 @@ interface Candidate {
   readonly prototype: object;
 }
 
+interface OperationMethod {
+  readonly key: MethodKey;
+  readonly info: OperationInfo;
+}
+
 export interface StepProvider extends Candidate {
   /** From an operation's name to its method. */
-  readonly methods: ReadonlyMap<string, MethodKey>;
+  readonly methods: ReadonlyMap<string, OperationMethod>;
+  readonly probe: MethodKey | undefined;
 }
 
 const prototypeOfClass = (type: unknown): object | undefined =>
@@ -57,10 +64,10 @@ function isSameModule(one: Candidate, other: Candidate): boolean {
 }
 
 function methodsOf({ name, prototype }: Candidate, diagnostics: Diagnostic[]) {
-  const methods = new Map<string, MethodKey>();
+  const methods = new Map<string, OperationMethod>();
   for (const [key, operation] of operationLabels.of(prototype)) {
-    const taken = methods.get(operation.name);
-    if (taken === undefined) methods.set(operation.name, key);
+    const taken = methods.get(operation.name)?.key;
+    if (taken === undefined) methods.set(operation.name, { key, info: operation });
     else if (taken !== key) {
       const message = `The module ${JSON.stringify(name)} has two operations named ${JSON.stringify(operation.name)}: ${String(taken)}() and ${String(key)}()`;
       diagnostics.push(
@@ -69,6 +76,16 @@ function methodsOf({ name, prototype }: Candidate, diagnostics: Diagnostic[]) {
     }
   }
   return methods;
+}
+
+function probeOf({ name, prototype }: Candidate, diagnostics: Diagnostic[]) {
+  const keys = [...new Set(probeLabels.of(prototype).map(([key]) => key))];
+  if (keys.length > 1) {
+    const methods = keys.map((key) => `${String(key)}()`).join(' and ');
+    const message = `The module ${JSON.stringify(name)} has ${keys.length} health probes: ${methods}`;
+    diagnostics.push(problem('duplicate-probe', message, 'Keep one, which may call the others.'));
+  }
+  return keys[0];
 }
 
 export function discoverSteps(modules: ModulesContainer) {
@@ -82,7 +99,11 @@ export function discoverSteps(modules: ModulesContainer) {
   for (const candidate of candidates.toSorted((one, other) => rank(one) - rank(other))) {
     const first = providers.get(candidate.name);
     if (!first) {
-      providers.set(candidate.name, { ...candidate, methods: methodsOf(candidate, diagnostics) });
+      providers.set(candidate.name, {
+        ...candidate,
+        methods: methodsOf(candidate, diagnostics),
+        probe: probeOf(candidate, diagnostics),
+      });
     } else if (!isSameModule(first, candidate)) {
       const message = `Two step modules are named ${JSON.stringify(candidate.name)}: ${describeProvider(first.wrapper)} and ${describeProvider(candidate.wrapper)}`;
       diagnostics.push(

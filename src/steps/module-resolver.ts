@@ -1,27 +1,49 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
+import { fromEvent, isObservable, lastValueFrom, takeUntil } from 'rxjs';
 import { StepExecutionException } from '../../libs/core/src/index.js';
-import type { DataRecord, Diagnostic, StepCall } from '../../libs/core/src/index.js';
+import type { Diagnostic, StepCall } from '../../libs/core/src/index.js';
 import { describeValue } from '../../libs/core/src/internal.js';
-import type { ModuleResolver, OperationInfo } from '../../libs/runtime/src/index.js';
+import type { HealthProbe, ModuleResolver, OperationInfo } from '../../libs/runtime/src/index.js';
+import { withContract } from '../../libs/runtime/src/internal.js';
 import { describeProvider, hostRefOf, isSingleton } from '../container.js';
 import type { MethodKey } from '../method-labels.js';
 import { discoverSteps, type StepProvider } from './discover.js';
 import { RunContexts } from './run-context.js';
 
-/** Holds only the decorated methods. Each is looked up when called, so later spies take effect. */
-function operationsOf({ methods, wrapper }: StepProvider, instance: unknown): object {
+/** The method is looked up when called, so later spies take effect. */
+function callMethod(
+  { wrapper }: StepProvider,
+  instance: unknown,
+  key: MethodKey,
+  args: unknown[],
+): unknown {
+  const method = (instance as Record<MethodKey, unknown> | undefined)?.[key];
+  if (typeof method === 'function') return method.apply(instance, args);
+  throw new StepExecutionException(
+    `${String(key)} of ${describeProvider(wrapper)} must be a method, but is ${describeValue(method)}`,
+  );
+}
+
+/** Holds only the decorated methods. */
+function operationsOf(provider: StepProvider, instance: unknown): object {
   const operations: Record<string, unknown> = Object.create(null);
-  for (const [name, key] of methods) {
-    operations[name] = (input: DataRecord, call: StepCall): unknown => {
-      const method = (instance as Record<MethodKey, unknown> | undefined)?.[key];
-      if (typeof method === 'function') return method.call(instance, input, call);
-      throw new StepExecutionException(
-        `${String(key)} of ${describeProvider(wrapper)} must be a method, but is ${describeValue(method)}`,
-      );
-    };
+  for (const [name, { key, info }] of provider.methods) {
+    operations[name] = withContract(`${provider.name}.${name}`, info, (input, call) =>
+      callMethod(provider, instance, key, [input, call]),
+    );
   }
   return operations;
+}
+
+async function runProbe(provider: StepProvider, key: MethodKey, signal: AbortSignal) {
+  const { wrapper } = provider;
+  const instance: unknown = isSingleton(wrapper)
+    ? wrapper.instance
+    : await hostRefOf(wrapper).resolve(wrapper.token, undefined, { strict: true });
+  const answer = callMethod(provider, instance, key, [signal]);
+  if (!isObservable(answer)) return answer;
+  return lastValueFrom(answer.pipe(takeUntil(fromEvent(signal, 'abort'))), { defaultValue: true });
 }
 
 interface Steps {
@@ -53,9 +75,18 @@ export class NestModuleResolver implements ModuleResolver {
     return new Map(
       [...this.#discover().providers].map(([module, { methods }]) => [
         module,
-        new Map([...methods.keys()].map((name) => [name, { name }])),
+        new Map([...methods].map(([name, { info }]) => [name, info])),
       ]),
     );
+  }
+
+  probes(): ReadonlyMap<string, HealthProbe> {
+    const probes = new Map<string, HealthProbe>();
+    for (const [module, provider] of this.#discover().providers) {
+      const { probe } = provider;
+      if (probe !== undefined) probes.set(module, (signal) => runProbe(provider, probe, signal));
+    }
+    return probes;
   }
 
   /** @internal */

@@ -1,6 +1,8 @@
 import { admitId, invalidInput, toException, type Conclusion } from '../../core/src/extension.js';
 import type { FlowResult, FlowStatus } from '../../core/src/index.js';
 import { describeValue, requireMethods } from '../../core/src/internal.js';
+import type { FlowName, FlowOutput } from '../../runtime/src/index.js';
+import type { FlowArguments } from '../../runtime/src/internal.js';
 import { restoreArchived } from './archive.js';
 import { hasEnded, type Lease, type StoredRun } from './contracts/run-store.js';
 import { runError, unknownRun, UnreadableRun } from './errors.js';
@@ -25,7 +27,16 @@ export class FlowRuns {
     this.#host = host;
   }
 
+  /** @internal */
+  static hostOf(runs: FlowRuns): DurableHost {
+    return runs.#host;
+  }
+
   /** The run is on disk when this resolves. */
+  start<Name extends FlowName>(
+    flowName: Name,
+    ...rest: FlowArguments<Name, StartOptions>
+  ): Promise<{ runId: string }>;
   async start(
     flowName: string,
     input?: object,
@@ -73,10 +84,10 @@ export class FlowRuns {
   }
 
   /** Waits for the run's end, then settles as `execute` does. `signal` ends only the waiting. */
-  async result(
+  async result<Name extends FlowName = never>(
     runId: string,
     options: { readonly signal?: AbortSignal } = {},
-  ): Promise<FlowResult> {
+  ): Promise<FlowResult<FlowOutput<Name>>> {
     const { endings } = this.#host;
     await this.#host.ready(admitId('runId', runId));
     let conclusion: Conclusion | undefined;

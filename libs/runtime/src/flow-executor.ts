@@ -17,6 +17,7 @@ import {
 import { createEngine } from './create-engine.js';
 import { loadFlows, type FlowSource } from './sources/load-flows.js';
 import { isThenable } from './thenable.js';
+import type { FlowArguments, FlowName, FlowOutput } from './types/registry.js';
 
 type Flows = FlowDefinitionResolver | readonly FlowSource[];
 
@@ -68,6 +69,10 @@ export class FlowExecutor {
   }
 
   /** Settles as `FlowEngine.execute` does. An unknown name is a `FlowDefinitionException`. */
+  execute<Name extends FlowName>(
+    flowName: Name,
+    ...rest: FlowArguments<Name, RunOptions>
+  ): Promise<FlowResult<FlowOutput<Name>>>;
   execute(flowName: string, input?: object, options?: RunOptions): Promise<FlowResult> {
     try {
       if (typeof flowName !== 'string') {

@@ -16,3 +16,4 @@ export {
   type Verification,
 } from './verifier/flow-verifier.js';
 export type { ProbeResult } from './verifier/probes.js';
+export type { FlowInput, FlowName, FlowOutput } from './types/registry.js';

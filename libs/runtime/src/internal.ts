@@ -10,3 +10,8 @@ export { unknownFlow } from './flow-executor.js';
 export { checkContract, withContract } from './modules/operation-contract.js';
 export { jsonSchemaOf } from './verifier/shape.js';
 export { verifyDefinitions, type VerifierEnvironment } from './verifier/verify-definitions.js';
+export { byPlace } from './verifier/verify-definitions.js';
+export type { OperationContract } from './modules/operation-contract.js';
+export { toMermaid } from './graph/mermaid.js';
+export { DECLARATIONS_HEADER, toDeclarations } from './types/declarations.js';
+export type { FlowArguments, IfRegistered } from './types/registry.js';

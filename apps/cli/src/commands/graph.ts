@@ -1,0 +1,9 @@
+import { toMermaid } from '../../../../libs/runtime/src/internal.js';
+import { readFlowFile } from '../survey.js';
+import type { Outcome } from '../terminal.js';
+
+export function graph(file: string): Outcome {
+  const flow = readFlowFile(file);
+  const mermaid = toMermaid(flow);
+  return { exitCode: 0, json: { flowName: flow.name, mermaid }, text: mermaid };
+}

@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { FlowCancelledException, FlowFailedException } from '../../../../libs/core/src/index.js';
+import { FlowDefinitionException } from '../../../../libs/core/src/index.js';
+import type { DataRecord, FlowDefinition } from '../../../../libs/core/src/index.js';
+import { FlowError, isRecord, show } from '../../../../libs/core/src/internal.js';
+import { unknownFlow } from '../../../../libs/runtime/src/internal.js';
+import type { StartedApp } from '../../../../src/tooling/index.js';
+import { countOf } from '../findings.js';
+import { startApp } from '../load-app.js';
+import { Misuse, parseJson, readText, requirePath } from '../misuse.js';
+import { survey } from '../survey.js';
+import { remark, safe, type Outcome } from '../terminal.js';
+import { describeError, describeRun, progressOf, type ShownResult } from '../trace-text.js';
+
+function readInput(given = '{}'): DataRecord {
+  const text = given.startsWith('@') ? readText(given.slice(1)) : given;
+  const input = parseJson('--input', text);
+  if (!isRecord(input)) throw new Misuse('--input must be a JSON object, such as {"orderId":7}');
+  const bare = text.replaceAll(/"(?:[^"\\]+|\\.)*"/g, '');
+  const integers = bare.match(/(?<![\d.eE+])\d{16,}(?![\d.eE])/g) ?? [];
+  if (integers.some((digits) => !Number.isSafeInteger(Number(digits)))) {
+    throw new Misuse('--input holds an integer that would lose digits. Put it in quotes');
+  }
+  return input;
+}
+
+async function findFlow(flow: string, app: StartedApp): Promise<FlowDefinition> {
+  const named = await app.flows.resolve(flow);
+  if (named) return named;
+  if (/\.(ya?ml|json)$/i.test(flow)) requirePath(flow);
+  if (!statSync(flow, { throwIfNoEntry: false })?.isFile()) {
+    const { message, suggestion = '' } = unknownFlow(flow, app.flows).diagnostics[0]!;
+    throw new Misuse(`${message}. ${suggestion}`);
+  }
+  // The boot has not seen this file.
+  const { definitions, diagnostics } = survey([flow], app.view);
+  if (countOf(diagnostics, 'error') > 0) throw new FlowDefinitionException(diagnostics);
+  return definitions[0]!;
+}
+
+function cancelOnInterrupt(): AbortSignal {
+  const controller = new AbortController();
+  const interrupt = () => {
+    if (controller.signal.aborted) {
+      remark('Stopped before all was undone.');
+      process.exit(1);
+    }
+    remark('Cancelling, and undoing what was done. Press Ctrl-C again to stop at once.');
+    controller.abort();
+  };
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
+  return controller.signal;
+}
+
+function report(result: ShownResult): Outcome {
+  return { exitCode: result.error ? 1 : 0, json: result, text: describeRun(result) };
+}
+
+async function execute(app: StartedApp, flow: FlowDefinition, input: DataRecord): Promise<Outcome> {
+  const runId = randomUUID();
+  app.events.forRun(runId).subscribe((event) => {
+    const line = progressOf(event);
+    if (line !== undefined) remark(safe(line));
+  });
+  // Without this, Node would exit in the middle of a call that waits only for its abort signal.
+  const keepAlive = setInterval(() => {}, 2 ** 30);
+  try {
+    const result = await app.engine.execute(flow, input, { runId, signal: cancelOnInterrupt() });
+    return report(show(result) as ShownResult);
+  } catch (thrown) {
+    if (!(thrown instanceof FlowError)) throw thrown;
+    if (thrown instanceof FlowFailedException || thrown instanceof FlowCancelledException) {
+      return report({
+        ...(show(thrown.result) as ShownResult),
+        error: show(thrown.cause) as object,
+      });
+    }
+    const error = show(thrown) as object;
+    return { exitCode: 1, json: { error }, remarks: safe(describeError(error)) };
+  } finally {
+    clearInterval(keepAlive);
+  }
+}
+
+export async function run(
+  flow: string,
+  options: { module: string; input?: string },
+): Promise<Outcome> {
+  const input = readInput(options.input);
+  const app = await startApp(options.module);
+  try {
+    return await execute(app, await findFlow(flow, app), input);
+  } finally {
+    // The run has had its effects, so its result is printed whatever happens here.
+    await app
+      .close()
+      .catch((error: unknown) => remark(`The app failed to close: ${String(error)}`));
+  }
+}

@@ -1,0 +1,108 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { FlowDefinitionException } from '../../../libs/core/src/index.js';
+import { messageOf } from '../../../libs/core/src/internal.js';
+import { check } from './commands/check.js';
+import { graph } from './commands/graph.js';
+import { replay } from './commands/replay.js';
+import { run } from './commands/run.js';
+import { types } from './commands/types.js';
+import { showFindings } from './findings.js';
+import { Misuse } from './misuse.js';
+import type { Outcome } from './terminal.js';
+
+const MODULE = ['--module <file>', "the app's compiled Nest module: dist/app.module.js"] as const;
+const BOOT = ['--boot', 'start the app, to see what its factories provide'] as const;
+const PATHS = [
+  '[paths...]',
+  "files and folders of flows; with --module, the app's by default",
+] as const;
+
+function version(): string {
+  // This file runs from dist/esm/apps/cli/src.
+  const manifest = readFileSync(new URL('../../../../../package.json', import.meta.url), 'utf8');
+  return (JSON.parse(manifest) as { version: string }).version;
+}
+
+function createProgram(finish: (outcome: Outcome) => void, say: (text: string) => void): Command {
+  const program = new Command('bareflow')
+    .description('Checks, runs, draws, types and replays flows.')
+    .version(version())
+    .option('--json', 'print only JSON to stdout, also on failure')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: say, writeErr: say })
+    .addHelpText('afterAll', '\nExit codes: 0 fine, 1 findings or a failed run, 2 misuse.')
+    .exitOverride();
+
+  program
+    .command('check')
+    .description('find mistakes in flows without running them')
+    .argument(...PATHS)
+    .option(...MODULE)
+    .option(...BOOT)
+    .option('--strict', 'report warnings as errors')
+    .action(async (paths, options) => finish(await check(paths, options)));
+  program
+    .command('run')
+    .description("run a flow on the app's real steps; Ctrl-C cancels and undoes it")
+    .argument('<flow>', "a flow's name, or a flow file")
+    .requiredOption(...MODULE)
+    .option('--input <json>', 'a JSON object, or @file')
+    .action(async (flow, options) => finish(await run(flow, options)));
+  program
+    .command('graph')
+    .description('draw a flow as a Mermaid flowchart')
+    .argument('<file>', 'a flow file')
+    .action((file) => finish(graph(file)));
+  program
+    .command('types')
+    .description('write TypeScript declarations for the names, inputs and outputs of flows')
+    .argument(...PATHS)
+    .option(...MODULE)
+    .option(...BOOT)
+    .option('--out <file>', 'where to write them, in place of stdout')
+    .action(async (paths, options) => finish(await types(paths, options)));
+  program
+    .command('replay')
+    .description('play a recorded run against a flow, calling nothing, and show where it differs')
+    .argument('<run.json>', 'the JSON of a result, as from run --json')
+    .requiredOption('--flow <file>', 'the flow as it is now')
+    .option(...MODULE)
+    .option(...BOOT)
+    .action(async (file, options) => finish(await replay(file, options)));
+  return program;
+}
+
+function failure(exitCode: 1 | 2, code: string, message: string): Outcome {
+  return { exitCode, json: { error: { code, message } }, remarks: message };
+}
+
+/** Never rejects. */
+export async function runCommand(args: readonly string[]): Promise<Outcome> {
+  let outcome: Outcome | undefined;
+  let said = '';
+  try {
+    const program = createProgram(
+      (result) => (outcome = result),
+      (text) => (said += text),
+    );
+    await program.parseAsync(args, { from: 'user' });
+    return outcome!;
+  } catch (error) {
+    const text = said.trimEnd();
+    if (error instanceof CommanderError) {
+      if (error.exitCode !== 0) return failure(2, 'MISUSE', text);
+      const json = error.code === 'commander.version' ? { version: text } : { help: text };
+      return { exitCode: 0, json, text };
+    }
+    if (error instanceof Misuse) return failure(2, 'MISUSE', `error: ${error.message}`);
+    if (error instanceof FlowDefinitionException) {
+      const { diagnostics } = error;
+      return { exitCode: 1, json: { diagnostics }, remarks: showFindings(diagnostics) };
+    }
+    return unexpected(error);
+  }
+}
+
+export const unexpected = (error: unknown): Outcome =>
+  failure(1, 'UNEXPECTED', `error: ${messageOf(error)}`);
