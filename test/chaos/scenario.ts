@@ -55,6 +55,7 @@ export async function crashSqlite(site: Site, size: Size): Promise<Evidence> {
 class Scenario {
   private workers: App[] = [];
   private readonly killed = new Set<App>();
+  private readonly killTimes: number[] = [];
   private readonly random: ReturnType<typeof seeded>;
   private readonly leaseMillis: number;
 
@@ -124,6 +125,7 @@ class Scenario {
         (_, n) => Math.floor((n * faults.length) / orders.length) === turn,
       );
       await Promise.all(this.workers.map((worker) => worker.ready));
+      if (fault === 'SIGKILL' && !this.size.worker) await this.avoidTakeovers(leases);
       for (const [index, order] of share.entries()) {
         if (index < share.length / 2) await sleep((2 * leases * this.leaseMillis) / share.length);
         placed.push(this.place(order).catch((error) => error));
@@ -135,12 +137,25 @@ class Scenario {
     if (refusal) throw refusal;
   }
 
+  /**
+   * Killing a worker as it takes runs over costs them a second lease, which would be measured
+   * against the first kill. The short test measures no times, and lets that happen.
+   */
+  private async avoidTakeovers(leasesAhead: number): Promise<void> {
+    const clashes = (killedAt: number) => {
+      const age = (Date.now() - killedAt) / this.leaseMillis + leasesAhead;
+      return age > 0.7 && age < 1.5;
+    };
+    while (this.killTimes.some(clashes)) await sleep(100);
+  }
+
   private async inflict(fault: string, worker: App): Promise<void> {
     const note = (pid?: number) => append(this.site.log, { type: 'fault', fault, pid });
     if (fault === 'SIGKILL') {
       this.killed.add(worker);
       await worker.kill();
       note(worker.child.pid);
+      this.killTimes.push(Date.now());
       this.workers = this.workers.map((other) => (other === worker ? this.launchWorker() : other));
     } else if (fault === 'SIGSTOP') {
       await worker.ask('freeze');
