@@ -4,7 +4,16 @@ import { isRecord, type DataRecord } from '../values/data.js';
 import { readInstant } from '../values/instant.js';
 import type { FlowDefinition } from './definition.js';
 import { nearestName } from './nearest.js';
-import { fields, listOf, mapOf, readNumber, refuse, scalar, showPath } from './shapes.js';
+import {
+  fields,
+  listOf,
+  mapOf,
+  MOST_GUESSES,
+  readNumber,
+  refuse,
+  scalar,
+  showPath,
+} from './shapes.js';
 import { wholeNumber, type Fields, type Problem, type Reading, type Shape } from './shapes.js';
 import type { DefinitionPath } from './walk.js';
 
@@ -168,11 +177,14 @@ const STEP_SHAPES = new Map(
 );
 
 /** With no kind's key in sight, a misspelling of one still tells which keys to expect. */
-function kindsOf(value: DataRecord): string[] {
+function kindsOf(value: DataRecord, { problems }: Reading): string[] {
   const keys = Object.keys(value).map((key) => (key === 'operation' ? 'module' : key));
   const written = KIND_KEYS.filter((kind) => keys.includes(kind));
-  if (written.length > 0) return written;
-  return keys.flatMap((key) => nearestName(key, KIND_KEYS) ?? []).slice(0, 1);
+  if (written.length > 0 || problems.length >= MOST_GUESSES) return written;
+  return keys
+    .slice(0, MOST_GUESSES)
+    .flatMap((key) => nearestName(key, KIND_KEYS) ?? [])
+    .slice(0, 1);
 }
 
 function readStep(value: unknown, at: DefinitionPath, state: FlowReading): unknown {
@@ -202,7 +214,7 @@ function readStep(value: unknown, at: DefinitionPath, state: FlowReading): unkno
     } else stepNames.set(value.name, at);
   }
 
-  const kinds = kindsOf(value);
+  const kinds = kindsOf(value, state);
   if (kinds.length !== 1) {
     problems.push({
       code: kinds.length === 0 ? 'missing-key' : 'several-kinds',
@@ -234,8 +246,17 @@ const flow = fields<FlowReading>({
 });
 
 export type FlowReadResult =
-  | { readonly definition: FlowDefinition; readonly problems?: undefined }
-  | { readonly definition?: undefined; readonly problems: readonly Problem[] };
+  | {
+      readonly definition: FlowDefinition;
+      readonly problems?: undefined;
+      readonly remains?: undefined;
+    }
+  | {
+      readonly definition?: undefined;
+      readonly problems: readonly Problem[];
+      /** What was accepted, with `undefined` for each value that was refused. */
+      readonly remains?: unknown;
+    };
 
 /** Checks untrusted data against the flow language; gives a frozen definition or every problem. */
 export function readFlow(data: unknown, limits: Limits): FlowReadResult {
@@ -245,7 +266,7 @@ export function readFlow(data: unknown, limits: Limits): FlowReadResult {
     ? Object.fromEntries(Object.entries(data).filter(([key]) => !key.startsWith('x-')))
     : data;
   const normal = flow(written, [], state);
-  if (state.problems.length > 0) return { problems: state.problems };
+  if (state.problems.length > 0) return { problems: state.problems, remains: normal };
 
   // Each level of blocks costs up to four levels of data, which are not the user's nesting.
   const maxValueDepth = limits.maxValueDepth + 4 * (limits.maxNesting + 1);

@@ -10,6 +10,8 @@ export interface Problem {
   readonly at: DefinitionPath;
   /** The key itself is at fault, not its value. */
   readonly inKey?: boolean;
+  /** The key that is missing, or that an unknown one most likely misspells. */
+  readonly key?: string;
 }
 
 export interface Reading {
@@ -83,6 +85,9 @@ export interface Fields<State extends Reading> {
   readonly explain?: (key: string) => string | undefined;
 }
 
+/** Guessing what a key misspells is slow, and nobody reads that far. */
+export const MOST_GUESSES = 200;
+
 /** A map with fixed keys. An optional key that is left empty counts as absent. */
 export function fields<State extends Reading>(spec: Fields<State>): Shape<State> {
   const required = Object.keys(spec.required ?? {});
@@ -97,7 +102,8 @@ export function fields<State extends Reading>(spec: Fields<State>): Shape<State>
       const shape = shapes.get(key);
       if (!shape) {
         const reason = spec.explain?.(key);
-        const nearest = reason === undefined ? nearestName(key, shapes.keys()) : undefined;
+        const guesses = reason === undefined && state.problems.length < MOST_GUESSES;
+        const nearest = guesses ? nearestName(key, shapes.keys()) : undefined;
         misspelt.add(nearest);
         state.problems.push({
           code: 'unknown-key',
@@ -106,6 +112,7 @@ export function fields<State extends Reading>(spec: Fields<State>): Shape<State>
             reason ?? (nearest ? `Did you mean "${nearest}"?` : `Its keys are: ${accepted}.`),
           at: [...at, key],
           inKey: true,
+          key: nearest,
         });
       } else if ((each !== null && each !== undefined) || required.includes(key)) {
         setKey(normal, key, shape(each, [...at, key], state));
@@ -114,7 +121,7 @@ export function fields<State extends Reading>(spec: Fields<State>): Shape<State>
     for (const key of required) {
       if (Object.hasOwn(value, key) || misspelt.has(key)) continue;
       const message = `${showPath(at)} lacks the required key "${key}"`;
-      state.problems.push({ code: 'missing-key', message, at });
+      state.problems.push({ code: 'missing-key', message, at, key });
     }
     return normal;
   };

@@ -2,6 +2,7 @@ import { FlowDefinitionException } from '../../../core/src/index.js';
 import type { FlowDefinition, Limits } from '../../../core/src/index.js';
 import { messageOf, readFlow, resolveLimits } from '../../../core/src/internal.js';
 import { readText } from './decode.js';
+import { attachDraft } from './draft.js';
 import { rememberSource } from './source-map.js';
 import { SourceText } from './source-text.js';
 import { parseYaml } from './syntax.js';
@@ -38,14 +39,18 @@ export class FlowYamlParser implements FlowParser {
   #read(source: SourceText): FlowDefinition {
     const limits = this.#limits;
     const { data, locate, findings } = toData(parseYaml(source, limits), source, limits);
-    const { definition, problems = [] } = readFlow(data, limits);
+    const { definition, problems = [], remains = definition } = readFlow(data, limits);
     if (definition && findings.length === 0) {
       rememberSource(definition, source, locate);
       return definition;
     }
     const placed = problems.map((problem) => ({ ...problem, offset: locate(problem) }));
-    throw source.refusal(
+    const refusal = source.refusal(
       [...findings, ...placed].sort((one, other) => one.offset! - other.offset!),
     );
+    const keysLost = findings.some(({ code }) => code !== 'lossy-integer');
+    const draft = attachDraft(refusal, remains, problems, keysLost);
+    if (draft) rememberSource(draft, source, locate);
+    throw refusal;
   }
 }

@@ -1,4 +1,6 @@
+import { MASKED } from '../../../core/src/extension.js';
 import { FlowDefinitionException, type Diagnostic } from '../../../core/src/index.js';
+import { credentialStart, maskCredentials } from './credentials.js';
 
 /** A mistake at an offset of a text, or in the text as a whole. */
 export interface Finding {
@@ -8,8 +10,10 @@ export interface Finding {
   readonly offset?: number;
 }
 
+const MOST_PROBLEMS = 100;
 /** Minified JSON is one line, which must not be repeated whole for every problem. */
 const LONGEST_LINE_SHOWN = 200;
+const QUOTED_VALUE = /(?<=the text )".*|(?<=The integer |it reads as )[-+\d.e]+/g;
 
 /** A flow's text, with `\n` for every line end. */
 export class SourceText {
@@ -22,18 +26,28 @@ export class SourceText {
 
   diagnose(finding: Finding, severity: Diagnostic['severity'] = 'error'): Diagnostic {
     const { code, message, suggestion, offset } = finding;
+    const position = offset === undefined ? undefined : this.#position(offset);
+    // A message quotes a value cut short, which no pattern may know any more.
+    const isHidden =
+      position?.sourceLine.endsWith(MASKED) &&
+      position.column > position.sourceLine.length - MASKED.length;
+    const told = isHidden ? message.replace(QUOTED_VALUE, MASKED) : message;
     return {
       severity,
       code,
-      message,
-      ...(suggestion !== undefined && { suggestion }),
+      message: maskCredentials(told),
+      ...(suggestion !== undefined && { suggestion: maskCredentials(suggestion) }),
       ...(this.file !== undefined && { file: this.file }),
-      ...(offset !== undefined && this.#position(offset)),
+      ...position,
     };
   }
 
   refusal(findings: readonly Finding[]): FlowDefinitionException {
-    return new FlowDefinitionException(findings.map((finding) => this.diagnose(finding)));
+    const listed = findings.slice(0, MOST_PROBLEMS);
+    const next = findings[MOST_PROBLEMS];
+    const message = `${findings.length - MOST_PROBLEMS} more problems, from here on, are not listed`;
+    if (next) listed.push({ code: 'limit', message, offset: next.offset });
+    return new FlowDefinitionException(listed.map((finding) => this.diagnose(finding)));
   }
 
   /** The line that holds `offset`, cut short when it is very long. */
@@ -53,9 +67,13 @@ export class SourceText {
     return { line: low + 1, start, text: this.text.slice(start, end) };
   }
 
-  #position(offset: number): Pick<Diagnostic, 'line' | 'column' | 'sourceLine'> {
+  #position(offset: number): { line: number; column: number; sourceLine: string } {
     const { line, start, text } = this.lineAt(offset);
+    // A credential may start in the part that is shown and end after it.
+    const [longer = ''] = this.text.slice(start, start + 3 * LONGEST_LINE_SHOWN).split('\n', 1);
+    const cut = credentialStart(longer);
+    const shown = cut >= 0 && cut < text.length ? text.slice(0, cut) + MASKED : text;
     // One space for each control character keeps the caret in place and the terminal safe.
-    return { line, column: offset - start + 1, sourceLine: text.replaceAll(/\p{Cc}/gu, ' ') };
+    return { line, column: offset - start + 1, sourceLine: shown.replaceAll(/\p{Cc}/gu, ' ') };
   }
 }

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
-import { checkReferences } from '../check-references.js';
+import { checkReferences } from '../verifier/references.js';
 import { DefaultModuleResolver } from '../modules/module-resolver.js';
 import { loadFlows, readFlowSources } from './load-flows.js';
 
@@ -43,7 +43,10 @@ test('a Kubernetes ConfigMap loads its current version once', () => {
   save('..new/a.yaml', flow('a', 'new'));
   symlinkSync('..new', join(root, '..data'));
   symlinkSync('..data/a.yaml', join(root, 'a.yaml'));
-  expect(readFlowSources([root])).toEqual({ definitions: [flow('a', 'new')], diagnostics: [] });
+  expect(readFlowSources([root])).toMatchObject({
+    definitions: [flow('a', 'new')],
+    diagnostics: [],
+  });
 });
 
 test('lists the problems of all sources together', () => {

@@ -14,6 +14,7 @@ import {
   resolveLimits,
 } from '../../../core/src/internal.js';
 import { tooLarge } from '../parser/decode.js';
+import { attachDraft, draftOf, type Draft } from '../parser/draft.js';
 import { FlowYamlParser, type FlowParser } from '../parser/flow-parser.js';
 import { diagnose, rememberSource, sourceOf } from '../parser/source-map.js';
 import { SourceText } from '../parser/source-text.js';
@@ -28,13 +29,24 @@ export interface LoadOptions {
   readonly limits?: Partial<Limits>;
 }
 
+export interface ReadFlows {
+  readonly definitions: FlowDefinition[];
+  readonly diagnostics: Diagnostic[];
+  /** What could be read of the flows that were refused. */
+  readonly drafts: Draft[];
+  /** Some source did not even give its flow's name. */
+  readonly hasOtherFlows: boolean;
+}
+
 /** What code or someone else's parser hands over has not been checked yet. */
 function check(given: FlowDefinition, limits: Limits, source?: SourceText): FlowDefinition {
   if (sourceOf(given)) return given;
-  const { definition, problems } = readFlow(given, limits);
+  const { definition, problems, remains } = readFlow(given, limits);
   if (!definition) {
     if (source) throw source.refusal(problems);
-    throw new FlowDefinitionException(problems.map((problem) => diagnose(given, problem)));
+    const refusal = new FlowDefinitionException(problems.map((each) => diagnose(given, each)));
+    attachDraft(refusal, remains, problems);
+    throw refusal;
   }
   if (source) rememberSource(definition, source);
   return definition;
@@ -56,7 +68,7 @@ function readFile(file: string, bytes: number, parser: FlowParser, limits: Limit
 export function readFlowSources(
   sources: readonly FlowSource[],
   options: LoadOptions = {},
-): { definitions: FlowDefinition[]; diagnostics: Diagnostic[] } {
+): ReadFlows {
   if (!Array.isArray(sources as unknown)) {
     throw new TypeError(
       `The flows must be a list of folders, files and definitions, but are ${describeValue(sources)}`,
@@ -68,13 +80,21 @@ export function readFlowSources(
 
   const definitions: FlowDefinition[] = [];
   const diagnostics: Diagnostic[] = [];
-  const report = (diagnostic: Diagnostic) => void diagnostics.push(diagnostic);
+  const drafts: Draft[] = [];
+  let hasOtherFlows = false;
+  const report = (diagnostic: Diagnostic) => {
+    diagnostics.push(diagnostic);
+    hasOtherFlows = true;
+  };
   const add = (read: () => FlowDefinition) => {
     try {
       definitions.push(read());
     } catch (error) {
       if (!(error instanceof FlowDefinitionException)) throw error;
-      error.diagnostics.forEach(report);
+      const draft = draftOf(error);
+      for (const diagnostic of error.diagnostics) diagnostics.push(diagnostic);
+      if (draft) drafts.push(draft);
+      hasOtherFlows ||= !draft?.definition.name;
     }
   };
 
@@ -92,7 +112,12 @@ export function readFlowSources(
     }
   }
   const { byName, conflicts } = indexByName(definitions);
-  return { definitions: [...byName.values()], diagnostics: [...diagnostics, ...conflicts] };
+  return {
+    definitions: [...byName.values()],
+    diagnostics: [...diagnostics, ...conflicts],
+    drafts,
+    hasOtherFlows,
+  };
 }
 
 /** Reads flows now. Throws one `FlowDefinitionException` that lists every problem. */

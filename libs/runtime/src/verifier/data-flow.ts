@@ -1,14 +1,15 @@
 import { readInstant } from '../../../core/src/extension.js';
 import type { Mapping, StepDefinition } from '../../../core/src/index.js';
-import { childLists, isLeaf } from '../../../core/src/internal.js';
+import { childLists, isLeaf, walkSteps } from '../../../core/src/internal.js';
 import type { CallStep, DefinitionPath, ForEachStep } from '../../../core/src/internal.js';
-import type { Invocation, ParallelStep, SubFlowStep } from '../../../core/src/internal.js';
-import { checkCallInputs } from './call-inputs.js';
+import type { ParallelStep, RepeatStep, SwitchStep } from '../../../core/src/internal.js';
+import { checkInvocation, checkSubFlow } from './calls.js';
 import { quote, type Checking } from './findings.js';
-import { Names, opposite, setOneOf } from './names.js';
+import { Guards, opposite } from './guards.js';
+import { Names, NO_NAMES, setOneOf, union, type Write } from './names.js';
 import { Reads, type Source, type Spot } from './reads.js';
-import { exactShape, shapeOfContract, shapeOfJsonSchema, type Shape } from './shape.js';
-import { settersOf, writePlace } from './setters.js';
+import { settersOf } from './setters.js';
+import { exactShape, type Shape } from './shape.js';
 
 const ERROR_NAMES = exactShape(['errorKind', 'errorMessage', 'errorCode']);
 
@@ -16,227 +17,202 @@ const ERROR_NAMES = exactShape(['errorKind', 'errorMessage', 'errorCode']);
 export function checkDataFlow(checking: Checking, inputs: Shape | undefined) {
   const { steps, output } = checking.definition;
   const reads = new Reads(checking, inputs);
-  const spot = { names: new Names(), step: undefined, carried: new Set<string>() };
-  new Walk(checking, reads).steps(steps, ['steps'], spot);
+  const spot = startingSpot();
+  const walk = new Walk(checking, reads);
+  walk.steps(steps, ['steps'], spot);
+  walk.defaultHandler();
   reads.mapping(output, ['output'], spot);
   reads.reportUnset(settersOf(steps, checking.definition));
   return reads.needs;
 }
 
+function startingSpot(): Spot {
+  const names = new Names();
+  return { names, step: undefined, carried: NO_NAMES, looped: NO_NAMES, leftBehind: new Names() };
+}
+
 class Walk {
-  private defaultHandlerRead = false;
+  private readonly guards: Guards;
 
   constructor(
     private readonly checking: Checking,
     private readonly reads: Reads,
-  ) {}
+  ) {
+    this.guards = new Guards(checking.evaluator);
+  }
 
   steps(steps: readonly StepDefinition[], at: DefinitionPath, spot: Spot): void {
     for (const [index, step] of steps.entries()) this.step(step, [...at, index], spot);
   }
 
-  private step(step: StepDefinition, at: DefinitionPath, outer: Spot): void {
+  /** The flow's handler serves every leaf, so it may read whatever any step can. */
+  defaultHandler(): void {
+    const { definition } = this.checking;
+    if (!definition.onError?.output) return;
+    const carried = new Set(settersOf(definition.steps, definition).keys());
+    for (const { step } of walkSteps(definition.steps)) {
+      if ('forEach' in step) for (const name of itemNames(step)) carried.add(name);
+    }
+    const spot = { ...startingSpot(), carried };
+    this.reads.mapping(definition.onError.output, ['onError', 'output'], spot, ERROR_NAMES);
+  }
+
+  /** Gives the guards that the step runs under. */
+  private step(step: StepDefinition, at: DefinitionPath, outer: Spot): string[] {
     const before = { ...outer, step: step.name };
-    const guards: string[] = [];
-    for (const [key, sign] of [
-      ['when', '+'],
-      ['unless', '-'],
-    ] as const) {
-      if (step[key] === undefined) continue;
-      this.placeholder(step[key], [...at, key], before, true);
-      guards.push(sign + String(step[key]));
-    }
-
-    const succeeded = { ...before, names: outer.names.layer(guards) };
-    const onError = step.onError ?? (isLeaf(step) ? this.checking.definition.onError : undefined);
-    const fallbackKeys = Object.keys(onError?.output ?? {});
-    // After RETRY, the step's own input is evaluated again with what the handler wrote.
-    const retried = onError?.action === 'RETRY' && fallbackKeys.length > 0;
-    const carried = retried ? new Set([...outer.carried, ...fallbackKeys]) : outer.carried;
-    this.contents(step, at, { ...succeeded, carried });
-
-    const failed = { ...before, names: outer.names.layer(guards) };
-    const ended = outer.names.layer();
-    if (step.onError) this.handler(step, [...at, 'onError'], failed, succeeded.names);
-    else if (onError?.output && !this.defaultHandlerRead) this.defaultHandler(onError.output);
-    if (onError?.action === 'CONTINUE') {
-      this.write(onError.output, failed);
-      setOneOf(ended, [succeeded.names, failed.names]);
-    } else {
-      for (const [name, write] of succeeded.names.writes) ended.set(name, write);
-      if (retried)
-        for (const name of fallbackKeys) ended.set(name, { certainty: [], step: step.name });
-    }
-    for (const [name, write] of ended.writes) {
+    const guards = (['when', 'unless'] as const).flatMap((key) => {
+      if (step[key] === undefined) return [];
+      this.reads.placeholder(step[key], [...at, key], before, true);
+      return this.guards.of(key, step[key]) ?? [];
+    });
+    const writes = this.attempt(step, at, { ...before, names: outer.names.layer(guards) });
+    for (const [name, write] of writes) {
       const certainty = write.certainty === true && guards.length === 1 ? guards : [];
       outer.names.set(name, guards.length === 0 ? write : { ...write, certainty });
     }
+    this.guards.changed(writes.keys());
+    return guards;
   }
 
-  /** A block's handler may read what the block had set before it failed. */
-  private handler(step: StepDefinition, at: DefinitionPath, failed: Spot, inner: Names): void {
-    const carried = isLeaf(step)
-      ? failed.carried
-      : new Set([...failed.carried, ...inner.writes.keys()]);
-    this.reads.mapping(
-      step.onError?.output,
-      [...at, 'output'],
-      { ...failed, carried },
-      ERROR_NAMES,
-    );
-  }
+  /** Gives what a step that was not skipped has set when the next one starts. */
+  private attempt(step: StepDefinition, at: DefinitionPath, spot: Spot): Map<string, Write> {
+    const onError = step.onError ?? (isLeaf(step) ? this.checking.definition.onError : undefined);
+    if (!onError) {
+      this.contents(step, at, spot);
+      return spot.names.writes;
+    }
+    const [succeeded, failed, leftBehind] = [spot.names.layer(), spot.names.layer(), new Names()];
+    const outputAt = [...(step.onError ? at : []), 'onError', 'output'];
+    this.write(onError.output, outputAt, { ...spot, names: failed });
+    // After RETRY, the step's own input is evaluated again with what the handler wrote.
+    const carried = onError.action === 'RETRY' ? union(spot.carried, failed.writes) : spot.carried;
+    this.contents(step, at, { ...spot, names: succeeded, carried, leftBehind });
 
-  /** The flow's handler serves every leaf, so it may read whatever any step sets. */
-  private defaultHandler(output: Mapping): void {
-    const { definition } = this.checking;
-    const carried = new Set(settersOf(definition.steps, definition).keys());
-    this.defaultHandlerRead = true;
-    const spot = { names: new Names(), step: undefined, carried };
-    this.reads.mapping(output, ['onError', 'output'], spot, ERROR_NAMES);
+    // A block's handler may read what the block had set before it failed.
+    const begun = isLeaf(step) ? NO_NAMES : union(succeeded.writes, leftBehind.writes);
+    const handling = { ...spot, carried: union(spot.carried, begun) };
+    this.reads.mapping(step.onError?.output, outputAt, handling, ERROR_NAMES);
+
+    if (onError.action === 'CONTINUE') {
+      setOneOf(spot.names, [succeeded, failed]);
+      spot.names.maybeSet(leftBehind);
+    } else {
+      if (onError.action === 'RETRY') spot.names.maybeSet(failed);
+      setOneOf(spot.names, [succeeded]);
+      for (const names of [leftBehind, failed]) spot.leftBehind.maybeSet(names);
+    }
+    return spot.names.writes;
   }
 
   private contents(step: StepDefinition, at: DefinitionPath, spot: Spot): void {
     if ('module' in step) this.call(step, at, spot);
-    else if ('flow' in step) this.subFlow(step, at, spot);
     else if ('steps' in step) this.steps(step.steps, [...at, 'steps'], spot);
     else if ('parallel' in step) this.parallel(step, at, spot);
     else if ('forEach' in step) this.forEach(step, at, spot);
-    else if ('sleep' in step) {
-      const { millis, until } = step.sleep;
-      if (millis !== undefined) this.placeholder(millis, [...at, 'sleep', 'millis'], spot);
-      else if (readInstant(until) === undefined)
-        this.placeholder(until, [...at, 'sleep', 'until'], spot);
+    else if ('switch' in step) this.switch(step, at, spot);
+    else if ('repeat' in step) this.repeat(step, at, spot);
+    else if ('flow' in step) {
+      this.reads.mapping(step.input, [...at, 'input'], spot);
+      this.output(step.output, at, spot, checkSubFlow(this.checking, step, at));
     } else if ('waitFor' in step) {
+      const label = `the signal ${quote(step.waitFor.signal)}`;
       this.reads.value(step.waitFor.key, [...at, 'waitFor', 'key'], spot);
-      this.output(step.output, at, spot, {
-        label: `the signal ${quote(step.waitFor.signal)}`,
-        shape: undefined,
-      });
-    } else if ('switch' in step) {
-      this.placeholder(
-        step.switch.value,
-        [...at, 'switch', 'value'],
-        spot,
-        'null' in step.switch.cases,
-      );
-      const cases = childLists(step).map(([keys, steps]) => {
-        const names = spot.names.layer();
-        this.steps(steps, [...at, ...keys], { ...spot, names });
-        return names;
-      });
-      setOneOf(spot.names, cases);
+      this.output(step.output, at, spot, { label, shape: undefined });
     } else {
-      const { steps, while: condition } = step.repeat;
-      const inLoop = [...settersOf(steps, this.checking.definition)].filter(
-        ([, { inItem }]) => !inItem,
-      );
-      const carried = new Set([...spot.carried, ...inLoop.map(([name]) => name)]);
-      this.steps(steps, [...at, 'repeat', 'steps'], { ...spot, carried });
-      this.placeholder(condition, [...at, 'repeat', 'while'], spot, true);
+      const { millis, until } = step.sleep;
+      this.reads.placeholder(millis, [...at, 'sleep', 'millis'], spot);
+      if (readInstant(until) !== undefined) return;
+      this.reads.placeholder(until, [...at, 'sleep', 'until'], spot);
     }
   }
 
   private call(step: CallStep, at: DefinitionPath, spot: Spot): void {
-    const source = this.invocation(step, at);
+    const source = checkInvocation(this.checking, step, at);
     this.reads.mapping(step.input, [...at, 'input'], spot);
     this.output(step.output, at, spot, source);
     const { compensate } = step;
     if (!compensate) return;
     const inputAt = [...at, 'compensate', 'input'];
-    this.invocation(compensate, [...at, 'compensate']);
+    checkInvocation(this.checking, compensate, [...at, 'compensate']);
     // It reads the call's raw output first, so without a contract any name may be right.
     if (source.shape) this.reads.mapping(compensate.input, inputAt, spot, source.shape);
-    else this.reads.output(compensate.input, inputAt, { ...spot, carried: new Set() }, source);
+    else this.reads.output(compensate.input, inputAt, { ...spot, looped: NO_NAMES }, source);
   }
 
-  private invocation({ module, operation, input }: Invocation, at: DefinitionPath): Source {
-    const contract = this.checking.catalog?.get(module)?.get(operation);
-    const label = `${module}.${operation}`;
-    const takes = shapeOfContract(contract?.input, 'input');
-    if (takes) checkCallInputs(this.checking, input, at, { label, takes, enforced: true });
-    return { label, shape: shapeOfContract(contract?.output, 'output') };
+  private switch(step: SwitchStep, at: DefinitionPath, spot: Spot): void {
+    const nullIsMeant = Object.hasOwn(step.switch.cases, 'null');
+    this.reads.placeholder(step.switch.value, [...at, 'switch', 'value'], spot, nullIsMeant);
+    const cases = childLists(step).map(([keys, steps]) => {
+      const names = spot.names.layer();
+      this.steps(steps, [...at, ...keys], { ...spot, names });
+      return names;
+    });
+    setOneOf(spot.names, cases);
   }
 
-  private subFlow(step: SubFlowStep, at: DefinitionPath, spot: Spot): void {
-    const label = `The flow ${quote(step.flow)}`;
-    const callee = this.checking.subFlow(step.flow);
-    if (callee) {
-      const { inputSchema } = callee.definition;
-      // Without a schema, what it reads is known, but not what else it may be given.
-      const takes = inputSchema
-        ? { ...shapeOfJsonSchema(inputSchema), closed: true }
-        : { ...exactShape([...callee.needs]), allows: () => true };
-      checkCallInputs(this.checking, step.input, at, { label, takes, enforced: !!inputSchema });
-    }
-    this.reads.mapping(step.input, [...at, 'input'], spot);
-    const shape = callee && exactShape(Object.keys(callee.definition.output ?? {}));
-    this.output(step.output, at, spot, { label, shape });
+  private repeat({ repeat }: RepeatStep, at: DefinitionPath, spot: Spot): void {
+    const setters = [...settersOf(repeat.steps, this.checking.definition)];
+    const inLoop = new Set(setters.filter(([, { inItem }]) => !inItem).map(([name]) => name));
+    this.guards.changed(inLoop);
+    const [carried, looped] = [union(spot.carried, inLoop), union(spot.looped, inLoop)];
+    this.steps(repeat.steps, [...at, 'repeat', 'steps'], { ...spot, carried, looped });
+    this.reads.placeholder(repeat.while, [...at, 'repeat', 'while'], spot, true);
   }
 
   private parallel({ parallel }: ParallelStep, at: DefinitionPath, spot: Spot): void {
     const merged = spot.names.layer();
+    const last = new Map<string, { step: string; guards: readonly string[] }>();
     for (const [index, branch] of parallel.entries()) {
-      const names = spot.names.layer();
-      const branchAt = [...at, 'parallel', index];
-      this.step(branch, branchAt, { ...spot, names });
-      for (const [name, write] of names.writes) {
-        const other = merged.writes.get(name);
-        const [mine, theirs] = [write.certainty, other?.certainty];
-        const exclusive =
-          mine !== true &&
-          theirs !== true &&
-          mine.some((guard) => theirs?.includes(opposite(guard)));
+      // A branch that fails merges nothing, and none sees what another writes.
+      const inside = { ...spot, names: spot.names.layer(), leftBehind: new Names() };
+      const own = this.guards.apart(() => this.step(branch, [...at, 'parallel', index], inside));
+      for (const [name, write] of inside.names.writes) {
+        const other = last.get(name);
+        const guards = write.certainty === true ? own : [...own, ...write.certainty];
+        last.set(name, { step: write.step, guards });
         merged.set(name, write);
-        if (!other || exclusive) continue;
+        if (!other || guards.some((guard) => other.guards.includes(opposite(guard)))) continue;
+        // The flow's handler is one mapping for all steps, which cannot give each its own key.
+        if (write.at[0] === 'onError') continue;
         this.checking.report({
           severity: 'warning',
           code: 'branch-conflict',
           message: `Steps ${quote(other.step)} and ${quote(write.step)} write ${quote(name)} in different branches, so the first value is lost`,
           suggestion: 'Give each branch its own key.',
-          at: writePlace(branch, branchAt, write.step, name),
+          at: write.at,
           inKey: true,
         });
       }
     }
-    for (const [name, write] of merged.writes) spot.names.set(name, write);
+    setOneOf(spot.names, [merged]);
   }
 
-  private forEach({ name, forEach }: ForEachStep, at: DefinitionPath, spot: Spot): void {
-    const { items, as = 'item', indexAs, steps, collect } = forEach;
-    this.placeholder(items, [...at, 'forEach', 'items'], spot);
-    const item = { ...spot, names: spot.names.layer() };
-    for (const key of [as, indexAs ?? as]) item.names.set(key, { certainty: true, step: name });
-    this.steps(steps, [...at, 'forEach', 'steps'], item);
-    this.reads.mapping(collect, [...at, 'forEach', 'collect'], item);
-    this.write(collect, spot);
-  }
-
-  private output(
-    output: Mapping | undefined,
-    at: DefinitionPath,
-    spot: Spot,
-    source: Source,
-  ): void {
-    this.reads.output(output, [...at, 'output'], spot, source);
-    this.write(output, spot);
-  }
-
-  private write(mapping: Mapping | undefined, { names, step = '' }: Spot): void {
-    for (const name of Object.keys(mapping ?? {})) names.set(name, { certainty: true, step });
-  }
-
-  /** For keys where plain text can only be a placeholder that lost its `${…}`. */
-  private placeholder(value: unknown, at: DefinitionPath, spot: Spot, nullIsMeant = false): void {
-    if (this.reads.value(value, at, spot, nullIsMeant) !== 0 || typeof value !== 'string') return;
-    const time = at.at(-1) === 'until' ? ', or an ISO 8601 time with a zone' : '';
-    this.checking.report({
-      severity: 'error',
-      code: 'not-a-placeholder',
-      message: `${String(at.at(-1))} must be a placeholder${time}, but is the text ${quote(value)}`,
-      suggestion: /^[\p{L}_][\p{L}\d_.-]*$/u.test(value)
-        ? `Did you mean "\${${value}}"?`
-        : 'There are no expressions: let a step work the value out, and name its output here.',
-      at,
+  private forEach(step: ForEachStep, at: DefinitionPath, spot: Spot): void {
+    const { items, steps, collect } = step.forEach;
+    this.reads.placeholder(items, [...at, 'forEach', 'items'], spot);
+    const item = { ...spot, names: spot.names.layer(), leftBehind: new Names() };
+    this.guards.apart(() => {
+      const names = itemNames(step);
+      for (const name of names) item.names.set(name, { certainty: true, step: step.name, at });
+      this.guards.changed(names);
+      this.steps(steps, [...at, 'forEach', 'steps'], item);
     });
+    this.reads.mapping(collect, [...at, 'forEach', 'collect'], item);
+    this.write(collect, [...at, 'forEach', 'collect'], spot);
   }
+
+  private output(output: Mapping | undefined, at: DefinitionPath, spot: Spot, source: Source) {
+    this.reads.output(output, [...at, 'output'], spot, source);
+    this.write(output, [...at, 'output'], spot);
+  }
+
+  private write(mapping: Mapping | undefined, at: DefinitionPath, { names, step = '' }: Spot) {
+    for (const name of Object.keys(mapping ?? {})) {
+      names.set(name, { certainty: true, step, at: [...at, name] });
+    }
+  }
+}
+
+function itemNames({ forEach: { as = 'item', indexAs } }: ForEachStep): string[] {
+  return indexAs === undefined ? [as] : [as, indexAs];
 }

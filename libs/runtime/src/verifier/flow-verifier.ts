@@ -3,7 +3,12 @@ import type { Clock, Diagnostic, FlowDefinition } from '../../../core/src/index.
 import type { FlowDefinitionResolver, StepEvaluator } from '../../../core/src/index.js';
 import { requireMethods, systemClock, wholeNumberOption } from '../../../core/src/internal.js';
 import type { ModuleResolver } from '../modules/module-resolver.js';
-import { readFlowSources, type FlowSource, type LoadOptions } from '../sources/load-flows.js';
+import {
+  readFlowSources,
+  type FlowSource,
+  type LoadOptions,
+  type ReadFlows,
+} from '../sources/load-flows.js';
 import { runProbe, type ProbeResult } from './probes.js';
 import { byPlace, verifyDefinitions } from './verify-definitions.js';
 
@@ -39,21 +44,22 @@ export class FlowVerifier {
 
   /** Every finding, in order of file and line. It calls none of your steps or probes. */
   async check(): Promise<Diagnostic[]> {
-    const { definitions, diagnostics: unreadable } = await this.#read();
+    const { definitions, diagnostics: unreadable, drafts, hasOtherFlows } = await this.#read();
     const known = this.#last?.definitions;
     // A health check asks again and again about the same flows.
     if (
+      unreadable.length > 0 ||
       known?.length !== definitions.length ||
       known.some((each, at) => each !== definitions[at])
     ) {
-      const { moduleResolver, evaluator, evaluators, strict } = this.#options;
+      const { moduleResolver, evaluator, evaluators, strict, limits } = this.#options;
       const catalog = moduleResolver?.catalog?.();
-      // A file that cannot be read may hold the sub-flow that another names.
-      const hasOtherFlows = unreadable.length > 0;
-      const environment = { catalog, evaluator, evaluators, strict, hasOtherFlows };
-      this.#last = { definitions, ...verifyDefinitions(definitions, environment) };
+      const environment = { catalog, evaluator, evaluators, strict, limits, drafts, hasOtherFlows };
+      const { diagnostics } = verifyDefinitions(definitions, environment);
+      if (unreadable.length > 0) return [...unreadable, ...diagnostics].sort(byPlace);
+      this.#last = { definitions, diagnostics };
     }
-    return [...unreadable, ...this.#last!.diagnostics].sort(byPlace);
+    return [...this.#last!.diagnostics];
   }
 
   /** `check()`, and all health probes at once. Each gets `timeoutMillis`: 5000 unless given. */
@@ -72,7 +78,7 @@ export class FlowVerifier {
     return { ok, diagnostics, probes: Object.fromEntries(results) };
   }
 
-  async #read(): Promise<{ definitions: FlowDefinition[]; diagnostics: Diagnostic[] }> {
+  async #read(): Promise<ReadFlows> {
     const { flows } = this.#options;
     if (!('resolve' in flows)) return readFlowSources(flows, this.#options);
     const names = flows.names?.();
@@ -93,6 +99,7 @@ export class FlowVerifier {
     }
     // A resolver of the app's own may give data that nothing has checked yet.
     const read = readFlowSources(definitions, this.#options);
-    return { definitions: read.definitions, diagnostics: [...diagnostics, ...read.diagnostics] };
+    const hasOtherFlows = read.hasOtherFlows || diagnostics.length > 0;
+    return { ...read, hasOtherFlows, diagnostics: [...diagnostics, ...read.diagnostics] };
   }
 }

@@ -1,17 +1,32 @@
+import type { DefinitionPath } from '../../../core/src/internal.js';
+import { opposite } from './guards.js';
+
 /** Set on every path (`true`), or only when one of these guards held; none for "some paths". */
 export type Certainty = true | readonly string[];
 
 export interface Write {
   readonly certainty: Certainty;
   readonly step: string;
+  readonly at: DefinitionPath;
 }
 
-/** A guard is `+` or `-` followed by its placeholder, for `when` and `unless`. */
-export const opposite = (guard: string): string => (guard[0] === '+' ? '-' : '+') + guard.slice(1);
+export type NameSet = Pick<ReadonlySet<string>, 'has'>;
+
+export const NO_NAMES: NameSet = new Set();
+
+export const union = (one: NameSet, other: NameSet): NameSet => ({
+  has: (name) => one.has(name) || other.has(name),
+});
+
+/** Keeps the work linear. Forgetting a guard can only add a warning. */
+const MOST_GUARDS = 32;
 
 function either(one: Certainty, other: Certainty): Certainty {
   if (one === true || other === true) return true;
-  return other.some((guard) => one.includes(opposite(guard))) || [...new Set([...one, ...other])];
+  return (
+    other.some((guard) => one.includes(opposite(guard))) ||
+    [...new Set([...one, ...other])].slice(-MOST_GUARDS)
+  );
 }
 
 /** The names that are set at some point of a flow: a layer for each enclosing block. */
@@ -28,12 +43,16 @@ export class Names {
     return new Names(this, guards.length > 0 ? [...this.guards, ...guards] : this.guards);
   }
 
-  set(name: string, { certainty, step }: Write): void {
+  set(name: string, write: Write): void {
     const before = this.writes.get(name);
-    this.writes.set(name, {
-      certainty: before ? either(before.certainty, certainty) : certainty,
-      step,
-    });
+    this.writes.set(
+      name,
+      before ? { ...write, certainty: either(before.certainty, write.certainty) } : write,
+    );
+  }
+
+  maybeSet({ writes }: Names): void {
+    for (const [name, write] of writes) this.set(name, { ...write, certainty: [] });
   }
 
   /** `sure` when every path that leads here has set the name. */
@@ -64,10 +83,12 @@ export class Names {
 
 /** Exactly one of the alternatives happens, so a name is sure only if each sets it. */
 export function setOneOf(target: Names, alternatives: readonly Names[]): void {
+  const sureIn = new Map<string, number>();
   for (const { writes } of alternatives) {
-    for (const [name, { step }] of writes) {
-      const always = alternatives.every((each) => each.writes.get(name)?.certainty === true);
-      target.set(name, { certainty: always || [], step });
+    for (const [name, write] of writes) {
+      if (write.certainty === true) sureIn.set(name, (sureIn.get(name) ?? 0) + 1);
+      const always = sureIn.get(name) === alternatives.length;
+      target.set(name, alternatives.length === 1 ? write : { ...write, certainty: always || [] });
     }
   }
 }

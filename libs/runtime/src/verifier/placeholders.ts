@@ -1,6 +1,10 @@
-import { DefaultStepEvaluator, type Reference } from '../../../core/src/index.js';
+import {
+  DefaultStepEvaluator,
+  PathStepEvaluator,
+  type Reference,
+} from '../../../core/src/index.js';
 import { isRecord, messageOf, type DefinitionPath } from '../../../core/src/internal.js';
-import type { Checking } from './findings.js';
+import { quote, type Checking } from './findings.js';
 
 export const USE_PATH = 'Add "evaluator: path" to the flow.';
 const PLACEHOLDER_INSIDE = /\$\{[^{}]*[^{}\s][^{}]*\}/;
@@ -47,6 +51,43 @@ export function referencesIn(
     checking.report({ severity: 'error', code: 'invalid-placeholder', message, at: current });
     return undefined;
   }
+}
+
+/** What a value reads, for a key that has no use for plain text. */
+export function requirePlaceholder(
+  checking: Checking,
+  value: unknown,
+  at: DefinitionPath,
+): PlacedReference[] {
+  const { evaluator } = checking;
+  const key = String(at.at(-1));
+  const isText = typeof value === 'string';
+  // A switch can match text, so there it is odd but not wrong.
+  const takesText = key === 'value';
+  const quiet = isText && !takesText && evaluator instanceof DefaultStepEvaluator;
+  const references = referencesIn(
+    quiet ? { ...checking, report() {} } : checking,
+    value,
+    at,
+    'input',
+  );
+  if (!references || !isText) return references ?? [];
+  const isTemplate =
+    evaluator instanceof PathStepEvaluator &&
+    (references.length > 1 || !value.startsWith('${') || !value.endsWith('}'));
+  const canBeFilled = takesText || key === 'until' || key === 'millis';
+  if (references.length > 0 && (canBeFilled || !isTemplate)) return references;
+  const time = key === 'until' ? ', or an ISO 8601 time with a zone' : '';
+  checking.report({
+    severity: takesText ? 'warning' : 'error',
+    code: 'not-a-placeholder',
+    message: `${key} must be a placeholder${time}, but is the text ${quote(value)}`,
+    suggestion: /^(?!true$|false$)[\p{L}_][\p{L}\d_.-]*$/u.test(value)
+      ? `Did you mean "\${${value}}"?`
+      : 'There are no expressions: let a step work the value out, and name its output here.',
+    at,
+  });
+  return references;
 }
 
 function reportInert(checking: Checking, value: unknown, at: DefinitionPath): void {

@@ -2,6 +2,7 @@ import { after } from '../../../core/src/extension.js';
 import type { Clock } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
 import type { HealthProbe } from '../modules/module-resolver.js';
+import { maskCredentials } from '../parser/credentials.js';
 
 /** A type rather than an interface, so that it fits Terminus's `HealthIndicatorResult`. */
 export type ProbeResult = {
@@ -32,7 +33,11 @@ export async function runProbe(
     }
     return { status: 'up', durationMillis: clock.now() - start };
   } catch (error) {
-    return { status: 'down', durationMillis: clock.now() - start, message: messageOf(error) };
+    return {
+      status: 'down',
+      durationMillis: clock.now() - start,
+      message: maskCredentials(messageOf(error)),
+    };
   } finally {
     cancelTimer?.();
   }

@@ -1,16 +1,25 @@
 import { DefaultStepEvaluator, type Mapping } from '../../../core/src/index.js';
 import { nearestName, suggestName, type DefinitionPath } from '../../../core/src/internal.js';
 import { quote, type Checking } from './findings.js';
-import type { Names } from './names.js';
-import { referencesIn, USE_PATH, type PlacedReference } from './placeholders.js';
+import type { Names, NameSet } from './names.js';
+import {
+  referencesIn,
+  requirePlaceholder,
+  USE_PATH,
+  type PlacedReference,
+} from './placeholders.js';
 import type { Shape } from './shape.js';
 
 /** Where in a flow a value is read. */
 export interface Spot {
   readonly names: Names;
   readonly step: string | undefined;
+  /** Names that an earlier round or attempt may have set, and that are null the first time. */
+  readonly carried: NameSet;
   /** Names that an earlier round of an enclosing `repeat` may have set. */
-  readonly carried: ReadonlySet<string>;
+  readonly looped: NameSet;
+  /** What handlers wrote as they passed an error on, for the block that takes it. */
+  readonly leftBehind: Names;
 }
 
 /** A step's raw output: `shape` is absent when nothing is known about it. */
@@ -44,11 +53,17 @@ export class Reads {
     }
   }
 
-  /** Gives how many names the value reads, or `undefined` if it is malformed. */
-  value(value: unknown, at: DefinitionPath, spot: Spot, nullIsMeant = false): number | undefined {
-    const references = referencesIn(this.checking, value, at, 'input');
-    for (const reference of references ?? []) this.fromContext(reference, spot, nullIsMeant);
-    return references?.length;
+  value(value: unknown, at: DefinitionPath, spot: Spot): void {
+    for (const reference of referencesIn(this.checking, value, at, 'input') ?? []) {
+      this.fromContext(reference, spot, false);
+    }
+  }
+
+  /** For keys where plain text can only be a placeholder that lost its `${…}`. */
+  placeholder(value: unknown, at: DefinitionPath, spot: Spot, nullIsMeant = false): void {
+    for (const reference of requirePlaceholder(this.checking, value, at)) {
+      this.fromContext(reference, spot, nullIsMeant);
+    }
   }
 
   output(mapping: Mapping | undefined, at: DefinitionPath, spot: Spot, source: Source): void {
@@ -114,18 +129,24 @@ export class Reads {
     const inContext = spot.names.find(name) !== undefined || this.inputs?.names.has(name) === true;
     if (!shape?.names.has(name) && !inContext && this.reportDotted(reference)) return;
 
-    if (shape && !shape.allows(name) && !(fallsBack && (inContext || this.needs.has(name)))) {
+    if (
+      shape &&
+      !shape.allows(name) &&
+      !(fallsBack && (inContext || this.needs.has(name) || spot.carried.has(name)))
+    ) {
       // Under `flat`, and with no inputSchema, the name could still come from the run's input.
-      const typo = nearestName(name, shape.names) !== undefined;
-      const certain = shape.closed && (!fallsBack || this.inputs !== undefined || typo);
+      const guesses = ++this.suggestions <= MOST_SUGGESTIONS;
+      const typo = guesses && nearestName(name, shape.names) !== undefined;
+      const certain =
+        shape.closed && (!fallsBack || (this.inputs ? !this.inputs.allows(name) : typo));
       this.checking.report({
         severity: certain ? 'error' : 'warning',
         code: 'unknown-output',
         message: `${label} has no output ${quote(name)}`,
-        suggestion: suggestName(name, shape.names),
+        suggestion: guesses ? suggestName(name, shape.names) : undefined,
         at,
       });
-    } else if (fallsBack && spot.carried.has(name) && (!shape || shape.allows(name))) {
+    } else if (fallsBack && spot.looped.has(name) && (!shape || shape.allows(name))) {
       this.checking.report({
         severity: 'warning',
         code: 'stale-output',

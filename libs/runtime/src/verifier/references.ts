@@ -3,6 +3,7 @@ import { suggestName, walkSteps } from '../../../core/src/internal.js';
 import type { DefinitionPath, Invocation, Problem } from '../../../core/src/internal.js';
 import type { ModuleCatalog } from '../modules/module-resolver.js';
 import { diagnose } from '../parser/source-map.js';
+import { quote } from './findings.js';
 
 /** What flows may name. A kind of name that is left out is not checked. */
 export interface KnownNames {
@@ -10,8 +11,6 @@ export interface KnownNames {
   readonly flowNames?: Iterable<string>;
   readonly evaluatorNames?: Iterable<string>;
 }
-
-const quote = (name: string): string => JSON.stringify(name);
 
 function* checkName(
   kind: 'module' | 'operation' | 'flow' | 'evaluator',

@@ -42,6 +42,14 @@ export function jsonSchemaOf(schema: StandardSchemaV1, side: 'input' | 'output')
   }
 }
 
+/** zod lists a field with `.catch()` as required, though it fills one that is missing. */
+function withDefaultsOptional(schema: DataRecord): DataRecord {
+  const { required, properties } = schema;
+  if (!Array.isArray(required) || !isRecord(properties)) return schema;
+  const hasDefault = (field: unknown) => isRecord(field) && 'default' in field;
+  return { ...schema, required: required.filter((name: string) => !hasDefault(properties[name])) };
+}
+
 const shapes = {
   input: new WeakMap<object, Shape | null>(),
   output: new WeakMap<object, Shape | null>(),
@@ -54,7 +62,7 @@ export function shapeOfContract(
   if (!schema) return undefined;
   if (!shapes[side].has(schema)) {
     const json = jsonSchemaOf(schema, side);
-    const shape = json && shapeOfJsonSchema(json);
+    const shape = json && shapeOfJsonSchema(side === 'input' ? withDefaultsOptional(json) : json);
     shapes[side].set(schema, shape && (shape.names.size > 0 || shape.closed) ? shape : null);
   }
   return shapes[side].get(schema) ?? undefined;

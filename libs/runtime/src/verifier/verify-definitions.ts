@@ -1,15 +1,17 @@
 import { MASKED } from '../../../core/src/extension.js';
-import { DefaultStepEvaluator, FlowDefinitionException } from '../../../core/src/index.js';
+import { DefaultStepEvaluator } from '../../../core/src/index.js';
 import { PathStepEvaluator } from '../../../core/src/index.js';
-import type { Diagnostic, FlowDefinition, StepEvaluator } from '../../../core/src/index.js';
+import type { Diagnostic, FlowDefinition, Limits, StepEvaluator } from '../../../core/src/index.js';
+import { resolveLimits } from '../../../core/src/internal.js';
 import type { ModuleCatalog } from '../modules/module-resolver.js';
+import type { Draft } from '../parser/draft.js';
 import { diagnose } from '../parser/source-map.js';
-import { compileInputSchema } from '../schema/input-schema.js';
-import { checkCycles } from './cycles.js';
+import { checkCallGraph } from './call-graph.js';
 import { checkDataFlow } from './data-flow.js';
 import { quote, type Checking, type Finding } from './findings.js';
 import { checkReferences } from './references.js';
-import { checkSafety } from './safety.js';
+import { checkLiterals, checkMasking } from './safety.js';
+import { faultsOfSchema } from './schema-faults.js';
 import { shapeOfJsonSchema } from './shape.js';
 
 export interface VerifierEnvironment {
@@ -19,6 +21,9 @@ export interface VerifierEnvironment {
   readonly evaluators?: Readonly<Record<string, StepEvaluator>>;
   /** There may be flows besides these, so a sub-flow that is not among them is no mistake. */
   readonly hasOtherFlows?: boolean;
+  /** What could be read of the flows that were refused. */
+  readonly drafts?: readonly Draft[];
+  readonly limits?: Partial<Limits>;
   /** Warnings count as errors. */
   readonly strict?: boolean;
 }
@@ -29,81 +34,83 @@ export interface Verdict {
   readonly needs: ReadonlyMap<string, ReadonlySet<string>>;
 }
 
+/** Findings about one value, which stay true whatever an unreadable step was meant to be. */
+const LOCAL_FINDING =
+  /^(literal-credential|unknown-input|(invalid|embedded|nested|not-a)-placeholder)$/;
+
+function canJudge(code: string, sound: Draft['sound'] = 'data-flow'): boolean {
+  if (sound === 'names') return code === 'literal-credential';
+  return sound === 'data-flow' || LOCAL_FINDING.test(code);
+}
+
 /** Every check on flows that have been read. */
 export function verifyDefinitions(
   definitions: readonly FlowDefinition[],
   environment: VerifierEnvironment = {},
 ): Verdict {
-  const { catalog, hasOtherFlows, strict } = environment;
+  const { catalog, hasOtherFlows, strict, drafts = [] } = environment;
   const flat = new DefaultStepEvaluator();
   const evaluators = new Map<string, StepEvaluator>(
     Object.entries({ flat, path: new PathStepEvaluator(), ...environment.evaluators }),
   );
-  const flows = new Map(definitions.map((definition) => [definition.name, definition]));
-  const needs = new Map<string, Set<string>>();
-  const unusable = new Set<string>();
-  const credentials: string[] = [];
+  const soundness = new Map(drafts.map(({ definition, sound }) => [definition, sound]));
+  const all = [...soundness.keys(), ...definitions];
+  const flows = new Map(all.map((definition) => [definition.name, definition]));
+  const graph = checkCallGraph(flows, resolveLimits(environment.limits));
+  const flowNames = hasOtherFlows ? undefined : flows.keys();
   const diagnostics = [
-    ...checkReferences(definitions, {
-      catalog,
-      flowNames: hasOtherFlows ? undefined : flows.keys(),
-      evaluatorNames: evaluators.keys(),
-    }),
-    ...checkCycles(flows),
+    ...checkReferences(all, { catalog, flowNames, evaluatorNames: evaluators.keys() }),
+    ...graph.diagnostics,
   ];
 
-  const subFlow: Checking['subFlow'] = (name) => {
-    const definition = flows.get(name);
-    const needed = definition && checkFlow(definition);
-    return needed && !unusable.has(name) ? { definition, needs: needed } : undefined;
-  };
-
-  function checkFlow(definition: FlowDefinition): Set<string> {
-    const { name, inputSchema, evaluator: evaluatorName } = definition;
-    if (needs.has(name)) return needs.get(name)!;
-    const needed = new Set<string>();
-    needs.set(name, needed);
-    const report = (finding: Finding) =>
-      void diagnostics.push(diagnose(definition, finding, finding.severity));
-    const schemaFaults = faultsOfSchema(definition);
-    diagnostics.push(...schemaFaults);
-    if (schemaFaults.length > 0) unusable.add(name);
-
+  const needs = new Map<string, ReadonlySet<string>>();
+  const callees = new Map<string, ReturnType<Checking['subFlow']>>();
+  for (const definition of new Set([...graph.ordered, ...all])) {
+    const { name, evaluator: evaluatorName } = definition;
+    const sound = soundness.get(definition) ?? 'data-flow';
+    const report = ({ severity, ...problem }: Finding) => {
+      if (canJudge(problem.code, sound)) diagnostics.push(diagnose(definition, problem, severity));
+    };
     const evaluator = evaluatorName
       ? evaluators.get(evaluatorName)
       : (environment.evaluator ?? flat);
-    if (!evaluator) return needed;
-    const checking = { definition, evaluator, catalog, subFlow, report };
-    credentials.push(...checkSafety(checking));
-    if (!evaluator.references) report(unverifiable(definition));
-    else if (schemaFaults.length === 0) {
-      const places = checkDataFlow(checking, inputSchema && shapeOfJsonSchema(inputSchema));
-      for (const each of places.keys()) needed.add(each);
-      const [at] = places.values();
-      const message = `The flow ${quote(name)} needs these inputs: ${[...needed].join(', ')}`;
-      const suggestion = 'Declare them in inputSchema, so that a misspelt name is an error.';
-      if (at) report({ severity: 'info', code: 'needs-input', message, suggestion, at });
-    }
-    return needed;
-  }
-  for (const definition of definitions) checkFlow(definition);
+    const schemaFaults = faultsOfSchema(definition);
+    diagnostics.push(...schemaFaults);
+    checkLiterals({ definition, report }, !evaluator || evaluator.references !== undefined);
 
-  const finish = (diagnostic: Diagnostic): Diagnostic => ({
-    ...diagnostic,
-    ...(strict && diagnostic.severity === 'warning' && { severity: 'error' }),
-    ...(diagnostic.sourceLine && { sourceLine: redact(diagnostic.sourceLine, credentials) }),
-  });
-  return { diagnostics: diagnostics.map(finish).sort(byPlace), needs };
+    const subFlow = (callee: string) => callees.get(callee);
+    const isUsable = schemaFaults.length === 0;
+    const needed = evaluator
+      ? checkFlow({ definition, evaluator, catalog, subFlow, report }, isUsable)
+      : new Set<string>();
+    if (flows.get(name) !== definition) continue;
+    if (!soundness.has(definition)) needs.set(name, needed);
+    if (isUsable && sound === 'data-flow') callees.set(name, { definition, needs: needed });
+  }
+
+  const judged = withoutCredentials(diagnostics).map((each): Diagnostic =>
+    strict && each.severity === 'warning' ? { ...each, severity: 'error' } : each,
+  );
+  return { diagnostics: judged.sort(byPlace), needs };
 }
 
-function faultsOfSchema(definition: FlowDefinition): readonly Diagnostic[] {
-  try {
-    if (definition.inputSchema) compileInputSchema(definition);
-    return [];
-  } catch (error) {
-    if (error instanceof FlowDefinitionException) return error.diagnostics;
-    throw error;
+/** Gives the inputs that the flow needs and does not declare. */
+function checkFlow(checking: Checking, hasUsableSchema: boolean): Set<string> {
+  const { definition, evaluator } = checking;
+  checkMasking(checking);
+  if (!evaluator.references) {
+    checking.report(unverifiable(definition));
+    return new Set();
   }
+  const { name, inputSchema } = definition;
+  // A schema that is wrong could have declared anything.
+  const declared = hasUsableSchema ? inputSchema : { additionalProperties: true };
+  const places = checkDataFlow(checking, declared && shapeOfJsonSchema(declared));
+  const [at] = places.values();
+  const message = `The flow ${quote(name)} needs these inputs: ${[...places.keys()].join(', ')}`;
+  const suggestion = 'Declare them in inputSchema, so that a misspelt name is an error.';
+  if (at) checking.report({ severity: 'info', code: 'needs-input', message, suggestion, at });
+  return new Set(places.keys());
 }
 
 function unverifiable({ evaluator, sensitive }: FlowDefinition): Finding {
@@ -119,13 +126,20 @@ function unverifiable({ evaluator, sensitive }: FlowDefinition): Finding {
   };
 }
 
-const CREDENTIAL_START = 6;
-
-/** A long line is shown in part, so a credential is found by its start and cut off with the rest. */
-function redact(line: string, credentials: readonly string[]): string {
-  const starts = credentials.map((text) => line.indexOf(text.slice(0, CREDENTIAL_START)));
-  const first = Math.min(...starts.filter((start) => start >= 0));
-  return first === Infinity ? line : line.slice(0, first) + MASKED;
+/** A line alone does not show every credential for what it is, as when its key is a line above. */
+function withoutCredentials(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  const cuts = new Map<string, number>();
+  for (const { code, file, line, column = 1 } of diagnostics) {
+    const place = `${file}:${line}`;
+    if (code === 'literal-credential')
+      cuts.set(place, Math.min(column - 1, cuts.get(place) ?? Infinity));
+  }
+  return diagnostics.map((each) => {
+    const cut = cuts.get(`${each.file}:${each.line}`) ?? Infinity;
+    const { sourceLine = '' } = each;
+    if (cut >= sourceLine.replace(MASKED, '').length) return each;
+    return { ...each, sourceLine: sourceLine.slice(0, cut) + MASKED };
+  });
 }
 
 export function byPlace(one: Diagnostic, other: Diagnostic): number {

@@ -1,0 +1,86 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import { Ajv } from 'ajv';
+import { readFlow, resolveLimits } from '../../libs/core/src/internal.js';
+import { everyKind, mutatedFlow, partsOf, VALUES } from './mutations.js';
+
+const schema = JSON.parse(
+  readFileSync(new URL('../../schema/flow.schema.json', import.meta.url), 'utf8'),
+);
+const validate = new Ajv({ allowUnionTypes: true, strictTypes: false }).compile(schema);
+const problemsOf = (flow) => readFlow(flow, resolveLimits()).problems ?? [];
+const maps = [...partsOf(schema)]
+  .map(({ part }) => part)
+  .filter((part) => part.additionalProperties === false);
+
+function expectSameVerdict(flow) {
+  const accepted = problemsOf(flow).every(({ code }) => code === 'duplicate-step');
+  if (validate(flow) !== accepted) {
+    throw new Error(`Only the ${accepted ? 'parser' : 'schema'} accepts ${JSON.stringify(flow)}`);
+  }
+  return accepted;
+}
+
+/** The parser answers an unknown key with the keys that it takes there. */
+function keysAt(flow, part) {
+  const unknown = '?'.repeat(20);
+  part[unknown] = 1;
+  const [{ suggestion = '' } = {}] = problemsOf(flow);
+  delete part[unknown];
+  return /^Its keys are: (.*)\.$/.exec(suggestion)?.[1].split(', ') ?? [];
+}
+
+test('both have the same keys at every level', () => {
+  const flow = everyKind();
+  const levels = (lists) => new Set(lists.map((keys) => keys.toSorted().join()).filter(Boolean));
+  expect(levels(maps.map(({ properties }) => Object.keys(properties)))).toEqual(
+    levels([...partsOf(flow)].map(({ part }) => keysAt(flow, part))),
+  );
+});
+
+test('every key has a description', () => {
+  const keys = maps.flatMap(({ properties }) => Object.entries(properties));
+  expect(keys.length).toBeGreaterThan(80);
+  expect(keys.filter(([, { description }]) => !description)).toEqual([]);
+});
+
+test('both give the same verdict on each value of each key', () => {
+  const flow = everyKind();
+  let tried = 0;
+  for (const { part } of [...partsOf(flow)]) {
+    for (const key of keysAt(flow, part)) {
+      const written = { ...part };
+      for (const value of [...VALUES, undefined]) {
+        if (value === undefined) delete part[key];
+        else part[key] = value;
+        expectSameVerdict(flow);
+        tried++;
+      }
+      Object.assign(part, written);
+    }
+  }
+  expect(tried).toBeGreaterThan(3000);
+});
+
+test('both give the same verdict on valid and mutated flows', () => {
+  const verdicts = Array.from({ length: 600 }, (_, seed) => expectSameVerdict(mutatedFlow(seed)));
+  expect(verdicts.filter((accepted) => accepted).length).toBeGreaterThan(120);
+  expect(verdicts.filter((accepted) => !accepted).length).toBeGreaterThan(120);
+});
+
+const pause = (name) => ({ name, sleep: { millis: 1 } });
+const nested = (depth) =>
+  depth === 0 ? pause('s') : { name: `g${depth}`, steps: [nested(depth - 1)] };
+
+test.each([
+  ['step names are unique', 'duplicate-step', [pause('a'), pause('a')]],
+  ['the limits', 'limit', [nested(33)]],
+  [
+    'the upper bound of a quoted number',
+    'invalid-value',
+    [{ name: 'a', sleep: { millis: '9'.repeat(20) } }],
+  ],
+])('a rule that the schema cannot state: %s', (_, code, steps) => {
+  expect(validate({ name: 'f', steps })).toBe(true);
+  expect(problemsOf({ name: 'f', steps })).toMatchObject([{ code }]);
+});
