@@ -7,6 +7,7 @@ import { DurableHost } from '../../libs/durable/src/internal.js';
 import { providersOf } from '../container.js';
 import { FlowBoot } from '../module/boot.js';
 import { catalogOf } from '../module/check-flows.js';
+import { FlowHooks } from '../module/hooks.js';
 import type { BareFlowOptions } from '../module/options.js';
 import { FLOW_OPTIONS, FLOW_RESOLVER } from '../module/tokens.js';
 import { backgroundErrorLogger } from './log-errors.js';
@@ -35,7 +36,7 @@ function requireOneRoot(modules: ModulesContainer): void {
 
 export function hostProvider(optionsToken: InjectionToken): FactoryProvider<DurableHost> {
   // Optional, so that a missing root module gets our message rather than Nest's.
-  const ofRoot = [FlowBoot, FlowEngine, FLOW_RESOLVER, FLOW_OPTIONS];
+  const ofRoot = [FlowBoot, FlowEngine, FLOW_RESOLVER, FLOW_OPTIONS, FlowHooks];
   return {
     provide: DURABLE_HOST,
     inject: [optionsToken, ModulesContainer, ...ofRoot.map((token) => ({ token, optional: true }))],
@@ -46,6 +47,7 @@ export function hostProvider(optionsToken: InjectionToken): FactoryProvider<Dura
       engine: FlowEngine,
       flows: FlowDefinitionResolver,
       rootOptions: BareFlowOptions,
+      hooks: FlowHooks,
     ) {
       if (!boot) {
         throw new Error(
@@ -56,7 +58,8 @@ export function hostProvider(optionsToken: InjectionToken): FactoryProvider<Dura
       checkOptions(options);
       const catalog = () => boot.booted && catalogOf(boot.booted.contracts, rootOptions);
       const onError = options.onError ?? backgroundErrorLogger();
-      return new DurableHost({ engine, flows, catalog }, { ...options, onError });
+      const baggageFor = (flowName: string) => hooks.baggageFor?.(flowName);
+      return new DurableHost({ engine, flows, catalog, baggageFor }, { ...options, onError });
     },
   };
 }

@@ -1,5 +1,9 @@
 import { Injectable } from '@nestjs/common';
-import type { FlowEngineEventListener, StepInvoker } from '../../libs/core/src/index.js';
+import type {
+  DataRecord,
+  FlowEngineEventListener,
+  StepInvoker,
+} from '../../libs/core/src/index.js';
 
 type InvokerWrapper = (inner: StepInvoker) => StepInvoker;
 
@@ -21,6 +25,8 @@ export class FlowHooks {
   readonly backgrounds: Background[] = [];
   /** False under the command line, which must not take up the app's stored runs. */
   startsWorkers = true;
+  /** Gives what is to be stored with a durable run that is being started. */
+  baggageFor: ((flowName: string) => DataRecord) | undefined;
   #sealed = false;
 
   addListener(listener: FlowEngineEventListener): void {

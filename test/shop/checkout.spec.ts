@@ -35,7 +35,7 @@ test('an order is priced, reserved, charged and confirmed', async () => {
 test('a lost answer is retried, and the card is charged once', async () => {
   const { body } = await order({ card: 'flaky' }).expect(201);
 
-  expect((await get('/metrics')).steps.charge).toMatchObject({ attempts: 2, failures: 1 });
+  expect((await get('/stats')).steps.charge).toMatchObject({ attempts: 2, failures: 1 });
   expect(rowsOf('simulated_charges')).toMatchObject([{ chargeId: body.output.chargeId }]);
   expect(await get('/ledger')).toHaveLength(1);
 });
@@ -44,14 +44,14 @@ test('a good card meets failures at the configured rate', async () => {
   await close();
   await open({ SHOP_FAILURE_RATE: '1' });
   await order().expect(201);
-  expect((await get('/metrics')).steps.charge.retries).toBe(1);
+  expect((await get('/stats')).steps.charge.retries).toBe(1);
 });
 
 test('a declined card is a business error, and is not retried', async () => {
   const { body } = await order({ card: 'declined' }).expect(422);
 
   expect(body.code).toBe('CARD_DECLINED');
-  expect((await get('/metrics')).steps.charge.attempts).toBe(1);
+  expect((await get('/stats')).steps.charge.attempts).toBe(1);
   expect((await stock()).tea).toBe(500);
   expect(await get('/ledger')).toEqual([]);
 });
@@ -60,7 +60,7 @@ test('an outage spends the retries and shows the client no internals', async () 
   const { text } = await order({ card: 'offline' }).expect(500);
 
   expect(text).not.toContain('provider');
-  expect((await get('/metrics')).steps.charge).toMatchObject({ attempts: 3, failures: 3 });
+  expect((await get('/stats')).steps.charge).toMatchObject({ attempts: 3, failures: 3 });
 });
 
 test('a bounced mail falls back, and the order stands', async () => {
@@ -116,7 +116,7 @@ test('the metrics count runs and attempts', async () => {
   await order({ card: 'declined' });
   await order({ email: 'customer@mail.invalid' });
 
-  expect(await get('/metrics')).toMatchObject({
+  expect(await get('/stats')).toMatchObject({
     runs: { completed: 2, failed: 1 },
     steps: {
       price: { attempts: 3, failures: 0, retries: 0 },
@@ -175,4 +175,11 @@ test.each([
   [{ SHOP_FAILURE_RATE: '20' }, 'SHOP_FAILURE_RATE is "20", but must be a number from 0 to 1.'],
 ])('the settings refuse %j', (env, message) => {
   expect(() => new ShopSettings(env)).toThrow(message);
+});
+
+test('/metrics is in the format of Prometheus', async () => {
+  await order().expect(201);
+  const { text } = await http().get('/metrics').expect(200);
+  expect(text).toMatch(/^bareflow_runs_total\{flow="checkout",status="completed".*\} 1$/m);
+  expect(text).toMatch(/^bareflow_attempt_duration_count\{flow="checkout",step="charge".*\} 1$/m);
 });

@@ -38,7 +38,7 @@ test('an order waits for its webhook across a restart, and is charged once', asy
     status: 'completed',
     output: { totalCents: 2500, delivered: true, signedBy: 'a neighbour' },
   });
-  expect(Object.keys((await second.get('/metrics')).steps)).toEqual(['delivery']);
+  expect(Object.keys((await second.get('/stats')).steps)).toEqual(['delivery']);
   expect(await second.get('/ledger')).toHaveLength(1);
   expect((await second.stock()).tea).toBe(498);
 });
@@ -99,7 +99,7 @@ test('two replicas give one run for each tick, though one fires early and one la
     'sync-catalog-2030-01-01T03:00:00.000Z',
     'sync-catalog-2030-01-01T03:01:00.000Z',
   ]);
-  const metrics = await Promise.all(replicas.map(({ get }) => get('/metrics')));
+  const metrics = await Promise.all(replicas.map(({ get }) => get('/stats')));
   expect(metrics.reduce((sum, { steps }) => sum + (steps.save?.attempts ?? 0), 0)).toBe(10);
 });
 

@@ -3,6 +3,7 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { ScheduleModule } from '@nestjs/schedule';
 import { BareFlowModule } from 'bareflow';
 import { DurableFlowsModule } from 'bareflow/durable';
+import { FlowTelemetryModule } from 'bareflow/otel';
 import { sqliteStore } from 'bareflow/sqlite';
 import { CatalogSchedule } from './catalog/catalog-schedule.js';
 import { CatalogController } from './catalog/catalog.controller.js';
@@ -11,6 +12,7 @@ import { SupplierSteps } from './catalog/supplier.steps.js';
 import { ShopDatabase } from './database/shop-database.js';
 import { FlowMetrics } from './metrics/flow-metrics.js';
 import { MetricsController } from './metrics/metrics.controller.js';
+import { Prometheus } from './metrics/prometheus.js';
 import { NotificationSteps } from './notifications/notification.steps.js';
 import { OrdersController } from './orders/orders.controller.js';
 import { TrackedOrdersController } from './orders/tracked-orders.controller.js';
@@ -52,10 +54,17 @@ const THIRTY_DAYS = 30 * 24 * 60 * 60 * 1000;
 export class ShopModule {
   static with(settings: ShopSettings): DynamicModule {
     const store = sqliteStore({ file: join(settings.dataFolder, 'runs.db') });
+    const prometheus = new Prometheus();
     return {
       module: ShopModule,
-      imports: [DurableFlowsModule.forRoot({ store, retentionMillis: THIRTY_DAYS })],
-      providers: [{ provide: ShopSettings, useValue: settings }],
+      imports: [
+        DurableFlowsModule.forRoot({ store, retentionMillis: THIRTY_DAYS }),
+        FlowTelemetryModule.forRoot({ meterProvider: prometheus.meterProvider }),
+      ],
+      providers: [
+        { provide: ShopSettings, useValue: settings },
+        { provide: Prometheus, useValue: prometheus },
+      ],
     };
   }
 }

@@ -1,6 +1,6 @@
 import { Socket } from 'node:net';
 import type { BackendFactory, IQueueBackend } from 'bullmq';
-import { loadPeer } from './load-peer.js';
+import { loadPeer } from '../../runtime/src/internal.js';
 import type { RedisOptions, Settings } from './options.js';
 
 export const RETRY_MILLIS = 500;

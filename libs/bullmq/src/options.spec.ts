@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { bullmqDispatcher } from './index.js';
-import { loadPeer } from './load-peer.js';
+import { loadPeer } from '../../runtime/src/internal.js';
 
 it.each([
   [undefined, 'the argument must be { postgres } or { redis }, but is undefined'],

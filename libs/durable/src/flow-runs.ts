@@ -55,16 +55,25 @@ export class FlowRuns {
     await host.ready();
     const plan = await host.plan(flowName);
     plan.root.checkInput?.(owned);
+    const baggage = host.environment.baggageFor?.(flowName);
     await definitions.save([plan], within);
     const run = {
       id,
       flowName,
       definitionHash: definitions.hashOf(plan),
       input: codec.encode(id, 'input', owned),
-      attributes: codec.encode(id, 'attributes', { attributes }),
+      attributes: codec.encode(id, 'attributes', { attributes, ...(baggage && { baggage }) }),
       createdAt: clock.now(),
     };
-    const history = { id, plan, input: owned, attributes, startedAt: run.createdAt, records: [] };
+    const history = {
+      id,
+      plan,
+      input: owned,
+      attributes,
+      baggage,
+      startedAt: run.createdAt,
+      records: [],
+    };
     const begun = within ? undefined : host.localWorker?.tryStart(run, history);
     const known = await (begun ?? store.create(run, { within }));
 

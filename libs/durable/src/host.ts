@@ -1,6 +1,6 @@
 import type { Conclusion, Plan, Run } from '../../core/src/extension.js';
 import { FlowDefinitionException } from '../../core/src/index.js';
-import type { FlowDefinitionResolver, FlowEngine } from '../../core/src/index.js';
+import type { DataRecord, FlowDefinitionResolver, FlowEngine } from '../../core/src/index.js';
 import { interpreterOf } from '../../core/src/internal.js';
 import { unknownFlow, type ModuleCatalog } from '../../runtime/src/internal.js';
 import { archiveRun } from './archive.js';
@@ -22,6 +22,8 @@ export interface DurableEnvironment {
   readonly flows: FlowDefinitionResolver;
   /** The operations that this process has, if they can be listed. */
   readonly catalog?: () => ModuleCatalog | undefined;
+  /** Plain data to store with a new run, which its events and calls then have in their origin. */
+  readonly baggageFor?: (flowName: string) => DataRecord | undefined;
 }
 
 /** Joins the store, the dispatcher and the worker, and takes them through start and shutdown. */
@@ -36,7 +38,7 @@ export class DurableHost {
   private closing: Promise<void> | undefined;
 
   constructor(
-    private readonly environment: DurableEnvironment,
+    readonly environment: DurableEnvironment,
     options: DurableOptions,
   ) {
     const settings = resolveDurableSettings(options);

@@ -32,7 +32,10 @@ export async function readHistory(services: Services, run: StoredRun): Promise<R
     id,
     plan,
     input: codec.decode(id, 'input', run.input),
-    attributes: attributesOf(services, run),
+    ...(codec.decode(id, 'attributes', run.attributes) as Pick<
+      RunHistory,
+      'attributes' | 'baggage'
+    >),
     startedAt: run.startedAt ?? run.createdAt,
     records: bodies.map((body, index) => codec.decodeRecord(id, index + 1, body)),
   };

@@ -15,3 +15,4 @@ export type { OperationContract } from './modules/operation-contract.js';
 export { toMermaid } from './graph/mermaid.js';
 export { DECLARATIONS_HEADER, toDeclarations } from './types/declarations.js';
 export type { FlowArguments, IfRegistered } from './types/registry.js';
+export { loadPeer } from './load-peer.js';

@@ -64,5 +64,5 @@ Look at it, then play the courier:
   }
   console.log(`Order to Antarctica, and see the charge refunded and the stock released:
   ${curl(`${url}/orders`, { ...ORDER, country: 'AQ' })}
-Then look at /ledger, /stock, /catalog and /metrics. Ctrl+C stops the shop.`);
+Then look at /ledger, /stock, /catalog, /stats and /metrics. Ctrl+C stops the shop.`);
 }

@@ -13,6 +13,7 @@ export interface RunHistory {
   readonly plan: Plan;
   readonly input: DataRecord;
   readonly attributes: DataRecord;
+  readonly baggage?: DataRecord | undefined;
   readonly startedAt: number;
   readonly records: readonly JournalRecord[];
 }
@@ -47,7 +48,7 @@ export class Playback {
       plan,
       input,
       attributes,
-      origin: {},
+      origin: { baggage: history.baggage },
       journal,
       values,
       crash,

@@ -1,0 +1,1 @@
+export { FlowTelemetryModule, type FlowTelemetryOptions } from './telemetry.module.js';
