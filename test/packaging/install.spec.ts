@@ -62,6 +62,31 @@ describe.each([
     expect(await quickStart.startAndCall(app)).toEqual(quickStart.answer);
   });
 
+  test('has the bareflow command, which loads the built module', async () => {
+    const bareflow = (line) =>
+      sh(`node_modules/.bin/bareflow ${line} --json`, app).then(JSON.parse);
+    const module = '--module dist/app.module.js';
+    writeFiles(app, {
+      'probe/typo.yaml': 'name: a\nsteps: [{ name: a, module: no, operation: a }]',
+    });
+
+    expect(await bareflow('--version')).toEqual({ version: manifest.version });
+    await expect(bareflow(`check probe/typo.yaml ${module}`)).rejects.toThrow('unknown-module');
+    expect((await bareflow(`types ${module}`)).declarations).toContain('greet: {');
+    const run = await bareflow(`run greet ${module} --input '{"name":"shell"}'`);
+    expect(run.output).toEqual({ greeting: 'Hello, shell!' });
+    // As on Node 22 before 22.12, where a CommonJS app and the command load different builds.
+    const main = `node_modules/bareflow/${manifest.bin.bareflow}`;
+    const checked = await sh(`node --no-experimental-require-module ${main} check ${module}`, app);
+    expect(checked).toContain('1 flow: 0 errors, 0 warnings');
+  });
+
+  test('exports the JSON Schema of flow files', async () => {
+    expect(await sh(`node -p 'require("bareflow/flow.schema.json").$schema'`, app)).toContain(
+      'json-schema.org',
+    );
+  });
+
   test("runs a flow under the app's own jest", async () => {
     const report = JSON.parse(await sh('npm test --silent -- --json', app));
     expect(report).toMatchObject({ numPassedTests: 1, numFailedTests: 0 });
