@@ -82,7 +82,7 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
   });
 
   /** Takes the run from `stored` to its end. `earlier` are the calls of the process that died. */
-  async function drive(stored = [], earlier = undefined) {
+  async function drive(stored = [], earlier?) {
     const bodies = [...stored];
     const services = servicesOver(bodies);
     const history = await readHistory(services, row);

@@ -77,7 +77,7 @@ describe('a signal', () => {
     const timed = takes('go', 'timed', { timeoutMillis: 500, onError: { action: 'CONTINUE' } });
     const { open, clock } = scene([timed, takes('go', 'later')]);
     const [worker, api] = [await open(), await open({ worker: false })];
-    const ids = [...'abcdefghij'];
+    const ids = 'abcdefghij'.split('');
     for (const runId of ids) await worker.start({}, { runId });
     await until(() => worker.heard('InvokeStart').length === ids.length);
     for (const id of ids) {

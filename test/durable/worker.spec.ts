@@ -187,7 +187,7 @@ describe('a worker', () => {
     };
     const { open } = scene([step('a'), { name: 'nap', sleep: { millis: DAY } }]);
     const { start, reaches } = await open({ worker: { concurrency: 2 }, ops: { a } });
-    const ids = [...'abcdefgh'];
+    const ids = 'abcdefgh'.split('');
     await Promise.all(ids.map((runId) => start({}, { runId })));
     for (const id of ids) await reaches('waiting', id);
     expect(most).toBe(2);
