@@ -60,7 +60,9 @@ export class Execution {
         const standstill = this.advance();
         if (standstill) return standstill;
         onProgress();
+        this.held.resting = !this.stirred;
         if (!this.stirred) await new Promise<void>((resolve) => (this.wake = resolve));
+        this.held.resting = false;
       }
     } finally {
       this.over = true;

@@ -25,6 +25,8 @@ export class HeldRun {
   /** The worker is shutting down, so no further work starts. */
   stopping = false;
   releasing = false;
+  /** It has nothing to do until a call, the store or the clock answers. */
+  resting = false;
   leftBecause: 'leaseLost' | 'shutdown' | undefined;
   /** Called after any of the above has changed. */
   onChange: () => void = () => undefined;

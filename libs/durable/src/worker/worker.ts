@@ -51,6 +51,10 @@ export class Worker {
     });
   }
 
+  get resting(): boolean {
+    return [...this.held.values()].every(({ run }) => run.resting);
+  }
+
   holds(runId: string): boolean {
     return this.held.has(runId);
   }

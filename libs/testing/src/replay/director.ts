@@ -6,6 +6,9 @@ import type { Deadline, OpenAttempt, ReplayJournal } from './replay-journal.js';
 
 type Move = () => void;
 
+/** Time that a run may spend before its first entry, or after its last. */
+const UNSEEN_MILLIS = 100;
+
 const isWithin = (path: string, block: string): boolean =>
   block === '' || path.startsWith(`${block}/`);
 
@@ -46,7 +49,7 @@ export class Director {
   private nextMove(): Move | undefined {
     const attempts = this.earliestAttempts();
     const [next] = attempts;
-    const time = next?.entry.endTime ?? this.nextStart();
+    const time = next?.entry.endTime ?? this.horizon();
     const deadlines = this.possibleDeadlines(time, next);
     const cancels = this.mayCancel() ? [() => this.run.cancel()] : [];
     const ring = (deadline: Deadline) => () => {
@@ -88,19 +91,21 @@ export class Director {
       .sort((one, other) => rank(one) - rank(other));
   }
 
-  private nextStart(): number {
-    let time = Infinity;
-    for (const { startTime } of this.journal.unreached) time = Math.min(time, startTime);
+  /** How late it can have become with no attempt under way. */
+  private horizon(): number {
+    const { journal } = this;
+    let time = Math.max(journal.now(), journal.delayedUntil) + UNSEEN_MILLIS;
+    for (const { startTime } of journal.unreached) time = Math.min(time, startTime);
     return time;
   }
 
   private possibleDeadlines(time: number, next: OpenAttempt | undefined): Deadline[] {
     const { status, ended } = this.recording;
-    // A trace does not show when its run began, so the run's own deadline may come at any time.
-    const possible = ({ path, at }: Deadline) =>
-      path === ''
-        ? status === 'failed' || !ended
-        : at <= time || (next !== undefined && this.wasCutShort(next, 'FLOW_TIMEOUT', path));
+    const possible = ({ path, at }: Deadline) => {
+      if (path === '' && ended && status !== 'failed') return false;
+      if (next && this.wasCutShort(next, 'FLOW_TIMEOUT', path)) return true;
+      return at <= time + (path === '' && next ? UNSEEN_MILLIS : 0);
+    };
     return [...this.journal.deadlines].filter(possible).sort((one, other) => one.at - other.at);
   }
 

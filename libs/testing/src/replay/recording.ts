@@ -1,8 +1,10 @@
 import { FlowCancelledException, FlowFailedException } from '../../../core/src/index.js';
 import type { DataRecord, ErrorKind } from '../../../core/src/index.js';
 import { describeValue, ERROR_CLASSES, isRecord, show } from '../../../core/src/internal.js';
+import { hasWithheld } from './shown.js';
 
 export interface RecordedError {
+  readonly name?: string;
   readonly kind: ErrorKind;
   readonly message: string;
   readonly code?: string;
@@ -41,8 +43,15 @@ export const toJson = (value: unknown): unknown => JSON.parse(JSON.stringify(sho
 
 export const isError = (value: unknown): value is RecordedError =>
   isRecord(value) &&
-  Object.hasOwn(ERROR_CLASSES, String(value.kind)) &&
+  (Object.hasOwn(ERROR_CLASSES, String(value.kind)) || hasWithheld(value.kind)) &&
   typeof value.message === 'string';
+
+/** A flow that keeps `${errorKind}` under a sensitive key has made a secret of the word. */
+export function kindOf({ kind, name }: RecordedError): ErrorKind {
+  if (Object.hasOwn(ERROR_CLASSES, kind)) return kind;
+  if (name === 'SystemException') return 'system';
+  return name === 'StepExecutionException' ? 'stepExecution' : 'business';
+}
 
 const ENDED = ['completed', 'failed', 'cancelled'];
 const STATUSES = [...ENDED, 'queued', 'running', 'waiting', 'parked'];

@@ -2,7 +2,7 @@ import type { Leaf, Settled } from '../../../core/src/engine/leaf.js';
 import { capture, EMPTY, type Outcome, type Slot, type Task } from '../../../core/src/extension.js';
 import type { DataRecord, FlowError } from '../../../core/src/index.js';
 import { ERROR_CLASSES } from '../../../core/src/internal.js';
-import { isError, keyOf, type RecordedEntry, type Recording } from './recording.js';
+import { isError, keyOf, kindOf, type RecordedEntry, type Recording } from './recording.js';
 
 /** The interpreter records an attempt under the step itself. */
 export const leafOf = (slot: Slot): Leaf | undefined =>
@@ -15,21 +15,23 @@ export const placeOf = ({ kind, path, attempt }: Slot) => ({
 });
 
 const INTERRUPTIONS = ['INTERRUPTED', 'CANCELLED', 'FLOW_TIMEOUT', 'TRACE_LIMIT'];
+const UNUSABLE = ['UNUSABLE_OUTPUT', 'INVALID_STEP_OUTPUT'];
 /** The values at fault have become harmless text in the recording. */
 const NOT_REPRODUCIBLE = ['NOT_DATA', 'NOT_STORABLE'];
 
 function errorOf({ error: recorded }: RecordedEntry): FlowError | undefined {
   if (!recorded) return undefined;
-  const { kind, message, code, details } =
+  const original =
     recorded.code === 'FALLBACK_FAILED' && isError(recorded.cause) ? recorded.cause : recorded;
-  return new ERROR_CLASSES[kind](message, { code, details });
+  const { message, code, details } = original;
+  return new ERROR_CLASSES[kindOf(original)](message, { code, details });
 }
 
 function settle(leaf: Leaf, entry: RecordedEntry, { byKey }: Recording): Settled {
   const error = errorOf(entry);
   if (!error) return { value: entry.rawOutput };
   const code = error.code ?? '';
-  if (entry.rawOutput || code === 'UNUSABLE_OUTPUT') {
+  if (entry.rawOutput || UNUSABLE.includes(code)) {
     const mappingFailed = error.kind === 'stepExecution' && !NOT_REPRODUCIBLE.includes(code);
     if (mappingFailed) return { value: entry.rawOutput };
     return { error, effect: leaf.kind === 'wait' ? 'none' : 'returned' };

@@ -1,4 +1,4 @@
-import type { Journal, Outcome, Slot, Task } from '../../../core/src/extension.js';
+import type { Awaited, Journal, Outcome, Slot, Task } from '../../../core/src/extension.js';
 import type { Guesses } from './guesses.js';
 import { keyOf, type RecordedEntry, type Recording } from './recording.js';
 import { leafOf, passOver, placeOf, reenact } from './reenact.js';
@@ -28,6 +28,8 @@ export class ReplayJournal implements Journal {
   readonly excused = new Set<string>();
   /** Attempts that the recording lacks, and that wait to see whether the run is stopped. */
   private readonly strangers = new Map<Slot, () => void>();
+  /** When the last delay between attempts ends. No entry shows the time that those take. */
+  delayedUntil = -Infinity;
   private time: number;
   private closed = false;
 
@@ -48,6 +50,8 @@ export class ReplayJournal implements Journal {
   }
 
   *record<Value extends Outcome | null>(slot: Slot, work: Task<Value>): Task<Value> {
+    // Begun only to learn how long it is.
+    if (slot.kind === 'delay') work.next();
     if (!['call', 'wait', 'undo', 'note'].includes(slot.kind)) return null as Value;
     const key = keyOf(placeOf(slot));
     const entry = this.closed ? undefined : this.recording.byKey.get(key);
@@ -95,8 +99,10 @@ export class ReplayJournal implements Journal {
     return cancel;
   }
 
-  wait(): never {
-    throw new Error('A replay does not wait');
+  wait({ until }: Awaited, wake: () => void): () => void {
+    this.delayedUntil = Math.max(this.delayedUntil, until);
+    wake();
+    return () => undefined;
   }
 
   wasCutOff(): boolean {

@@ -1,0 +1,161 @@
+import { nextTurn, wholeNumberOption } from '../../../core/src/internal.js';
+import { CREATE_STORE, type RunStore } from '../../../durable/src/contracts/run-store.js';
+import type { FlowRuns, FlowStore } from '../../../durable/src/index.js';
+import { loadDriver } from '../../../sql/src/database/errors.js';
+import { sqliteStore } from '../../../sql/src/sqlite.js';
+import { wrapInvoker, type TestApp } from '../app.js';
+import type { ManualClock } from '../manual-clock.js';
+import { checkOptions } from '../options.js';
+import { Activity } from './activity.js';
+import { nestProcess, plainProcess } from './processes.js';
+import type { AppFactory, DurableTestEngine, Process } from './processes.js';
+import { SteppingClock } from './stepping-clock.js';
+
+export interface DurableTestOptions {
+  /** Where the clock starts. Default: 0. */
+  readonly now?: number | Date;
+  /** How long, in real time, an operation may take to answer. Default: 3000. */
+  readonly patienceMillis?: number;
+}
+
+export interface DurableTest<App = undefined> {
+  /** A new one after each restart, as is `app`. */
+  readonly runs: FlowRuns;
+  readonly app: App;
+  readonly clock: ManualClock;
+  /** Resolves when every run has ended, or waits for a later time or for a signal. */
+  settle(): Promise<void>;
+  /** Moves time on, and settles at each moment on the way at which something is due. */
+  advance(millis: number): Promise<void>;
+  /** Settles, stops the engine or app, and starts a new one on the same store. */
+  restart(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** The store gathers its writes for a turn, so one quiet turn does not prove that all is still. */
+const QUIET_TURNS = 3;
+const RUNS_IN_AN_OFFER = 500;
+// Taken at load, so that a test's fake timers cannot stop it.
+const realNow = performance.now.bind(performance);
+
+/** The real durable engine, on a manual clock and a SQLite database in memory. */
+export function startDurableTest(
+  engine: DurableTestEngine,
+  options?: DurableTestOptions,
+): Promise<DurableTest>;
+export function startDurableTest<App extends TestApp>(
+  createApp: AppFactory<App>,
+  options?: DurableTestOptions,
+): Promise<DurableTest<App>>;
+export async function startDurableTest(
+  subject: DurableTestEngine | AppFactory<TestApp>,
+  options: DurableTestOptions = {},
+): Promise<DurableTest<unknown>> {
+  checkOptions('startDurableTest', options, ['now', 'patienceMillis']);
+  const patience = wholeNumberOption('patienceMillis', options.patienceMillis ?? 3000, 1);
+  const activity = new Activity();
+  const clock: ManualClock = new SteppingClock(options.now ?? 0, {
+    watchSleep: (sleep) => activity.watchSleep(sleep),
+    settle: () => settle().then(() => unwatched.nextDue(clock.now())),
+  });
+  const Driver = await loadDriver('libsql', () => import('libsql'));
+  const database = new Driver(':memory:');
+  const sqlite = sqliteStore({ database });
+  const store: FlowStore = {
+    ...sqlite,
+    [CREATE_STORE]: () => activity.watchStore((unwatched = sqlite[CREATE_STORE]())),
+  };
+  const errors: unknown[] = [];
+  let unwatched: RunStore;
+  let process: Process<unknown>;
+  let open = false;
+
+  async function start(): Promise<void> {
+    process =
+      typeof subject === 'function'
+        ? await nestProcess(subject, { clock, store })
+        : plainProcess(subject, { clock, store, onError: (error) => errors.push(error) });
+    open = true;
+    const { settings } = process.host.services.interpreter;
+    wrapInvoker(settings, (inner) => activity.watchInvoker(inner));
+    await process.start();
+  }
+
+  async function stop(): Promise<void> {
+    if (!open) return;
+    open = false;
+    // With no grace, as a call that waits for the manual clock would use all of it.
+    await process.host.drain(0);
+    await process.close();
+  }
+
+  async function standstill(): Promise<void> {
+    let since = realNow();
+    let awaited: string | undefined;
+    for (let quiet = 0; quiet < QUIET_TURNS;) {
+      const { changes } = activity;
+      await nextTurn();
+      const changed = activity.changes !== changes;
+      const { workingCall, queries } = activity;
+      const busy = workingCall || queries > 0 || process.host.worker?.resting === false;
+      quiet = changed || busy ? 0 : quiet + 1;
+      if (workingCall === undefined ? changed : workingCall !== awaited) since = realNow();
+      awaited = workingCall;
+      if (busy && realNow() - since > patience) throw stalled(workingCall, patience);
+    }
+  }
+
+  async function settle(): Promise<void> {
+    if (!open) throw new Error('The durable test has been closed');
+    await standstill();
+    // The worker would find these at its next poll, which comes in real time.
+    for (let changes = -1; changes !== activity.changes;) {
+      ({ changes } = activity);
+      process.host.services.dispatcher.offer(await unwatched.due(clock.now(), RUNS_IN_AN_OFFER));
+      await standstill();
+    }
+    if (errors.length > 0) throw errors.shift();
+  }
+
+  async function close(): Promise<void> {
+    try {
+      await stop();
+    } finally {
+      activity.close();
+      if (database.open) database.close();
+    }
+  }
+
+  try {
+    await start();
+  } catch (error) {
+    // The reason why it did not start matters more than a failure to tidy up.
+    await close().catch(() => undefined);
+    throw error;
+  }
+  return {
+    get runs() {
+      return process.host.runs;
+    },
+    get app() {
+      return process.app;
+    },
+    clock,
+    settle,
+    advance: (millis) => clock.advance(millis),
+    async restart() {
+      await settle();
+      await stop();
+      await start();
+      await settle();
+    },
+    close,
+  };
+}
+
+function stalled(call: string | undefined, patience: number): Error {
+  return new Error(
+    `${call ?? 'The worker'} has not answered within ${patience} ms of real time. Raise ` +
+      'patienceMillis, or make a stub that is meant to hang wait for clock.sleep(millis, call.signal)',
+  );
+}

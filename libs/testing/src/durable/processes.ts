@@ -1,0 +1,89 @@
+import type { Clock } from '../../../core/src/index.js';
+import type { FlowDefinitionResolver, FlowEngineOptions } from '../../../core/src/index.js';
+import { describeValue, requireMethods } from '../../../core/src/internal.js';
+import { FlowRuns, type FlowStore } from '../../../durable/src/index.js';
+import { DurableHost } from '../../../durable/src/internal.js';
+import { loadFlows, type FlowSource } from '../../../runtime/src/index.js';
+import { createEngine } from '../../../runtime/src/internal.js';
+import { isApp, provided, type TestApp } from '../app.js';
+import type { ManualClock } from '../manual-clock.js';
+import { checkOptions } from '../options.js';
+
+export interface DurableTestEngine extends Omit<FlowEngineOptions, 'flows' | 'clock'> {
+  readonly flows: readonly FlowSource[] | FlowDefinitionResolver;
+}
+
+/** Builds a Nest app that uses this clock and this store. It is called again for each restart. */
+export type AppFactory<App extends TestApp> = (parts: {
+  readonly clock: ManualClock;
+  readonly store: FlowStore;
+}) => App | Promise<App>;
+
+/** What stands for one life of a process. */
+export interface Process<App> {
+  readonly app: App;
+  readonly host: DurableHost;
+  start(): Promise<unknown>;
+  close(): Promise<unknown>;
+}
+
+const ENGINE_OPTIONS = [
+  'flows',
+  'invoker',
+  'evaluator',
+  'evaluators',
+  'listener',
+  'onListenerError',
+  'generateRunId',
+  'valueTypes',
+  'cancelGraceMillis',
+  'limits',
+] satisfies (keyof DurableTestEngine)[];
+
+export function plainProcess(
+  options: DurableTestEngine,
+  parts: { clock: Clock; store: FlowStore; onError: (error: unknown) => void },
+): Process<undefined> {
+  checkOptions('startDurableTest', options, ENGINE_OPTIONS);
+  const { clock, ...durable } = parts;
+  const flows = Array.isArray(options.flows)
+    ? loadFlows(options.flows, options)
+    : (options.flows as FlowDefinitionResolver);
+  requireMethods('flows', flows, 'resolve');
+  const host = new DurableHost(
+    { engine: createEngine({ ...options, flows, clock }), flows },
+    durable,
+  );
+  return { app: undefined, host, start: () => host.start(), close: () => host.close() };
+}
+
+export async function nestProcess<App extends TestApp>(
+  createApp: AppFactory<App>,
+  parts: Parameters<AppFactory<App>>[0],
+): Promise<Process<App>> {
+  const app = await createApp(parts);
+  if (!isApp(app)) {
+    throw new TypeError(
+      `The function must give a Nest app or a compiled testing module, but gave ${describeValue(app)}`,
+    );
+  }
+  try {
+    const durableRoot = 'DurableFlowsModule.forRoot({ store })';
+    const host = FlowRuns.hostOf(provided(app, FlowRuns, durableRoot));
+    const { settings, interpreter } = host.services;
+    if (settings.store !== parts.store || settings.dispatcher || !settings.worker) {
+      throw new Error(
+        `The app must import ${durableRoot} with the test's store, a worker and no dispatcher`,
+      );
+    }
+    if (interpreter.settings.clock !== parts.clock) {
+      throw new Error(
+        "The app must import BareFlowModule.forRoot({ clock }) with the test's clock",
+      );
+    }
+    return { app, host, start: () => app.init(), close: () => app.close() };
+  } catch (error) {
+    await app.close();
+    throw error;
+  }
+}
