@@ -18,3 +18,6 @@ export { StepTraceEntry } from './trace/entry.js';
 export { RunResult } from './trace/result.js';
 export { StepTrace } from './trace/trace.js';
 export { readInstant } from './values/instant.js';
+export { fields, listOf, readNumber, refuse, scalar, wholeNumber } from './definition/shapes.js';
+export type { Shape } from './definition/shapes.js';
+export { toFlowError } from './run-errors.js';

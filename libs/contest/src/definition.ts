@@ -1,0 +1,130 @@
+import {
+  fields,
+  listOf,
+  readNumber,
+  refuse,
+  scalar,
+  wholeNumber,
+} from '../../core/src/extension.js';
+import type { Shape } from '../../core/src/extension.js';
+import { isRecord, type Problem } from '../../core/src/internal.js';
+
+export interface TeamDefinition {
+  readonly id: string;
+  readonly name?: string;
+  readonly flow: string;
+}
+
+export type MetricDefinition = {
+  readonly name: string;
+  /** Default: 1. */
+  readonly weight?: number;
+} & (
+  | { readonly module: string; readonly operation: string }
+  | { readonly model: string; readonly criteria: readonly string[] }
+);
+
+export interface RoundRules {
+  /** Default: 1. */
+  readonly min?: number;
+  /** Default: `min`. */
+  readonly max?: number;
+  readonly targetScore?: number;
+  readonly minGain?: number;
+}
+
+/** Plain data with the same keys as the YAML. */
+export interface ContestDefinition {
+  readonly contest: string;
+  readonly description?: string;
+  readonly teams: readonly TeamDefinition[];
+  readonly metrics: readonly MetricDefinition[];
+  readonly rounds?: RoundRules;
+  /** A team's own rounds and their scoring, but not its waits for others. Default: 300000. */
+  readonly teamTimeoutMillis?: number;
+  /** Default: 3600000. */
+  readonly timeoutMillis?: number;
+  /** Default: 5. */
+  readonly maxConcurrentTeams?: number;
+}
+
+/** Team ids become part of run ids. */
+const name = scalar('a name of 1 to 100 characters on one line (quote a number)', (value) =>
+  typeof value === 'string' && /^[^\p{Cc}\p{Cs}]{1,100}$/u.test(value) && value.trim()
+    ? value
+    : undefined,
+);
+const text = scalar('text', (value) =>
+  typeof value === 'string' && value.trim() ? value : undefined,
+);
+const points = scalar('a number from 0 to 100', (value) => readNumber(value, 0, 100));
+const weight = scalar('a number above 0, up to 1000000', (value) =>
+  readNumber(value, Number.MIN_VALUE, 1e6),
+);
+
+const operationMetric = fields({
+  required: { name, module: text, operation: text },
+  optional: { weight },
+});
+const modelMetric = fields({
+  required: { name, model: text, criteria: listOf(text, 'a list of at least one criterion', 1) },
+  optional: { weight },
+});
+const metric: Shape = (value, at, state) => {
+  const byModel = isRecord(value) && ('model' in value || 'criteria' in value);
+  return (byModel ? modelMetric : operationMetric)(value, at, state);
+};
+
+const roundFields = fields({
+  optional: { min: wholeNumber(1), max: wholeNumber(1), targetScore: points, minGain: points },
+});
+const rounds: Shape = (value, at, state) => {
+  const normal = roundFields(value, at, state) as RoundRules | undefined;
+  const { min = 1, max = min } = normal ?? {};
+  return max < min ? refuse(max, [...at, 'max'], state, `at least min, which is ${min}`) : normal;
+};
+
+function uniqueBy(key: string, list: Shape): Shape {
+  return (value, at, state) => {
+    const normal = list(value, at, state) as (Record<string, unknown> | undefined)[] | undefined;
+    const seen = new Set<unknown>();
+    for (const [index, item] of normal?.entries() ?? []) {
+      if (item?.[key] !== undefined && seen.has(item[key])) {
+        const message = `Two of the ${String(at[0])} have the ${key} ${JSON.stringify(item[key])}`;
+        state.problems.push({ code: 'duplicate-name', message, at: [...at, index, key] });
+      }
+      seen.add(item?.[key]);
+    }
+    return normal;
+  };
+}
+
+const team = fields({ required: { id: name, flow: text }, optional: { name: text } });
+const contest = fields({
+  required: {
+    contest: name,
+    teams: uniqueBy('id', listOf(team, 'a list of at least one team', 1)),
+    metrics: uniqueBy('name', listOf(metric, 'a list of at least one metric', 1)),
+  },
+  optional: {
+    description: text,
+    rounds,
+    teamTimeoutMillis: wholeNumber(1),
+    timeoutMillis: wholeNumber(1),
+    maxConcurrentTeams: wholeNumber(1),
+  },
+});
+
+/** Checks untrusted data. The definition is sound only when there is no problem. */
+export function readContest(data: unknown): { definition: ContestDefinition; problems: Problem[] } {
+  const state = { problems: [] as Problem[] };
+  const written = isRecord(data)
+    ? Object.fromEntries(Object.entries(data).filter(([key]) => !key.startsWith('x-')))
+    : data;
+  const definition = contest(written, [], state) as ContestDefinition;
+  const problems = state.problems.map((problem) => ({
+    ...problem,
+    message: problem.message.replace(/^the flow /, 'the contest '),
+  }));
+  return { definition, problems };
+}
