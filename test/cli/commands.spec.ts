@@ -132,10 +132,8 @@ describe('check', () => {
   });
 
   test('counts a warning as a finding, and as an error when strict', async () => {
-    for (const [flags, severity] of [
-      [[], 'warning'],
-      [['--strict'], 'error'],
-    ]) {
+    for (const severity of ['warning', 'error']) {
+      const flags = severity === 'error' ? ['--strict'] : [];
       const result = await json('check', 'warned.yaml', ...flags);
       expect(result).toMatchObject({ code: 1, body: { diagnostics: [{ severity }] } });
     }

@@ -39,10 +39,16 @@ async function findFlow(flow: string, app: StartedApp): Promise<FlowDefinition> 
   return definitions[0]!;
 }
 
+/** npx and npm pass a signal on, so one Ctrl-C can arrive twice. */
+const ECHO_MILLIS = 1000;
+
 function cancelOnInterrupt(): AbortSignal {
   const controller = new AbortController();
+  let first: number | undefined;
   const interrupt = () => {
+    first ??= performance.now();
     if (controller.signal.aborted) {
+      if (performance.now() - first < ECHO_MILLIS) return;
       remark('Stopped before all was undone.');
       process.exit(1);
     }

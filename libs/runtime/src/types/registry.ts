@@ -13,7 +13,7 @@ type Part<Name, Side, Fallback> = Name extends keyof BareFlowRegistry
   ? BareFlowRegistry[Name][Side & keyof BareFlowRegistry[Name]]
   : Fallback;
 
-export type FlowName = IfRegistered<keyof BareFlowRegistry & string, string>;
+export type FlowName = IfRegistered<Extract<keyof BareFlowRegistry, string>, string>;
 export type FlowInput<Name extends string> = IfRegistered<Part<Name, 'input', object>, object>;
 export type FlowOutput<Name extends string> = IfRegistered<
   [Name] extends [never] ? DataRecord : Part<Name, 'output', DataRecord>,
