@@ -29,14 +29,14 @@ export class Guesses {
     this.askedBeforeStraying ??= this.asked.length;
   }
 
-  /** The answers with one more of them changed, most promising first. */
+  /** The answers with one of them changed, most promising first. */
   *variations(): Generator<Answers, void> {
     const before = this.asked.slice(0, this.askedBeforeStraying);
     const after = this.asked.slice(before.length);
     for (const { question, options } of [...before.reverse(), ...after]) {
-      if (this.answers.has(question)) continue;
-      for (let answer = 1; answer < options; answer++) {
-        yield new Map(this.answers).set(question, answer);
+      const given = this.answers.get(question) ?? 0;
+      for (let answer = 0; answer < options; answer++) {
+        if (answer !== given) yield new Map(this.answers).set(question, answer);
       }
     }
   }

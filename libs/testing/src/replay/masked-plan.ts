@@ -8,7 +8,7 @@ import { follow, hasWithheld, isWithheld, partOf } from './shown.js';
 
 type Flow = Plan['root'];
 
-/** How many items the recorded loops had, as far as their steps show. */
+/** How many items the recorded loops had, as far as their steps show. Longest first. */
 export function loopLengths({ entries }: Recording): number[] {
   const lengths = new Map<string, number>();
   for (const { path } of entries) {
@@ -17,7 +17,7 @@ export function loopLengths({ entries }: Recording): number[] {
       lengths.set(loop, Math.max(lengths.get(loop) ?? 0, Number(item) + 1));
     }
   }
-  return [...new Set([...lengths.values(), 0])];
+  return [...new Set([...lengths.values(), 0])].sort((one, other) => other - one);
 }
 
 /** The values that lead different ways, where `written` decides which steps run. */
