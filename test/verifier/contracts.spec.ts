@@ -176,7 +176,7 @@ describe('probes', () => {
   test('run only on request, and leave no timer', async () => {
     const clock = new ManualClock();
     let calls = 0;
-    const verifier = verifierOf({ db: () => void calls++ }, clock);
+    const verifier = verifierOf({ db: () => ++calls }, clock);
     await verifier.check();
     expect(calls).toBe(0);
     expect(await verifier.verify()).toMatchObject({ ok: true });

@@ -47,7 +47,8 @@ test('every key has a description', () => {
 test('both give the same verdict on each value of each key', () => {
   const flow = everyKind();
   let tried = 0;
-  for (const { part } of [...partsOf(flow)]) {
+  const parts = [...partsOf(flow)];
+  for (const { part } of parts) {
     for (const key of keysAt(flow, part)) {
       const written = { ...part };
       for (const value of [...VALUES, undefined]) {

@@ -46,9 +46,9 @@ export function* partsOf(value, at = []) {
 }
 
 export const VALUES = [
-  ...[null, true, -1, 0, 0.5, 1, 1.5, 2, 1e300, [], [1], ['a'], {}, { a: 1 }],
-  ...['', ' ', 'text', '${a}', '0', '-0', '-1', '0.5', ' 2 ', '2.0', '2.5', 'retry', ' Continue'],
-];
+  [null, true, -1, 0, 0.5, 1, 1.5, 2, 1e300, [], [1], ['a'], {}, { a: 1 }],
+  ['', ' ', 'text', '${a}', '0', '-0', '-1', '0.5', ' 2 ', '2.0', '2.5', 'retry', ' Continue'],
+].flat();
 const KEYS = [
   ...new Set([...partsOf(everyKind())].flatMap(({ part }) => Object.keys(part))),
   'x-a',

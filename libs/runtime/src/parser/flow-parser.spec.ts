@@ -77,6 +77,11 @@ describe('files as people save them', () => {
     ['invalid-alias', 8, /No anchor/, `${CLEAN}metadata: *m`],
     ['invalid-merge', 8, /map/, `${CLEAN}metadata: { <<: 3 }`],
     ['duplicate-key', 8, /line 1/, `${CLEAN}name: again`],
+    ['syntax', 4, /no-break/, CLEAN.replace('module: ', 'module:\u00A0')],
+    ['syntax', 3, /no-break/, CLEAN.replace('  - ', '\u00A0 - ')],
+    ['syntax', 8, /no-break/, `${CLEAN}    input: { id:\u00A01 }`],
+    ['syntax', 1, /Markdown/, `\`\`\`yaml\n${CLEAN}\`\`\``],
+    ['syntax', 1, /comments/, `// orders\n${JSON.stringify(EXPECTED)}`],
     ['syntax', 8, /tag/, `${CLEAN}description: !Ref x`],
     ['syntax', 8, /key/, `${CLEAN}description: {{ x }}`],
   ])('%s on line %i, saying %s', (code, line, message, content) => {
@@ -100,6 +105,14 @@ test('reports every problem, each at its key or value', () => {
 test('keys are text as written, and __proto__ is one of them', () => {
   const { input } = parse(`${CLEAN}    input: { __proto__: { a: 1 }, 01: no, "<<": 2 }`).steps[0];
   expect(JSON.stringify(input)).toBe('{"__proto__":{"a":1},"01":"no","<<":2}');
+});
+
+test('inside a text, a no-break space, a fence and slashes are only text', () => {
+  const text = `${CLEAN}description: |\n  \`\`\`\n  // a\nmetadata:\n  a: Note:\u00A0b\n  c: // d`;
+  expect(parse(text)).toMatchObject({
+    description: '```\n// a\n',
+    metadata: { a: 'Note:\u00A0b', c: '// d' },
+  });
 });
 
 test('the size limit counts bytes', () => {

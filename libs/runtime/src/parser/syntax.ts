@@ -1,7 +1,8 @@
-import { Composer, isScalar, Lexer, Parser } from 'yaml';
-import type { CST, Document, ParsedNode, YAMLError } from 'yaml';
+import { Composer, CST, isScalar, Lexer, Parser } from 'yaml';
+import type { Document, ParsedNode, YAMLError } from 'yaml';
 import type { Limits } from '../../../core/src/index.js';
 import { limitMessage } from '../../../core/src/internal.js';
+import { findSlip } from './slips.js';
 import type { Finding, SourceText } from './source-text.js';
 
 // The library's own duplicate check and alias lookup are quadratic, so `to-data.ts` does both.
@@ -23,8 +24,14 @@ function tokenise(source: SourceText, limits: Limits): CST.Token[] {
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   const unquoted: Finding[] = [];
+  let startsText = false;
+  let previous = '';
   for (const lexeme of new Lexer().lex(source.text)) {
     const { offset } = parser;
+    const slip = startsText && previous !== ':' ? findSlip(lexeme, offset) : undefined;
+    if (slip) throw source.refusal([slip]);
+    startsText = lexeme === CST.SCALAR;
+    if (!startsText && lexeme[0] !== ' ') previous = lexeme;
     // Outside braces and brackets, `${x}` is a single lexeme.
     if (lexeme === '{' && source.text[offset - 1] === '$') {
       unquoted.push({

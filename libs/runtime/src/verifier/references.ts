@@ -12,18 +12,23 @@ export interface KnownNames {
   readonly evaluatorNames?: Iterable<string>;
 }
 
+/** Comparing a name with all the known ones is slow, and nobody reads that far. */
+const MOST_SUGGESTIONS = 200;
+
+type Unknown = Problem & { readonly suggest: () => string };
+
 function* checkName(
   kind: 'module' | 'operation' | 'flow' | 'evaluator',
   name: string,
   known: ReadonlySet<string> | ReadonlyMap<string, unknown> | undefined,
   at: DefinitionPath,
   owner = 'There is',
-): Generator<Problem> {
+): Generator<Unknown> {
   if (!known || known.has(name)) return;
   yield {
     code: `unknown-${kind}`,
     message: `${owner} no ${kind} ${quote(name)}`,
-    suggestion: suggestName(name, known.keys()),
+    suggest: () => suggestName(name, known.keys()),
     at: [...at, kind],
   };
 }
@@ -32,7 +37,7 @@ function* checkCall(
   { module, operation }: Invocation,
   catalog: ModuleCatalog | undefined,
   at: DefinitionPath,
-): Generator<Problem> {
+): Generator<Unknown> {
   yield* checkName('module', module, catalog, at);
   const owner = `The module ${quote(module)} has`;
   yield* checkName('operation', operation, catalog?.get(module), at, owner);
@@ -46,7 +51,7 @@ export function checkReferences(
   const flows = flowNames && new Set(flowNames);
   const evaluators = evaluatorNames && new Set(evaluatorNames);
 
-  function* problemsOf({ evaluator, steps }: FlowDefinition): Generator<Problem> {
+  function* problemsOf({ evaluator, steps }: FlowDefinition): Generator<Unknown> {
     if (evaluator !== undefined) yield* checkName('evaluator', evaluator, evaluators, []);
     for (const { step, at } of walkSteps(steps)) {
       if ('flow' in step) yield* checkName('flow', step.flow, flows, at);
@@ -56,7 +61,13 @@ export function checkReferences(
     }
   }
 
+  let count = 0;
   return definitions.flatMap((definition) =>
-    Array.from(problemsOf(definition), (problem) => diagnose(definition, problem)),
+    Array.from(problemsOf(definition), ({ suggest, ...problem }) =>
+      diagnose(definition, {
+        ...problem,
+        suggestion: ++count <= MOST_SUGGESTIONS ? suggest() : undefined,
+      }),
+    ),
   );
 }

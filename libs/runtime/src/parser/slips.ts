@@ -1,0 +1,29 @@
+import type { Finding } from './source-text.js';
+
+/** What YAML would misread, or refuse without naming the cause, at the start of unquoted text. */
+const SLIPS = [
+  {
+    pattern: /^(?:-|[\w.-]+:)?(?=\u00A0)/,
+    message: 'A no-break space (U+00A0) stands where YAML needs an ordinary one',
+    suggestion: 'Type the space again. Text copied from a web page often has these.',
+  },
+  {
+    pattern: /^(?=```)/,
+    message: 'The file holds a Markdown code fence',
+    suggestion: 'Remove the lines that start with ```.',
+  },
+  {
+    pattern: /^(?=\/\/\s|\/\*\s)/,
+    message: 'Neither YAML nor JSON has comments that start with a slash',
+    suggestion: 'Start a comment with #.',
+  },
+];
+
+/** `lexeme` is unquoted text at `offset` that does not follow a key on its line. */
+export function findSlip(lexeme: string, offset: number): Finding | undefined {
+  for (const { pattern, message, suggestion } of SLIPS) {
+    const match = pattern.exec(lexeme);
+    if (match) return { code: 'syntax', message, suggestion, offset: offset + match[0].length };
+  }
+  return undefined;
+}
