@@ -52,7 +52,10 @@ describeWith('postgres', 'the PostgreSQL store', () => {
         `alter database ${app.database} set default_transaction_isolation = '${level}'`,
       );
       await Promise.all(Array.from({ length: 8 }, () => storeOf().open()));
-      expect((await app.query('select * from bareflow_schema')).rows).toEqual([{ version: 1 }]);
+      expect((await app.query('select * from bareflow_schema')).rows).toEqual([
+        { version: 1 },
+        { version: 2 },
+      ]);
     },
   );
 
@@ -66,7 +69,7 @@ describeWith('postgres', 'the PostgreSQL store', () => {
   });
 
   it('refuses a newer store untouched', async () => {
-    await app.query('create table bareflow_schema as select 2 as version');
+    await app.query('create table bareflow_schema as select 3 as version');
     await expect(storeOf().open()).rejects.toMatchObject({ code: 'STORE_TOO_NEW' });
     expect(
       (await app.query(`select from pg_tables where tablename like 'bareflow%'`)).rowCount,

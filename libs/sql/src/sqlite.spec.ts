@@ -144,16 +144,17 @@ it('waits for a process that holds the new file, and migrates once', async () =>
   expect(await exited).toEqual([0, null]);
   expect(new Database(file).prepare('select * from bareflow_schema').all()).toEqual([
     { version: 1 },
+    { version: 2 },
   ]);
 });
 
 it('refuses a newer store without changing a byte', async () => {
   new Database(file).exec(
-    'create table bareflow_schema (version); insert into bareflow_schema values (2)',
+    'create table bareflow_schema (version); insert into bareflow_schema values (3)',
   );
   const before = readFileSync(file);
   await expect(storeOf({ file }).open()).rejects.toMatchObject({ code: 'STORE_TOO_NEW' });
-  await expect(sqliteStore({ file }).migrate()).rejects.toThrow('schema version 2');
+  await expect(sqliteStore({ file }).migrate()).rejects.toThrow('schema version 3');
   expect(readFileSync(file).equals(before)).toBe(true);
   expect(readdirSync(folder)).toEqual(['runs.db']);
 });

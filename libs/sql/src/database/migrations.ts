@@ -72,6 +72,28 @@ const MIGRATIONS: readonly ((types: (typeof TYPES)[Dialect['name']]) => string[]
     )`,
     'create index bareflow_definitions_hash on bareflow_definitions (hash)',
   ],
+  ({ key, time }) => [
+    // The body is last, so that SQLite need not read past it to add up the other columns.
+    `create table bareflow_contest_rounds (
+      contest ${key} not null,
+      execution_id ${key} not null,
+      team_id ${key} not null,
+      round integer not null,
+      team_name text not null,
+      team_order integer not null,
+      score double precision not null,
+      start_time ${time} not null,
+      end_time ${time} not null,
+      run_id text not null,
+      usage text not null,
+      body text not null,
+      primary key (contest, execution_id, team_id, round)
+    )`,
+    `create index bareflow_contest_rounds_started
+      on bareflow_contest_rounds (contest, start_time, execution_id)`,
+    `create index bareflow_contest_rounds_best on bareflow_contest_rounds
+      (contest, team_id, score desc, round, team_order, start_time, execution_id)`,
+  ],
 ];
 
 export const VERSION_TABLE =

@@ -1,0 +1,86 @@
+import { fields, listOf, refuse, scalar, type Shape } from '../../../core/src/extension.js';
+import { isRecord, type Problem } from '../../../core/src/internal.js';
+
+export const MOST_ROWS = 1000;
+const MOST_INTEGER = 2 ** 31 - 1;
+const LAST_DATE = 8.64e15;
+
+const number = (accepted: string, holds: (value: number) => boolean) =>
+  scalar(accepted, (value) => (typeof value === 'number' && holds(value) ? value : undefined));
+const whole = (least: number, most: number) =>
+  number(
+    `a whole number from ${least} to ${most}`,
+    (value) => Number.isInteger(value) && value >= least && value <= most,
+  );
+const text = scalar('text', (value) => (typeof value === 'string' ? value : undefined));
+/** The three keys of a round must fit into one entry of a PostgreSQL index. */
+const key = (most: number) => {
+  const pattern = new RegExp(`^.{1,${most}}$`, 'su');
+  return scalar(`text of 1 to ${most} characters`, (value) =>
+    typeof value === 'string' && pattern.test(value) ? value : undefined,
+  );
+};
+const score = number('a number from 0 to 100', (value) => value >= 0 && value <= 100);
+const amount = number('a number, 0 or more', (value) => value >= 0 && value < Infinity);
+const time = number('milliseconds since 1970', (value) => Math.abs(value) <= LAST_DATE);
+
+const usage: Shape = (value, at, state) => {
+  if (!isRecord(value)) return refuse(value, at, state, 'a map of numbers');
+  for (const [name, each] of Object.entries(value)) amount(each, [...at, name], state);
+  return value;
+};
+
+/** Refuses what `JSON.stringify` would quietly change, such as a Map or NaN. */
+function json(above: Set<unknown>): Shape {
+  const shape: Shape = (value, at, state) => {
+    if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+    if (Number.isFinite(value)) return value;
+    if (above.has(value)) return refuse(value, at, state, 'JSON data that does not hold itself');
+    if (!Array.isArray(value) && !isRecord(value)) return refuse(value, at, state, 'JSON data');
+    const entries = Array.isArray(value)
+      ? value.entries()
+      : Object.entries(value).filter(([, each]) => each !== undefined);
+    above.add(value);
+    for (const [name, each] of entries) shape(each, [...at, name], state);
+    above.delete(value);
+    return value;
+  };
+  return shape;
+}
+
+export const SUBMISSION = fields({
+  required: {
+    contest: key(100),
+    executionId: key(450),
+    teamId: key(100),
+    teamName: text,
+    teamOrder: whole(0, MOST_INTEGER),
+    round: whole(1, MOST_INTEGER),
+    runId: text,
+    submission: (value, at, state) => json(new Set())(value, at, state),
+    score,
+    metrics: listOf(
+      fields({ required: { name: text, weight: amount, score, feedback: text } }),
+      'a list',
+    ),
+    feedback: text,
+    usage,
+    startTime: time,
+    endTime: time,
+  },
+});
+
+export const NAME = text;
+export const RANKING_OPTIONS = fields({
+  optional: { executionId: text, limit: whole(1, MOST_ROWS) },
+});
+
+/** Gives the argument's normal form, or throws its first mistake. */
+export function checked<Value>(method: string, name: string, shape: Shape, value: Value): Value {
+  const problems: Problem[] = [];
+  const normal = shape(value, [name], { problems });
+  const [first] = problems;
+  if (!first) return normal as Value;
+  const suggestion = first.suggestion ? `. ${first.suggestion}` : '';
+  throw new TypeError(`LeaderBoard.${method}(): ${first.message}${suggestion}`);
+}

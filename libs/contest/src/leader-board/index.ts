@@ -1,0 +1,2 @@
+export { LeaderBoard, type RankingOptions } from './leader-board.js';
+export type { Ranking, TeamPerformance } from './store.js';

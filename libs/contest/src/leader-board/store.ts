@@ -1,0 +1,75 @@
+import type { Usage } from '../metric.js';
+import type { Submission } from '../results.js';
+
+/** A team's best round. */
+export interface Ranking extends Submission {
+  /** Counts from 1, and is never shared. */
+  readonly rank: number;
+}
+
+/** One team over all the saved executions of a contest. */
+export interface TeamPerformance {
+  readonly teamId: string;
+  /** As in its latest round. */
+  readonly teamName: string;
+  /** Those in which it had a round scored. */
+  readonly executions: number;
+  readonly wins: number;
+  readonly rounds: number;
+  /** The mean of its best score in each execution. */
+  readonly meanScore: number;
+  readonly bestScore: number;
+  /** The time of its rounds, in all and for each execution. */
+  readonly totalMillis: number;
+  readonly meanMillis: number;
+  readonly usage: Usage;
+}
+
+export interface ExecutionPosition {
+  readonly startTime: number;
+  readonly executionId: string;
+}
+
+/** What the saved rounds of one execution come to. */
+export interface ExecutionHeader extends ExecutionPosition {
+  readonly endTime: number;
+  readonly teams: number;
+  readonly rounds: number;
+  readonly bestTeamId: string;
+  readonly bestTeamName: string;
+  readonly bestScore: number;
+}
+
+/**
+ * Keeps scored rounds, for many writers at once.
+ *
+ * Of two rounds the better has the higher score, then the lower `round`, then the lower
+ * `teamOrder`, then the earlier start. Any text comes back as it was given.
+ */
+export interface LeaderBoardStore {
+  open(): Promise<void>;
+  /** Finishes the writes under way, and leaves the handle's other stores open. */
+  close(): Promise<void>;
+  /** On disk when it resolves. Replaces a round of the same contest, execution, team and number. */
+  save(submission: Submission): Promise<void>;
+  /** Each team's best round, best first. */
+  best(contest: string, query: { executionId?: string; limit: number }): Promise<Submission[]>;
+  /** By wins, then mean score, then the order of the teams. */
+  performance(
+    contest: string,
+    query: { teamId?: string; limit: number },
+  ): Promise<TeamPerformance[]>;
+  /** Newest first, by `startTime` and then `executionId`. */
+  executions(
+    contest: string,
+    query: { after?: ExecutionPosition; limit: number },
+  ): Promise<ExecutionHeader[]>;
+  /** By round, and then by the order of the teams. */
+  rounds(
+    contest: string,
+    query: { executionId: string; offset: number; limit: number },
+  ): Promise<Submission[]>;
+}
+
+/** The key under which a `FlowStore` has a function that makes a `LeaderBoardStore`. */
+export const CREATE_LEADER_BOARD_STORE = Symbol.for('bareflow.createLeaderBoardStore');

@@ -1,0 +1,102 @@
+import { sql } from 'kysely';
+import type { ExecutionPosition } from '../../../contest/src/leader-board/store.js';
+import type { Dialect } from '../database/dialect.js';
+
+/** The last two columns only make the order total. */
+const BEST_FIRST = sql`score desc, round, team_order, start_time, execution_id, team_id`;
+
+const and = (column: string, value: string | undefined) =>
+  value === undefined ? sql`` : sql`and ${sql.ref(column)} = ${value}`;
+
+/** Ranks the keys alone, so that only the bodies asked for are read. */
+const withBodies = (contest: string, keys: unknown, limit: number) => sql`
+  select r.* from (select * from (${keys}) bests order by ${BEST_FIRST} limit ${limit}) chosen
+  cross join bareflow_contest_rounds r
+  where r.contest = ${contest} and r.execution_id = chosen.execution_id
+    and r.team_id = chosen.team_id and r.round = chosen.round
+  order by r.score desc, r.round, r.team_order, r.start_time, r.execution_id, r.team_id`;
+
+export const bestRounds = (contest: string, executionId: string | undefined, limit: number) =>
+  withBodies(
+    contest,
+    sql`select * from (
+      select score, round, team_order, start_time, execution_id, team_id,
+        row_number() over (partition by team_id order by ${BEST_FIRST}) as nth
+      from bareflow_contest_rounds where contest = ${contest} ${and('execution_id', executionId)}
+    ) numbered where nth = 1`,
+    limit,
+  );
+
+/** A win depends on the other teams, so one team is picked out only after the ranking. */
+export const teamTotals = (contest: string, teamId: string | undefined, limit: number) => sql`
+  select team_id,
+    max(case when age = 1 then team_name end) as team_name,
+    max(case when age = 1 then team_order end) as latest_order,
+    count(case when nth = 1 then 1 end) as executions,
+    count(case when place = 1 then 1 end) as wins,
+    count(*) as rounds,
+    round(cast(avg(case when nth = 1 then score end) as numeric), 9) as mean_score,
+    max(score) as best_score,
+    sum(case when end_time > start_time then end_time - start_time else 0.0 end) as total_millis
+  from (
+    select team_id, team_name, team_order, score, start_time, end_time,
+      row_number() over (partition by execution_id order by ${BEST_FIRST}) as place,
+      row_number() over (partition by execution_id, team_id order by ${BEST_FIRST}) as nth,
+      row_number() over (
+        partition by team_id order by start_time desc, execution_id desc, round desc
+      ) as age
+    from bareflow_contest_rounds where contest = ${contest}
+  ) numbered
+  where true ${and('team_id', teamId)}
+  group by team_id order by wins desc, mean_score desc, latest_order, team_id limit ${limit}`;
+
+export function teamUsage(dialect: Dialect, contest: string, teamId: string | undefined) {
+  // Neither form of the sum can overflow.
+  const [total, amounts] =
+    dialect.name === 'sqlite'
+      ? [sql`total(amounts.value)`, sql`json_each(usage)`]
+      : [sql`sum(amounts.value::numeric)`, sql`json_each_text(usage::json)`];
+  return sql`
+    select team_id, amounts.key as name, ${total} as amount
+    from bareflow_contest_rounds cross join ${amounts} amounts
+    where contest = ${contest} ${and('team_id', teamId)}
+    group by team_id, amounts.key order by team_id, amounts.key`;
+}
+
+/**
+ * An execution stands in the list where its first round does, so a page reads only its own rows.
+ * The `+ 0` keeps the search for that round off the index by time.
+ */
+export const executionPage = (
+  contest: string,
+  after: ExecutionPosition | undefined,
+  limit: number,
+) => sql`
+  select * from (
+    select r.execution_id, page.start_time, r.team_id, r.team_name, r.score,
+      max(r.end_time) over (partition by r.execution_id) as end_time,
+      count(*) over (partition by r.execution_id) as rounds,
+      row_number() over (
+        partition by r.execution_id
+        order by r.score desc, r.round, r.team_order, r.start_time, r.team_id
+      ) as place,
+      page.teams
+    from (
+      select execution_id, start_time, (
+        select count(distinct o.team_id) from bareflow_contest_rounds o
+        where o.contest = f.contest and o.execution_id = f.execution_id
+      ) as teams
+      from bareflow_contest_rounds f
+      where contest = ${contest}
+        ${after ? sql`and (start_time, execution_id) < (${after.startTime}, ${after.executionId})` : sql``}
+        and (team_id, round) = (
+          select o.team_id, o.round from bareflow_contest_rounds o
+          where o.contest = f.contest and o.execution_id = f.execution_id
+          order by o.start_time + 0, o.team_id, o.round limit 1
+        )
+      order by start_time desc, execution_id desc limit ${limit}
+    ) page
+    cross join bareflow_contest_rounds r
+    where r.contest = ${contest} and r.execution_id = page.execution_id
+  ) numbered
+  where place = 1 order by start_time desc, execution_id desc`;

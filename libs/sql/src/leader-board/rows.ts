@@ -1,0 +1,74 @@
+import type { Submission } from '../../../contest/src/results.js';
+import type { Row } from '../database/connection.js';
+import type { Dialect, Fields } from '../database/dialect.js';
+import type { Write } from '../database/group-commit.js';
+import { escapeText } from '../database/text.js';
+
+const KEY = { contest: 'text', execution_id: 'text', team_id: 'text', round: 'integer' } as const;
+const REST = {
+  team_name: 'text',
+  team_order: 'integer',
+  score: 'float8',
+  start_time: 'float8',
+  end_time: 'float8',
+  run_id: 'text',
+  usage: 'text',
+  body: 'text',
+} as const satisfies Fields;
+
+export type RoundRow = Record<keyof typeof KEY | keyof typeof REST, string | number>;
+export interface RoundTables {
+  bareflow_contest_rounds: RoundRow;
+}
+
+export function saveRound(dialect: Dialect): Write {
+  const fields = { ...KEY, ...REST };
+  const columns = Object.keys(fields).join(', ');
+  const key = Object.keys(KEY).join(', ');
+  const replaced = Object.keys(REST).map((column) => `${column} = excluded.${column}`);
+  // Writers that lock rows in one order cannot deadlock. SQLite's grammar needs the `where`.
+  const statement = `insert into bareflow_contest_rounds (${columns})
+    select ${columns} from (${dialect.rows(fields)}) w where true order by ${key}
+    on conflict (${key}) do update set ${replaced.join(', ')}`;
+  return { name: 'saveRound', action: 'save a round', statements: [statement] };
+}
+
+export function toRow(round: Submission): RoundRow {
+  const { submission, score, metrics, feedback, usage } = round;
+  // The database takes this JSON apart to add it up, so its names must be fit for a text column.
+  const amounts = Object.entries(usage).map(([name, amount]) => [escapeText(name), amount]);
+  return {
+    contest: round.contest,
+    execution_id: round.executionId,
+    team_id: round.teamId,
+    round: round.round,
+    team_name: round.teamName,
+    team_order: round.teamOrder,
+    score: round.score,
+    start_time: round.startTime,
+    end_time: round.endTime,
+    run_id: round.runId,
+    usage: JSON.stringify(Object.fromEntries(amounts)),
+    // The score is here too, because SQLite may read the last digit of a number differently.
+    body: JSON.stringify({ submission, score, metrics, feedback, usage }),
+  };
+}
+
+/** To the nine decimals that a contest's scores have. */
+export const toScore = (value: unknown): number => Math.round(Number(value) * 1e9) / 1e9;
+
+export function toSubmission(row: Row): Submission {
+  type Body = Pick<Submission, 'submission' | 'score' | 'metrics' | 'feedback' | 'usage'>;
+  return {
+    contest: row.contest as string,
+    executionId: row.execution_id as string,
+    teamId: row.team_id as string,
+    teamName: row.team_name as string,
+    teamOrder: Number(row.team_order),
+    round: Number(row.round),
+    runId: row.run_id as string,
+    ...(JSON.parse(row.body as string) as Body),
+    startTime: Number(row.start_time),
+    endTime: Number(row.end_time),
+  };
+}

@@ -1,0 +1,107 @@
+import type { Kysely, RawBuilder } from 'kysely';
+import type {
+  ExecutionHeader,
+  LeaderBoardStore,
+  TeamPerformance,
+} from '../../../contest/src/leader-board/store.js';
+import type { Submission } from '../../../contest/src/results.js';
+import type { Row } from '../database/connection.js';
+import type { Database } from '../database/database.js';
+import type { Write } from '../database/group-commit.js';
+import { bestRounds, executionPage, teamTotals, teamUsage } from './queries.js';
+import { saveRound, toRow, toScore, toSubmission, type RoundTables } from './rows.js';
+
+type Query<Method extends keyof LeaderBoardStore> = Parameters<LeaderBoardStore[Method]>[1] & {};
+
+export class SqlLeaderBoardStore implements LeaderBoardStore {
+  readonly #db: Kysely<RoundTables>;
+  readonly #save: Write;
+
+  constructor(private readonly database: Database) {
+    this.#db = database.builder();
+    this.#save = saveRound(database.dialect);
+  }
+
+  open(): Promise<void> {
+    return this.database.open();
+  }
+
+  close(): Promise<void> {
+    return this.database.close();
+  }
+
+  async save(submission: Submission): Promise<void> {
+    const { contest, executionId, teamId, round } = submission;
+    const key = JSON.stringify([contest, executionId, teamId, round]);
+    await this.database.write(this.#save, [toRow(submission)], key);
+  }
+
+  async best(contest: string, { executionId, limit }: Query<'best'>): Promise<Submission[]> {
+    const rows = await this.#read('read rankings', bestRounds(contest, executionId, limit));
+    return rows.map(toSubmission);
+  }
+
+  async performance(
+    contest: string,
+    { teamId, limit }: Query<'performance'>,
+  ): Promise<TeamPerformance[]> {
+    const [teams, amounts] = await Promise.all([
+      this.#read('add up rounds', teamTotals(contest, teamId, limit)),
+      this.#read('add up usage', teamUsage(this.database.dialect, contest, teamId)),
+    ]);
+    return teams.map((row) => ({
+      teamId: row.team_id as string,
+      teamName: row.team_name as string,
+      executions: Number(row.executions),
+      wins: Number(row.wins),
+      rounds: Number(row.rounds),
+      meanScore: toScore(row.mean_score),
+      bestScore: toScore(row.best_score),
+      totalMillis: Number(row.total_millis),
+      meanMillis: Number(row.total_millis) / Number(row.executions),
+      usage: Object.fromEntries(
+        amounts
+          .filter(({ team_id }) => team_id === row.team_id)
+          .map(({ name, amount }) => [name as string, Number(amount)]),
+      ),
+    }));
+  }
+
+  async executions(
+    contest: string,
+    { after, limit }: Query<'executions'>,
+  ): Promise<ExecutionHeader[]> {
+    const rows = await this.#read('list executions', executionPage(contest, after, limit));
+    return rows.map((row) => ({
+      executionId: row.execution_id as string,
+      startTime: Number(row.start_time),
+      endTime: Number(row.end_time),
+      teams: Number(row.teams),
+      rounds: Number(row.rounds),
+      bestTeamId: row.team_id as string,
+      bestTeamName: row.team_name as string,
+      bestScore: toScore(row.score),
+    }));
+  }
+
+  async rounds(
+    contest: string,
+    { executionId, offset, limit }: Query<'rounds'>,
+  ): Promise<Submission[]> {
+    const query = this.#db
+      .selectFrom('bareflow_contest_rounds')
+      .selectAll()
+      .where('contest', '=', contest)
+      .where('execution_id', '=', executionId)
+      .orderBy('round')
+      .orderBy('team_order')
+      .orderBy('team_id')
+      .limit(limit)
+      .offset(offset);
+    return (await this.database.read('read rounds', query)).map(toSubmission);
+  }
+
+  #read(action: string, query: RawBuilder<unknown>): Promise<Row[]> {
+    return this.database.read(action, { compile: () => query.compile(this.#db) });
+  }
+}
