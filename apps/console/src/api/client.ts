@@ -1,0 +1,65 @@
+import type { Problem } from './types.js';
+
+export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
+
+/** `status` is 0 when no answer came. */
+export class ApiError extends Error {
+  constructor(readonly problem: Omit<Problem, 'type'>) {
+    super(problem.detail ?? problem.title);
+  }
+}
+
+export const statusOf = (error: unknown) => (error instanceof ApiError ? error.problem.status : 0);
+export const isRefusal = (error: unknown) => statusOf(error) >= 400 && statusOf(error) < 500;
+
+/** A pair whose value is empty or false is left out. */
+export function withQuery(path: string, query: Query): string {
+  const pairs = Object.entries(query).flatMap(([key, value]) =>
+    value == null || value === '' || value === false ? [] : [[key, String(value)]],
+  );
+  return pairs.length > 0 ? `${path}?${new URLSearchParams(pairs).toString()}` : path;
+}
+
+/** Relative, because an app chooses the path that the console is served at. */
+export const apiUrl = (segments: readonly string[], query: Query = {}) =>
+  withQuery(`api/${segments.map(encodeURIComponent).join('/')}`, query);
+
+async function request<Answer>(url: string, init: RequestInit): Promise<Answer> {
+  const response = await fetch(url, init).catch(() => {
+    throw new ApiError({ status: 0, title: 'The server did not answer.' });
+  });
+  const body: unknown = await response.json().catch(() => undefined);
+  if (response.ok && body !== undefined) return body as Answer;
+
+  // A guard or a proxy may answer with something other than a problem document.
+  const { title, detail, problems } = (body ?? {}) as Partial<Problem>;
+  const fallback = response.ok
+    ? 'The answer was not JSON. You may have to sign in again.'
+    : `The server answered with status ${response.status}.`;
+  throw new ApiError({
+    status: response.status,
+    title: typeof title === 'string' ? title : fallback,
+    detail: typeof detail === 'string' ? detail : undefined,
+    problems: Array.isArray(problems) ? problems : undefined,
+  });
+}
+
+export const get = <Answer>(url: string, signal?: AbortSignal) =>
+  request<Answer>(url, { signal, headers: { accept: 'application/json' } });
+
+/** Takes JSON as text, so that what was typed is what is sent. */
+export const post = <Answer>(url: string, json = '{}', idempotencyKey?: string) =>
+  request<Answer>(url, {
+    method: 'POST',
+    body: json,
+    headers: {
+      'content-type': 'application/json',
+      ...(idempotencyKey && { 'idempotency-key': idempotencyKey }),
+    },
+  });
+
+/** `crypto.randomUUID` is missing on a page that is served without TLS. */
+export const randomKey = () =>
+  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) =>
+    byte.toString(16).padStart(2, '0'),
+  ).join('');

@@ -1,0 +1,32 @@
+import { useQuery } from '@tanstack/react-query';
+import { apiUrl, get, type Query } from './client.js';
+import type { FlowDetail, FlowList, Meta, RunDetail, RunInfo } from './types.js';
+
+export const hasEnded = ({ status }: RunInfo) =>
+  status === 'completed' || status === 'failed' || status === 'cancelled';
+
+/** `undefined` until the server has said. */
+export const useReadOnly = () =>
+  useQuery({
+    queryKey: ['meta'],
+    queryFn: ({ signal }) => get<Meta>(apiUrl(['meta']), signal),
+    staleTime: 60_000,
+  }).data?.readOnly;
+
+export const useFlows = () =>
+  useQuery({
+    queryKey: ['flows'],
+    queryFn: ({ signal }) => get<FlowList>(apiUrl(['flows']), signal),
+  });
+
+export const useFlow = (name: string) =>
+  useQuery({
+    queryKey: ['flow', name],
+    queryFn: ({ signal }) => get<FlowDetail>(apiUrl(['flows', name]), signal),
+  });
+
+export const runQuery = (runId: string, query: Query) => ({
+  queryKey: ['run', runId, query],
+  queryFn: ({ signal }: { signal: AbortSignal }) =>
+    get<RunDetail>(apiUrl(['runs', runId], query), signal),
+});

@@ -1,0 +1,7 @@
+/** As the engine writes it: `/`, `[` and `\` in a name are escaped. */
+export const childPath = (parent: string, name: string) =>
+  (parent && `${parent}/`) + name.replaceAll(/[/[\\]/g, '\\$&');
+
+/** The written step that a path belongs to: `lines[3]/reserve` gives `lines/reserve`. */
+export const stepOf = (path: string) =>
+  path.replaceAll(/(\\.)|\[\d+\]/gs, (_index, escaped?: string) => escaped ?? '');

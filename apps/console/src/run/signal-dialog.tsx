@@ -1,0 +1,76 @@
+import { useId, useState } from 'react';
+import { apiUrl, post } from '../api/client.js';
+import type { RunDetail, StepDefinition } from '../api/types.js';
+import { useIdempotencyKey } from '../api/use-idempotency-key.js';
+import { shapeOf } from '../diagram/shape.js';
+import { Confirm } from '../ui/confirm.js';
+import { parseObject } from '../ui/parse-json.js';
+
+const MASKED = '[masked]';
+
+const signalsIn = (steps: readonly StepDefinition[]): string[] =>
+  steps.flatMap((step) =>
+    'waitFor' in step
+      ? step.waitFor.signal
+      : (shapeOf(step, {}).lanes ?? []).flatMap((lane) => signalsIn(lane.steps)),
+  );
+
+export function SignalDialog(props: { run: RunDetail; onSent: () => void; onClose: () => void }) {
+  const { runId, definition, subFlows, waitingFor } = props.run;
+  const known = new Set(
+    [definition, ...Object.values(subFlows)].flatMap(({ steps }) => signalsIn(steps)),
+  );
+  const wait = waitingFor.find(({ signal }) => signal !== undefined);
+  const [name, setName] = useState(wait?.signal ?? [...known][0] ?? '');
+  const keyIsSecret = wait?.key?.includes(MASKED) ?? false;
+  const [key, setKey] = useState(keyIsSecret ? '' : (wait?.key ?? ''));
+  const [payload, setPayload] = useState('{}');
+  const keyFor = useIdempotencyKey();
+  const listId = useId();
+
+  const send = async () => {
+    parseObject('The payload', payload);
+    const url = apiUrl(['runs', runId, 'signals', name], { key });
+    await post(url, payload, keyFor(url + payload)).finally(props.onSent);
+  };
+  return (
+    <Confirm title="Send a signal?" label="Send signal" action={send} onClose={props.onClose}>
+      <p className="muted">
+        <code>{runId}</code> keeps it until a step waits for its name and key. It cannot be taken
+        back.
+      </p>
+      <label className="field">
+        <span>Signal</span>
+        <input
+          required
+          list={listId}
+          value={name}
+          onChange={({ target }) => setName(target.value)}
+        />
+      </label>
+      <datalist id={listId}>
+        {[...known].map((signal) => (
+          <option key={signal} value={signal} />
+        ))}
+      </datalist>
+      <label className="field">
+        <span>
+          Key{' '}
+          <small>{keyIsSecret ? 'a secret, so it is not filled in' : 'if the step has one'}</small>
+        </span>
+        <input autoComplete="off" value={key} onChange={({ target }) => setKey(target.value)} />
+      </label>
+      <label className="field">
+        <span>
+          Payload <small>JSON</small>
+        </span>
+        <textarea
+          rows={5}
+          spellCheck={false}
+          value={payload}
+          onChange={({ target }) => setPayload(target.value)}
+        />
+      </label>
+    </Confirm>
+  );
+}

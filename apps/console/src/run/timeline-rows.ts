@@ -1,0 +1,102 @@
+import type { AttemptItem, MarkItem, RunInfo, TraceItem } from '../api/types.js';
+
+export interface Row {
+  readonly key: string;
+  readonly label: string;
+  readonly note: string;
+  readonly tone: string;
+  readonly start: number;
+  /** The run itself has no length at a moment such as a retry. */
+  readonly end: number | null;
+  readonly idle: boolean;
+  readonly attempt?: AttemptItem;
+}
+
+const MARKS: Record<MarkItem['kind'], string> = {
+  delay: 'Pause before the next try',
+  undoDelay: 'Pause before the next undo',
+  deadline: 'The deadline passed',
+  undoing: 'Undoing began',
+  cancel: 'The run was cancelled',
+  retry: 'The run was retried',
+  retryCompensation: 'Compensations were retried',
+};
+
+export function outcomeOf({ kind, skipped, error, decision }: AttemptItem) {
+  if (skipped) return { note: 'Skipped', tone: 'neutral' };
+  if (decision === 'interrupted') return { note: 'Interrupted', tone: 'neutral' };
+  if (kind === 'undo')
+    return error ? { note: 'Undo failed', tone: 'bad' } : { note: 'Undone', tone: 'undo' };
+  if (!error)
+    return kind === 'wait'
+      ? { note: 'Waited', tone: 'active' }
+      : { note: 'Succeeded', tone: 'good' };
+  if (decision === 'fail') return { note: 'Failed', tone: 'bad' };
+  return { note: decision === 'proceed' ? 'Failed, went on' : 'Failed, retried', tone: 'warn' };
+}
+
+export function rowsOf(items: readonly TraceItem[]): Row[] {
+  const lastEnd = new Map<string | undefined, number>();
+  return items.map((item) => {
+    const key = String(item.seq);
+    if (item.type === 'attempt') {
+      const { path, startTime: start, endTime: end, kind } = item;
+      lastEnd.set(path, end);
+      return {
+        key,
+        label: path,
+        ...outcomeOf(item),
+        start,
+        end,
+        idle: kind === 'wait',
+        attempt: item,
+      };
+    }
+    // A pause is recorded when it ends, and began when the attempt before it did.
+    const began =
+      item.kind === 'delay' || item.kind === 'undoDelay' ? lastEnd.get(item.path) : undefined;
+    const span =
+      began === undefined ? { start: item.at, end: null } : { start: began, end: item.at };
+    return { key, label: MARKS[item.kind], note: '', tone: 'neutral', idle: true, ...span };
+  });
+}
+
+/** Waits are recorded only when they end. */
+export const openWaitsOf = ({ waitingFor, updatedAt }: RunInfo, now: number): Row[] =>
+  waitingFor.map(({ path }, index) => ({
+    key: `wait-${index}`,
+    label: path,
+    note: 'Waiting',
+    tone: 'active',
+    start: updatedAt,
+    end: Math.max(now, updatedAt),
+    idle: true,
+  }));
+
+/**
+ * Gives each time's place from 0 to 1. A stretch with no call in it is shortened to the time that
+ * all calls took, or else a wait of days would leave every call without width.
+ */
+export function scaleOf(rows: readonly Row[]) {
+  const times = [...new Set(rows.flatMap(({ start, end }) => [start, end ?? start]))].sort(
+    (a, b) => a - b,
+  );
+  const stretches = times.slice(1).map((end, index) => {
+    const start = times[index]!;
+    const busy = rows.some((row) => !row.idle && row.start <= start && (row.end ?? start) >= end);
+    return { end, length: end - start, busy };
+  });
+  const longest = Math.max(
+    250,
+    stretches.reduce((sum, { busy, length }) => sum + (busy ? length : 0), 0),
+  );
+  const offsets = new Map<number, number>();
+  let total = 0;
+  for (const { end, length } of stretches) offsets.set(end, (total += Math.min(length, longest)));
+  return {
+    place: (time: number) => (offsets.get(time) ?? 0) / (total || 1),
+    span: (times.at(-1) ?? 0) - (times[0] ?? 0),
+    shortened: stretches.some(({ length }) => length > longest),
+  };
+}
+export type Scale = ReturnType<typeof scaleOf>;

@@ -1,0 +1,159 @@
+import { ChevronDown, ChevronRight, X } from 'lucide-react';
+import { useEffect, useRef } from 'react';
+import { Link, useNavigate } from 'react-router';
+import { hasEnded } from '../api/queries.js';
+import type { RunDetail } from '../api/types.js';
+import { stepOf } from '../diagram/paths.js';
+import { useView } from '../shell/address.js';
+import { count, formatDuration } from '../ui/format.js';
+import { Card } from '../ui/page.js';
+import { Pager } from '../ui/pager.js';
+import { Empty } from '../ui/states.js';
+import { useNow } from '../ui/time.js';
+import { Attempt } from './attempt.js';
+import { openWaitsOf, rowsOf, scaleOf, type Row, type Scale } from './timeline-rows.js';
+import { useSelection } from './use-selection.js';
+
+export const PAGE_SIZE = 100;
+
+export function Timeline({ run }: { run: RunDetail }) {
+  const { view, linkTo } = useView();
+  const navigate = useNavigate();
+  const now = useNow(run.status === 'waiting');
+  const selected = useSelection(run);
+  const { items, next } = run.trace;
+  const waits = next !== null || view.failed ? [] : openWaitsOf(run, now);
+  const rows = [
+    ...rowsOf(items),
+    ...waits.filter(({ label }) => !view.step || stepOf(label) === view.step),
+  ];
+  const scale = scaleOf(rows);
+
+  const tools = (
+    <>
+      {view.step && (
+        <Link
+          className="chip active chosen"
+          to={linkTo({ step: null, after: null })}
+          aria-label="Show all steps"
+        >
+          {view.step} <X />
+        </Link>
+      )}
+      <button
+        className="chip bad"
+        aria-pressed={Boolean(view.failed)}
+        onClick={() => void navigate(linkTo({ failed: !view.failed, after: null }))}
+      >
+        Failures only
+      </button>
+    </>
+  );
+  return (
+    <Card title="Timeline" tools={tools}>
+      {selected && !items.some(({ seq }) => seq === selected.seq) && (
+        <div className="pinned">
+          <p>
+            <code>{selected.path}</code>{' '}
+            <span className="muted">is not among the entries below.</span>
+          </p>
+          <Attempt item={selected} />
+        </div>
+      )}
+      {rows.length > 0 ? (
+        <ol className="timeline">
+          {rows.map((row) => (
+            <Entry key={row.key} row={row} scale={scale} open={row.key === String(selected?.seq)} />
+          ))}
+        </ol>
+      ) : view.step || view.failed || view.after ? (
+        <Empty title="No entry matches" />
+      ) : (
+        <Empty title="No attempt has ended">
+          {!hasEnded(run) && 'Each appears here as it ends.'}
+        </Empty>
+      )}
+      <TracePager trace={run.trace} scale={scale} />
+    </Card>
+  );
+}
+
+function TracePager({ trace, scale }: { trace: RunDetail['trace']; scale: Scale }) {
+  const { view, linkTo } = useView();
+  const { items, total, next, lastSeq } = trace;
+  const after = Number(view.after ?? 0);
+  const filtered = Boolean(view.step ?? view.failed);
+  const page = (seq: number) => linkTo({ after: seq > 0 && seq, attempt: null });
+  // Under a filter the numbers have gaps, so the way back is remembered.
+  const before = useRef(new Map<number | null, number>()).current;
+  useEffect(() => {
+    if (next !== null && next > after) before.set(next, after);
+  }, [before, next, after]);
+
+  const previous = filtered ? (before.get(after) ?? 0) : after - PAGE_SIZE;
+  const links = {
+    First: after > 0 ? page(0) : null,
+    Previous: after > 0 ? page(previous) : null,
+    Next: next === null ? null : page(next),
+    ...(!filtered && { Last: next === null ? null : page(lastSeq - PAGE_SIZE) }),
+  };
+  if (total === 0) return null;
+  return (
+    <Pager links={links}>
+      {items.length < total && `${items.length} of `}
+      {count(total, 'record')} over {formatDuration(scale.span)}
+      {scale.shortened && '. Long pauses are drawn shorter.'}
+    </Pager>
+  );
+}
+
+function Entry({ row, scale, open }: { row: Row; scale: Scale; open: boolean }) {
+  const { view, linkTo } = useView();
+  const entry = useRef<HTMLLIElement>(null);
+  const linked = open && view.attempt === row.key;
+  useEffect(() => {
+    if (!linked) return undefined;
+    // After the shell has scrolled a new page to its top.
+    const frame = requestAnimationFrame(() => entry.current?.scrollIntoView({ block: 'nearest' }));
+    return () => cancelAnimationFrame(frame);
+  }, [linked]);
+
+  const { attempt, start, end } = row;
+  const [left, right] = [scale.place(start), scale.place(end ?? start)];
+  const cells = (
+    <>
+      <span className="label" title={row.label}>
+        {attempt && (open ? <ChevronDown /> : <ChevronRight />)}
+        <span>{row.label}</span>
+        {attempt && attempt.attempt > 1 && <small>#{attempt.attempt}</small>}
+      </span>
+      <span className="note">{row.note}</span>
+      <span className="track">
+        <span
+          className={`bar ${end === null ? 'moment' : row.idle ? 'idle' : ''}`}
+          style={{ left: `${left * 100}%`, width: `${(right - left) * 100}%` }}
+        />
+      </span>
+      <span className="number muted">
+        {end !== null && !attempt?.skipped && formatDuration(end - start)}
+      </span>
+    </>
+  );
+  return (
+    <li ref={entry} className={row.tone}>
+      {attempt ? (
+        <Link
+          className="entry"
+          replace
+          aria-expanded={open}
+          to={linkTo({ attempt: open ? 'none' : row.key })}
+        >
+          {cells}
+        </Link>
+      ) : (
+        <div className={row.note ? 'entry' : 'entry mark'}>{cells}</div>
+      )}
+      {attempt && open && <Attempt item={attempt} />}
+    </li>
+  );
+}

@@ -1,0 +1,59 @@
+import { focusManager, useQueryClient } from '@tanstack/react-query';
+import { useEffect, useEffectEvent, useState, useSyncExternalStore } from 'react';
+import { apiUrl } from '../api/client.js';
+import { hasEnded } from '../api/queries.js';
+import type { RunDetail, RunStreamEvents } from '../api/types.js';
+
+const PAUSE_MILLIS = 300;
+const EVENTS: readonly (keyof RunStreamEvents)[] = ['item', 'status', 'end'];
+
+const onVisibility = (listener: () => void) => focusManager.subscribe(listener);
+
+/**
+ * Reads the run again when its stream has news, and says whether the stream is open. Reads never
+ * overlap and keep no events, so a busy run costs no more than a page at a time.
+ */
+export function useRunStream(run: RunDetail): boolean {
+  const queries = useQueryClient();
+  const [open, setOpen] = useState(false);
+  // A browser has few connections to a host, and hidden tabs would use them up.
+  const visible = useSyncExternalStore(onVisibility, () => focusManager.isFocused());
+  const wanted = visible && !hasEnded(run);
+  const { runId } = run;
+  const lastSeq = useEffectEvent(() => run.trace.lastSeq);
+  // A retry can follow an end before the page has seen that end.
+  const [ends, setEnds] = useState(0);
+
+  useEffect(() => {
+    if (!wanted) return undefined;
+    const source = new EventSource(apiUrl(['runs', runId, 'events'], { after: lastSeq() }));
+    let [stale, reading, ended] = [false, false, false];
+    const catchUp = async () => {
+      reading = true;
+      while (stale) {
+        stale = false;
+        await queries.invalidateQueries({ queryKey: ['run', runId] });
+        await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLIS));
+      }
+      reading = false;
+      if (ended) setEnds((seen) => seen + 1);
+    };
+    for (const name of EVENTS) {
+      source.addEventListener(name, () => {
+        ended = name === 'end';
+        if (ended) source.close();
+        stale = true;
+        if (!reading) void catchUp();
+      });
+    }
+    source.addEventListener('open', () => setOpen(true));
+    source.addEventListener('error', () => setOpen(false));
+    return () => {
+      stale = ended = false;
+      source.close();
+      setOpen(false);
+    };
+  }, [queries, runId, wanted, ends]);
+
+  return open && wanted;
+}
