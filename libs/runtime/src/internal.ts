@@ -16,3 +16,7 @@ export { toMermaid } from './graph/mermaid.js';
 export { DECLARATIONS_HEADER, toDeclarations } from './types/declarations.js';
 export type { FlowArguments, IfRegistered } from './types/registry.js';
 export { loadPeer } from './load-peer.js';
+export { mappingsOf } from './mappings.js';
+export { maskCredentials } from './parser/credentials.js';
+export { Scrubber } from './secrets/scrubber.js';
+export { checkLiterals } from './verifier/safety.js';

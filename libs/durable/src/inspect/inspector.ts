@@ -1,0 +1,97 @@
+import { admitId, MASKED } from '../../../core/src/extension.js';
+import type { StoredRun } from '../contracts/run-store.js';
+import { unknownRun, UnreadableRun } from '../errors.js';
+import type { DurableHost } from '../host.js';
+import type { RunFilter, RunInfo, RunPage } from '../run-info.js';
+import { readJournal } from './journal-reader.js';
+import { Recent } from './recent.js';
+import { RunSecrets } from './run-secrets.js';
+import { RunView } from './run-view.js';
+import type { FlowStatistics } from './shapes.js';
+import { sampleStatistics } from './statistics.js';
+
+const MOST_VIEWS = 16;
+const MOST_CHARACTERS_IN_VIEWS = 32_000_000;
+const MOST_MASKS = 1000;
+
+interface Learned {
+  readonly createdAt: number;
+  readonly secrets: RunSecrets;
+  seq: number;
+}
+
+const holdsValues = ({ attributes, reason, error, compensationErrors, waitingFor }: RunInfo) =>
+  Object.keys(attributes).length > 0 ||
+  reason !== null ||
+  error !== null ||
+  compensationErrors.length > 0 ||
+  waitingFor.some(({ key }) => key !== undefined);
+
+/** Reads stored runs for people to look at. Whatever it gives is masked. */
+export class RunInspector {
+  private readonly views = new Recent<RunView>(
+    MOST_VIEWS,
+    MOST_CHARACTERS_IN_VIEWS,
+    ({ size }) => size,
+  );
+  private readonly masks = new Recent<Learned>(MOST_MASKS);
+
+  constructor(private readonly host: DurableHost) {}
+
+  async read<Value>(runId: string, use: (view: RunView) => Value): Promise<Value> {
+    const { services } = this.host;
+    await this.host.ready(admitId('runId', runId));
+    const run = await services.store.get(runId);
+    if (!run) throw unknownRun(runId);
+    const plan = await services.definitions.load(run.definitionHash);
+    const known = this.views.get(runId);
+    const view = known?.isOf(run) ? known : new RunView(services, run, plan);
+    this.views.keep(runId, view);
+    const value = await view.read(use);
+    // Only now is its size known.
+    this.views.keep(runId, view);
+    return value;
+  }
+
+  async list(filter: RunFilter): Promise<RunPage> {
+    const { runs, nextCursor } = await this.host.runs.list(filter);
+    const shown: RunInfo[] = [];
+    for (const info of runs) shown.push(holdsValues(info) ? await this.showListed(info) : info);
+    return { runs: shown, nextCursor };
+  }
+
+  async statistics(flowName: string): Promise<FlowStatistics> {
+    await this.host.ready();
+    await this.host.archived();
+    return sampleStatistics(this.host.services, flowName);
+  }
+
+  private async showListed(info: RunInfo): Promise<RunInfo> {
+    try {
+      const run = await this.host.services.store.get(info.runId);
+      if (run) return (await this.secretsOf(run, info)).showInfo(info);
+    } catch (error) {
+      if (!(error instanceof UnreadableRun)) throw error;
+    }
+    // Any attribute may be a secret now. The rest was masked when it was stored.
+    const attributes = Object.fromEntries(Object.keys(info.attributes).map((key) => [key, MASKED]));
+    return { ...info, attributes };
+  }
+
+  private async secretsOf(run: StoredRun, { attributes }: RunInfo): Promise<RunSecrets> {
+    const { services } = this.host;
+    const plan = await services.definitions.load(run.definitionHash);
+    if (!plan.createMask) return new RunSecrets(plan);
+    let learned = this.masks.get(run.id);
+    if (learned?.createdAt !== run.createdAt) {
+      learned = { createdAt: run.createdAt, secrets: new RunSecrets(plan), seq: 0 };
+      learned.secrets.notice([services.codec.decode(run.id, 'input', run.input), attributes]);
+      this.masks.keep(run.id, learned);
+    }
+    for await (const batch of readJournal(services, run.id, learned.seq)) {
+      for (const { record } of batch) learned.secrets.learn(record);
+      learned.seq = Math.max(learned.seq, batch.at(-1)?.seq ?? 0);
+    }
+    return learned.secrets;
+  }
+}

@@ -1,0 +1,71 @@
+import { once } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hasEnded, type RunView } from '../../libs/durable/src/internal.js';
+import type { RunStreamEvents } from './api.js';
+import {
+  rawRequest,
+  rawResponse,
+  SAFETY_HEADERS,
+  type HttpRequest,
+  type HttpResponse,
+} from './exchange.js';
+import type { HttpSettings } from './options.js';
+
+const ITEMS_IN_A_READ = 100;
+
+export function openStream(request: HttpRequest, response: HttpResponse): ServerResponse {
+  const raw = rawResponse(response);
+  const headers = response.getHeaders();
+  response.hijack?.();
+  raw.writeHead(200, {
+    ...headers,
+    ...SAFETY_HEADERS,
+    'content-type': 'text/event-stream; charset=utf-8',
+    // Compression and proxies would hold events back.
+    'cache-control': 'no-store, no-transform',
+    'x-accel-buffering': 'no',
+    ...(rawRequest(request).httpVersionMajor === 1 && { connection: 'close' }),
+  });
+  return raw;
+}
+
+/** Sends a run's journal from `after` on, until the run ends. It reads on only as the client does. */
+export async function streamRun(
+  view: RunView,
+  after: number,
+  out: ServerResponse,
+  signal: AbortSignal,
+  { pollMillis, keepAliveMillis }: HttpSettings,
+): Promise<void> {
+  let wroteAt = performance.now();
+  const write = async (text: string) => {
+    signal.throwIfAborted();
+    if (!out.write(text)) await once(out, 'drain', { signal });
+    wroteAt = performance.now();
+  };
+  const emit = <Name extends keyof RunStreamEvents>(
+    name: Name,
+    data: RunStreamEvents[Name],
+    id?: number,
+  ) =>
+    write(
+      `${id === undefined ? '' : `id: ${id}\n`}event: ${name}\ndata: ${JSON.stringify(data)}\n\n`,
+    );
+
+  for (let seq = after, told = ''; ;) {
+    const { info, items, next } = await view.read(() => ({
+      info: view.info(),
+      ...view.trace({ after: seq, limit: ITEMS_IN_A_READ }),
+    }));
+    for (const item of items) await emit('item', item, (seq = item.seq));
+    if (next !== null) continue;
+
+    const standing = JSON.stringify(info);
+    if (standing !== told) await emit('status', info);
+    told = standing;
+    if (hasEnded(info.status)) return emit('end', info);
+    await sleep(pollMillis, undefined, { signal });
+    if (performance.now() - wroteAt >= keepAliveMillis) await write(': keep-alive\n\n');
+  }
+}

@@ -1,0 +1,127 @@
+import { basename, isAbsolute, relative, sep } from 'node:path';
+import { Inject, Injectable, Optional } from '@nestjs/common';
+import type {
+  Diagnostic,
+  FlowDefinition,
+  FlowDefinitionResolver,
+} from '../../libs/core/src/index.js';
+import { describeValue, walkSteps } from '../../libs/core/src/internal.js';
+import { RunInspector, SecretLiterals, type DurableHost } from '../../libs/durable/src/internal.js';
+import {
+  diagnose,
+  maskCredentials,
+  sourceOf,
+  verifyDefinitions,
+} from '../../libs/runtime/src/internal.js';
+import { DURABLE_HOST } from '../durable/tokens.js';
+import { FlowBoot } from '../module/boot.js';
+import { catalogOf, resolveFlows } from '../module/check-flows.js';
+import type { BareFlowOptions } from '../module/options.js';
+import { FLOW_OPTIONS, FLOW_RESOLVER } from '../module/tokens.js';
+import type { FlowDetail, FlowSummary } from './api.js';
+import { Refusal } from './problem.js';
+
+interface Verified extends ReturnType<typeof verifyDefinitions> {
+  readonly definitions: readonly FlowDefinition[];
+}
+
+/** A file outside the working folder keeps only its name, which tells nothing about the machine. */
+function showFile(file: string): string {
+  const path = isAbsolute(file) ? relative(process.cwd(), file) : file;
+  return isAbsolute(path) || path.startsWith(`..${sep}`)
+    ? basename(path)
+    : path.replaceAll(sep, '/');
+}
+
+function findingsOf(definition: FlowDefinition, { diagnostics }: Verified): Diagnostic[] {
+  const { file } = diagnose(definition, { code: '', message: '', at: [] });
+  return diagnostics.filter((each) => each.file === file);
+}
+
+function summarise(definition: FlowDefinition, verified: Verified): FlowSummary {
+  const { name, description, steps } = definition;
+  return {
+    name,
+    description: description && maskCredentials(description),
+    stepCount: [...walkSteps(steps)].length,
+    findingCount: findingsOf(definition, verified).filter(({ severity }) => severity !== 'info')
+      .length,
+  };
+}
+
+/** The flows that the app has now, as the API shows them. */
+@Injectable()
+export class FlowCatalog {
+  #fixed: Verified | undefined;
+
+  constructor(
+    @Inject(RunInspector) private readonly inspector: RunInspector,
+    // Optional only so that the inspector's provider is the one to report a missing module.
+    @Optional() @Inject(DURABLE_HOST) private readonly host: DurableHost,
+    @Optional() @Inject(FlowBoot) private readonly boot: FlowBoot,
+    @Optional() @Inject(FLOW_OPTIONS) private readonly options: BareFlowOptions,
+    @Optional() @Inject(FLOW_RESOLVER) private readonly flows: FlowDefinitionResolver,
+  ) {}
+
+  async find(name: string): Promise<FlowDefinition> {
+    const definition = await this.flows.resolve(name);
+    if (definition) return definition;
+    throw new Refusal(404, 'FLOW_NOT_FOUND', `There is no flow named ${describeValue(name)}`);
+  }
+
+  async list(): Promise<FlowSummary[]> {
+    const verified = await this.#verify();
+    const flows = verified.definitions.map((definition) => summarise(definition, verified));
+    return flows.sort((one, other) => (one.name < other.name ? -1 : 1));
+  }
+
+  async detail(name: string): Promise<FlowDetail> {
+    const found = await this.find(name);
+    const literals = SecretLiterals.of(await this.host.plan(name));
+    const verified = await this.#verify(found);
+    const definition = verified.definitions.find((each) => each.name === name)!;
+    const written = sourceOf(definition);
+    const source = written && {
+      file: showFile(written.file),
+      text: literals.showSource(written.text),
+    };
+    const lines = source?.text.split('\n');
+    const diagnostics = findingsOf(definition, verified).map((each) => ({
+      ...each,
+      message: literals.showText(each.message),
+      suggestion: each.suggestion && literals.showText(each.suggestion),
+      file: each.file && showFile(each.file),
+      sourceLine: each.line === undefined ? undefined : lines?.[each.line - 1]?.slice(0, 200),
+    }));
+    return {
+      ...summarise(definition, verified),
+      description: literals.tree.definition.description,
+      ...literals.tree,
+      source: source ?? null,
+      diagnostics,
+      neededInputs: [...(verified.needs.get(name) ?? [])],
+      statistics: await this.inspector.statistics(name),
+    };
+  }
+
+  /** `wanted` may come from a resolver that cannot list its flows. */
+  async #verify(wanted?: FlowDefinition): Promise<Verified> {
+    const { options } = this;
+    const booted = await this.boot.ready();
+    const { contracts } = booted;
+    if (this.#fixed && (!wanted || this.#fixed.definitions.includes(wanted))) return this.#fixed;
+    const { definitions, flowNames } = await resolveFlows(booted, options);
+    if (wanted && !definitions.some(({ name }) => name === wanted.name)) definitions.push(wanted);
+    const verdict = verifyDefinitions(definitions, {
+      catalog: catalogOf(contracts, options),
+      evaluator: contracts.evaluator,
+      evaluators: Object.fromEntries(contracts.evaluators),
+      hasOtherFlows: flowNames === undefined,
+      limits: options.limits,
+    });
+    const verified = { ...verdict, definitions };
+    // The app's own resolver may change its flows at any time.
+    if (!contracts.flows) this.#fixed = verified;
+    return verified;
+  }
+}

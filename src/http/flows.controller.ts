@@ -1,0 +1,112 @@
+import { Inject, Injectable, Req, Res } from '@nestjs/common';
+import { describeValue } from '../../libs/core/src/internal.js';
+import { FlowRuns } from '../../libs/durable/src/index.js';
+import { hasEnded, RunInspector } from '../../libs/durable/src/internal.js';
+import type { FlowList, Meta, StartedRun } from './api.js';
+import { bodyOf } from './body.js';
+import { idempotencyKey, rawResponse, readQuery, sendJson } from './exchange.js';
+import type { HttpRequest, HttpResponse } from './exchange.js';
+import { FlowCatalog } from './flow-catalog.js';
+import { OpenResponses } from './open-responses.js';
+import { HTTP_SETTINGS, type HttpSettings } from './options.js';
+import { logFailure } from './problem.filter.js';
+import { invalidRequest } from './problem.js';
+import { header, query, Route } from './route.js';
+
+function readWait(text: string | undefined, most: number): number {
+  if (text === undefined) return 0;
+  if (/^\d+(\.\d+)?$/.test(text) && Number(text) <= most) return Math.ceil(Number(text) * 1000);
+  const accepted = `a number of seconds from 0 to ${most} (option maxWaitSeconds)`;
+  throw invalidRequest('wait', `wait must be ${accepted}, but is ${describeValue(text)}`);
+}
+
+@Injectable()
+export class BareFlowFlowsController {
+  constructor(
+    @Inject(HTTP_SETTINGS) private readonly settings: HttpSettings,
+    @Inject(FlowCatalog) private readonly catalog: FlowCatalog,
+    @Inject(FlowRuns) private readonly runs: FlowRuns,
+    @Inject(RunInspector) private readonly inspector: RunInspector,
+    @Inject(OpenResponses) private readonly open: OpenResponses,
+  ) {}
+
+  @Route('GET', 'api/meta', {
+    summary: 'Say whether the API is read-only',
+    answers: { 200: 'The mode' },
+  })
+  meta(@Res() response: HttpResponse): void {
+    sendJson(response, 200, { readOnly: this.settings.readOnly } satisfies Meta);
+  }
+
+  @Route('GET', 'api/flows', { summary: 'List the flows', answers: { 200: 'The flows, by name' } })
+  async list(@Res() response: HttpResponse): Promise<void> {
+    sendJson(response, 200, { flows: await this.catalog.list() } satisfies FlowList);
+  }
+
+  @Route('GET', 'api/flows/:name', {
+    summary: 'Show a flow',
+    answers: {
+      200: 'Its definition, source, findings and statistics',
+      404: 'There is no such flow',
+    },
+  })
+  async show(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
+    sendJson(response, 200, await this.catalog.detail(request.params.name!));
+  }
+
+  @Route('POST', 'api/flows/:name/runs', {
+    summary: 'Start a run',
+    body: "The run's input",
+    parameters: [
+      header('Idempotency-Key', "The run's id. Repeating the request gives the same run"),
+      query('wait', 'number', "How many seconds to wait for the run's end"),
+    ],
+    answers: {
+      200: 'The run ended in time: its runId, status, and output or error',
+      202: 'The run is stored: its runId',
+      400: 'The input is refused',
+      404: 'There is no such flow',
+      409: 'The key belongs to a run with another flow or input',
+    },
+  })
+  async start(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
+    const { maxBodyBytes, maxWaitSeconds } = this.settings;
+    const name = request.params.name!;
+    const input = await bodyOf(request, maxBodyBytes);
+    const waitMillis = readWait(readQuery(request, ['wait']).wait, maxWaitSeconds);
+    await this.catalog.find(name);
+    const { runId } = await this.runs.start(name, input, { runId: idempotencyKey(request) });
+    const ended = waitMillis > 0 ? await this.endOf(runId, waitMillis, response) : undefined;
+    sendJson(
+      response,
+      ended ? 200 : 202,
+      ended ?? { runId },
+      this.open.closing ? { connection: 'close' } : {},
+    );
+  }
+
+  /** Never fails: the run has been started, and the client must learn its id. */
+  private async endOf(
+    runId: string,
+    millis: number,
+    response: HttpResponse,
+  ): Promise<StartedRun | undefined> {
+    const left = this.open.watch(rawResponse(response));
+    const stop = new AbortController();
+    const timer = setTimeout(() => stop.abort(), left.aborted ? 0 : Math.min(millis, 2 ** 31 - 1));
+    left.addEventListener('abort', () => stop.abort());
+    await this.runs.result(runId, { signal: stop.signal }).catch(() => undefined);
+    clearTimeout(timer);
+    if (stop.signal.aborted) return undefined;
+    try {
+      return await this.inspector.read(runId, (view) => {
+        const { status, error } = view.info();
+        if (!hasEnded(status)) return undefined;
+        return { runId, status, output: view.output() ?? undefined, error: error ?? undefined };
+      });
+    } catch (error) {
+      logFailure(error);
+      return undefined;
+    }
+  }
+}

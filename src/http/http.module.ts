@@ -1,0 +1,97 @@
+import { Controller, Module, UseFilters, UseGuards, VERSION_NEUTRAL } from '@nestjs/common';
+import { Inject, type DynamicModule, type NestModule, type Type } from '@nestjs/common';
+import { ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
+import { RunInspector, type DurableHost } from '../../libs/durable/src/internal.js';
+import { DURABLE_HOST } from '../durable/tokens.js';
+import { BareFlowActionsController } from './actions.controller.js';
+import { consoleController, routeFinalSlash } from './console.controller.js';
+import { FlowCatalog } from './flow-catalog.js';
+import { BareFlowFlowsController } from './flows.controller.js';
+import { OpenResponses } from './open-responses.js';
+import {
+  HTTP_SETTINGS,
+  resolveHttpSettings,
+  type FlowHttpOptions,
+  type HttpSettings,
+} from './options.js';
+import { takeBodiesAt } from './platform.js';
+import { ProblemFilter } from './problem.filter.js';
+import { postPathsOf } from './route.js';
+import { BareFlowRunsController } from './runs.controller.js';
+import { WriteGuard } from './write.guard.js';
+
+/** Each of these gets the module's path, guards, problem documents and body rules. */
+const API_CONTROLLERS: Type[] = [
+  BareFlowFlowsController,
+  BareFlowRunsController,
+  BareFlowActionsController,
+];
+
+const CONSOLE_CONTROLLER = Symbol('bareflow console controller');
+
+/** A subclass, so that modules with different paths and guards share no metadata. */
+function mount(base: Type<object>, settings: HttpSettings): Type {
+  const mounted = class extends base {};
+  Object.defineProperty(mounted, 'name', { value: base.name });
+  Controller({ path: settings.path, version: VERSION_NEUTRAL })(mounted);
+  UseGuards(...settings.guards, new WriteGuard(settings))(mounted);
+  UseFilters(new ProblemFilter())(mounted);
+  return mounted;
+}
+
+function requireHost(host: DurableHost | undefined): DurableHost {
+  if (host) return host;
+  throw new Error(
+    'FlowHttpModule needs DurableFlowsModule.forRoot() in the root module: it shows the runs in that store',
+  );
+}
+
+/** Serves the HTTP API and the web console for the runs of `DurableFlowsModule`. */
+@Module({})
+export class FlowHttpModule implements NestModule {
+  readonly #prepare: () => void;
+
+  constructor(
+    @Inject(HTTP_SETTINGS) { path, maxBodyBytes }: HttpSettings,
+    @Inject(CONSOLE_CONTROLLER) page: Type,
+    @Inject(HttpAdapterHost) http: HttpAdapterHost,
+    @Inject(ApplicationConfig) config: ApplicationConfig,
+  ) {
+    this.#prepare = () => {
+      if (http.httpAdapter.getType() === 'fastify') routeFinalSlash(page);
+      const prefix = config.getGlobalPrefix().replaceAll(/^\/|\/$/g, '');
+      // The app may have excluded the routes from its prefix.
+      const bases = prefix ? [`/${prefix}/${path}`, `/${path}`] : [`/${path}`];
+      const routes = API_CONTROLLERS.flatMap(postPathsOf);
+      const paths = bases.flatMap((base) => routes.map((route) => `${base}/${route}`));
+      takeBodiesAt(http.httpAdapter, paths, maxBodyBytes);
+    };
+  }
+
+  static forRoot(options: FlowHttpOptions): DynamicModule {
+    const settings = resolveHttpSettings(options);
+    const page = consoleController();
+    return {
+      module: FlowHttpModule,
+      imports: settings.imports,
+      controllers: [...API_CONTROLLERS, page].map((each) => mount(each, settings)),
+      providers: [
+        { provide: HTTP_SETTINGS, useFactory: () => settings },
+        { provide: CONSOLE_CONTROLLER, useFactory: () => page },
+        {
+          provide: RunInspector,
+          // Optional, so that a missing module gets our message rather than Nest's.
+          inject: [{ token: DURABLE_HOST, optional: true }],
+          useFactory: (host?: DurableHost) => new RunInspector(requireHost(host)),
+        },
+        FlowCatalog,
+        OpenResponses,
+      ],
+    };
+  }
+
+  /** Nest calls this when the adapter and the prefix are known, just before it adds the routes. */
+  configure(): void {
+    this.#prepare();
+  }
+}

@@ -1,0 +1,2 @@
+export { FlowHttpModule } from './http.module.js';
+export type { FlowHttpOptions } from './options.js';

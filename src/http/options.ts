@@ -1,0 +1,100 @@
+import type { CanActivate, ModuleMetadata, Type } from '@nestjs/common';
+import { describeValue, wholeNumberOption } from '../../libs/core/src/internal.js';
+import { refuseUnknownKeys } from '../module/options.js';
+
+export interface FlowHttpOptions {
+  /** Where the console and the API are, beneath any global prefix. Default: `bareflow`. */
+  readonly path?: string;
+  /** Every request must pass them all. */
+  readonly guards?: readonly (Type<CanActivate> | CanActivate)[];
+  /** In place of `guards`: whoever reaches the server may read and steer every run. */
+  readonly allowUnauthenticated?: boolean;
+  /** The modules that export what the guards inject. */
+  readonly imports?: ModuleMetadata['imports'];
+  /** Refuses every write. Default: false. */
+  readonly readOnly?: boolean;
+  /** Other sites whose pages may send writes, such as `https://admin.example.com`. */
+  readonly trustedOrigins?: readonly string[];
+  /** Default: 1 MB. */
+  readonly maxBodyBytes?: number;
+  /** The largest `?wait=`. Default: 60. */
+  readonly maxWaitSeconds?: number;
+  /** How often an event stream asks the store for news. Default: 500. */
+  readonly pollMillis?: number;
+  /** How long an event stream stays silent before it sends a comment. Default: 15000. */
+  readonly keepAliveMillis?: number;
+}
+
+export type HttpSettings = Required<FlowHttpOptions>;
+
+export const HTTP_SETTINGS = Symbol('bareflow http settings');
+
+const DEFAULTS: HttpSettings = {
+  path: 'bareflow',
+  guards: [],
+  allowUnauthenticated: false,
+  imports: [],
+  readOnly: false,
+  trustedOrigins: [],
+  maxBodyBytes: 1024 * 1024,
+  maxWaitSeconds: 60,
+  pollMillis: 500,
+  keepAliveMillis: 15_000,
+};
+
+function refuse(option: string, accepted: string, found: unknown): never {
+  throw new TypeError(
+    `The option ${option} of FlowHttpModule must be ${accepted}, but is ${describeValue(found)}`,
+  );
+}
+
+/** Nest passes over a class without a name or without the method, which would leave the API open. */
+function isGuard(guard: unknown): boolean {
+  const holder: unknown = typeof guard === 'function' ? guard.name && guard.prototype : guard;
+  return typeof (holder as Partial<CanActivate> | null)?.canActivate === 'function';
+}
+
+function checkAccess({ guards, allowUnauthenticated }: HttpSettings): void {
+  for (const [index, guard] of guards.entries()) {
+    if (isGuard(guard)) continue;
+    refuse(`guards[${index}]`, 'a named class or an object with a canActivate() method', guard);
+  }
+  if (guards.length > 0 && allowUnauthenticated) {
+    throw new TypeError(
+      'FlowHttpModule takes either guards or allowUnauthenticated: true, but has both',
+    );
+  }
+  if (guards.length === 0 && !allowUnauthenticated) {
+    throw new TypeError(
+      'FlowHttpModule shows and steers every run, so it needs at least one guard: write guards: [YourGuard], ' +
+        'or allowUnauthenticated: true if everybody who can reach the server may do that',
+    );
+  }
+}
+
+export function resolveHttpSettings(options: FlowHttpOptions = {}): HttpSettings {
+  refuseUnknownKeys('FlowHttpModule.forRoot', options, Object.keys(DEFAULTS));
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  const settings: HttpSettings = { ...DEFAULTS, ...Object.fromEntries(given) };
+
+  for (const key of ['guards', 'imports', 'trustedOrigins'] as const) {
+    if (!Array.isArray(settings[key])) refuse(key, 'a list', settings[key]);
+  }
+  for (const key of ['allowUnauthenticated', 'readOnly'] as const) {
+    if (typeof settings[key] !== 'boolean') refuse(key, 'true or false', settings[key]);
+  }
+  for (const key of ['maxBodyBytes', 'maxWaitSeconds', 'pollMillis', 'keepAliveMillis'] as const) {
+    wholeNumberOption(key, settings[key], 1);
+  }
+  for (const origin of settings.trustedOrigins) {
+    if (URL.canParse(origin) && new URL(origin).origin === origin) continue;
+    refuse('trustedOrigins', 'a list of origins such as "https://admin.example.com"', origin);
+  }
+  checkAccess(settings);
+
+  const path = typeof settings.path === 'string' ? settings.path.replaceAll(/^\/|\/$/g, '') : '';
+  if (!path.split('/').every((part) => /^(?!\.+$)[\w.~-]+$/.test(part))) {
+    refuse('path', 'a path such as "admin/flows", of letters, digits and . _ ~ -', settings.path);
+  }
+  return { ...settings, path };
+}

@@ -1,0 +1,130 @@
+import { Inject, Injectable, Req, Res } from '@nestjs/common';
+import { describeValue } from '../../libs/core/src/internal.js';
+import type { RunFilter } from '../../libs/durable/src/index.js';
+import { RUN_STATUSES, RunInspector } from '../../libs/durable/src/internal.js';
+import type { RunDetail } from './api.js';
+import { openStream, streamRun } from './event-stream.js';
+import {
+  readQuery,
+  sendJson,
+  wholeNumber,
+  type HttpRequest,
+  type HttpResponse,
+} from './exchange.js';
+import { OpenResponses } from './open-responses.js';
+import { HTTP_SETTINGS, type HttpSettings } from './options.js';
+import { logFailure } from './problem.filter.js';
+import { invalidRequest } from './problem.js';
+import { header, query, Route } from './route.js';
+
+const USUAL_TRACE_PAGE = 100;
+const LARGEST_TRACE_PAGE = 1000;
+const UNKNOWN = { 404: 'There is no such run' };
+const AFTER = query('after', 'integer', 'Begin after the item with this seq');
+const NOTHING_CAN = { cancel: false, retry: false, retryCompensation: false, signal: false };
+
+const readTime = (text: string | undefined) =>
+  text && /^\d{1,15}$/.test(text) ? Number(text) : text;
+
+@Injectable()
+export class BareFlowRunsController {
+  constructor(
+    @Inject(HTTP_SETTINGS) private readonly settings: HttpSettings,
+    @Inject(RunInspector) private readonly inspector: RunInspector,
+    @Inject(OpenResponses) private readonly open: OpenResponses,
+  ) {}
+
+  @Route('GET', 'api/runs', {
+    summary: 'List runs, newest first',
+    parameters: [
+      query('flow', 'string', "The flow's name"),
+      query('status', 'string', `Some of ${RUN_STATUSES.join(', ')}, with commas between them`),
+      query('from', 'string', 'Created at or after this: epoch milliseconds or ISO 8601'),
+      query('to', 'string', 'Created before this'),
+      query('limit', 'integer', 'The most runs on the page'),
+      query('cursor', 'string', 'The nextCursor of the page before'),
+    ],
+    answers: { 200: 'runs and nextCursor', 400: 'A filter or the cursor is refused' },
+  })
+  async list(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
+    const given = readQuery(request, ['flow', 'status', 'from', 'to', 'limit', 'cursor']);
+    if (given.flow?.includes('\0'))
+      throw invalidRequest('flow', 'flow must not hold a NUL character');
+    // Listing checks each of these, and reads a time from text too.
+    const filter = {
+      flowName: given.flow,
+      status: given.status?.split(','),
+      from: readTime(given.from),
+      to: readTime(given.to),
+      limit: wholeNumber('limit', given.limit, 1),
+      cursor: given.cursor,
+    };
+    sendJson(response, 200, await this.inspector.list(filter as RunFilter));
+  }
+
+  @Route('GET', 'api/runs/:id', {
+    summary: 'Show a run, with a page of its trace',
+    parameters: [
+      AFTER,
+      query('limit', 'integer', 'The most items on the page'),
+      query('step', 'string', 'Only this step and those inside it'),
+      query('failed', 'boolean', 'Only attempts with an error'),
+    ],
+    answers: { 200: 'The run', ...UNKNOWN },
+  })
+  async show(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
+    const {
+      after,
+      limit,
+      step,
+      failed = 'false',
+    } = readQuery(request, ['after', 'limit', 'step', 'failed']);
+    if (failed !== 'true' && failed !== 'false') {
+      throw invalidRequest(
+        'failed',
+        `failed must be true or false, but is ${describeValue(failed)}`,
+      );
+    }
+    const page = {
+      after: wholeNumber('after', after, 0) ?? 0,
+      limit: wholeNumber('limit', limit, 1, LARGEST_TRACE_PAGE) ?? USUAL_TRACE_PAGE,
+      step,
+      failed: failed === 'true',
+    };
+    const run = await this.inspector.read(request.params.id!, (view) => view.detail(page));
+    const can = this.settings.readOnly ? NOTHING_CAN : run.can;
+    sendJson(response, 200, { ...run, can } satisfies RunDetail);
+  }
+
+  @Route('GET', 'api/runs/:id/export', {
+    summary: 'Export a run for replay',
+    answers: { 200: 'The recording', ...UNKNOWN },
+  })
+  async export(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
+    const runId = request.params.id!;
+    const recording = await this.inspector.read(runId, (view) => view.recording());
+    const file = `run-${runId.replaceAll(/[^\w.-]/g, '_').slice(0, 100)}.json`;
+    sendJson(response, 200, recording, { 'content-disposition': `attachment; filename="${file}"` });
+  }
+
+  @Route('GET', 'api/runs/:id/events', {
+    summary: 'Follow a run',
+    parameters: [AFTER, header('Last-Event-ID', 'Takes the place of after')],
+    produces: 'text/event-stream',
+    answers: { 200: 'The events item, status and end', ...UNKNOWN },
+  })
+  async events(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
+    const lastId = (request.headers['last-event-id'] as string | undefined) || undefined;
+    const after =
+      wholeNumber('Last-Event-ID', lastId, 0) ??
+      wholeNumber('after', readQuery(request, ['after']).after, 0);
+    const view = await this.inspector.read(request.params.id!, (found) => found);
+    const out = openStream(request, response);
+    const signal = this.open.watch(out);
+    if (request.method === 'HEAD') return void out.end();
+    // Not awaited, so that an interceptor that limits a handler's time leaves the stream alone.
+    void streamRun(view, after ?? 0, out, signal, this.settings)
+      .catch((error: unknown) => signal.aborted || logFailure(error))
+      .then(() => out.end());
+  }
+}

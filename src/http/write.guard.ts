@@ -1,0 +1,32 @@
+import type { CanActivate, ExecutionContext } from '@nestjs/common';
+import type { HttpRequest } from './exchange.js';
+import type { HttpSettings } from './options.js';
+import { Refusal } from './problem.js';
+
+/** A client that is no browser sends neither header, and has no cookies that could be borrowed. */
+function isFromOtherSite({ headers }: HttpRequest): boolean {
+  const { origin, 'sec-fetch-site': site } = headers;
+  if (site !== undefined) return site !== 'same-origin' && site !== 'none';
+  if (origin === undefined) return false;
+  return !URL.canParse(origin) || new URL(origin).host !== (headers.host ?? headers[':authority']);
+}
+
+/** Comes after the app's guards, so that a stranger learns nothing from it. */
+export class WriteGuard implements CanActivate {
+  constructor(private readonly settings: HttpSettings) {}
+
+  canActivate(context: ExecutionContext): boolean {
+    const request = context.switchToHttp().getRequest<HttpRequest>();
+    if (request.method === 'GET' || request.method === 'HEAD') return true;
+    const { readOnly, trustedOrigins } = this.settings;
+    if (readOnly) throw new Refusal(403, 'READ_ONLY', 'This API is read-only');
+    if (isFromOtherSite(request) && !trustedOrigins.includes(request.headers.origin ?? '')) {
+      throw new Refusal(
+        403,
+        'CROSS_SITE',
+        'A page of another site may not write here (option trustedOrigins)',
+      );
+    }
+    return true;
+  }
+}
