@@ -27,7 +27,7 @@ export type MetricDefinition = {
 export interface RoundRules {
   /** Default: 1. */
   readonly min?: number;
-  /** Default: `min`. */
+  /** Default: `min`. Needed beside `targetScore` or `minGain`. */
   readonly max?: number;
   readonly targetScore?: number;
   readonly minGain?: number;
@@ -58,9 +58,13 @@ const text = scalar('text', (value) =>
   typeof value === 'string' && value.trim() ? value : undefined,
 );
 const points = scalar('a number from 0 to 100', (value) => readNumber(value, 0, 100));
-const weight = scalar('a number above 0, up to 1000000', (value) =>
-  readNumber(value, Number.MIN_VALUE, 1e6),
-);
+const weight = scalar('a number from 0.000001 to 1000000', (value) => readNumber(value, 1e-6, 1e6));
+
+/** A contest is also an operation, and no operation can have these names. */
+const contestName: Shape = (value, at, state) =>
+  value === 'then' || value === 'constructor'
+    ? refuse(value, at, state, 'a name other than "then" and "constructor"')
+    : name(value, at, state);
 
 const operationMetric = fields({
   required: { name, module: text, operation: text },
@@ -81,6 +85,11 @@ const roundFields = fields({
 const rounds: Shape = (value, at, state) => {
   const normal = roundFields(value, at, state) as RoundRules | undefined;
   const { min = 1, max = min } = normal ?? {};
+  const stopsEarly = normal?.targetScore !== undefined || normal?.minGain !== undefined;
+  if (stopsEarly && !('max' in normal)) {
+    const message = 'rounds lacks the key "max", without which targetScore and minGain do nothing';
+    state.problems.push({ code: 'missing-key', message, at });
+  }
   return max < min ? refuse(max, [...at, 'max'], state, `at least min, which is ${min}`) : normal;
 };
 
@@ -99,10 +108,10 @@ function uniqueBy(key: string, list: Shape): Shape {
   };
 }
 
-const team = fields({ required: { id: name, flow: text }, optional: { name: text } });
+const team = fields({ required: { id: name, flow: text }, optional: { name } });
 const contest = fields({
   required: {
-    contest: name,
+    contest: contestName,
     teams: uniqueBy('id', listOf(team, 'a list of at least one team', 1)),
     metrics: uniqueBy('name', listOf(metric, 'a list of at least one metric', 1)),
   },

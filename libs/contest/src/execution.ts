@@ -1,6 +1,7 @@
+import { setMaxListeners } from 'node:events';
 import { after, toFlowError } from '../../core/src/extension.js';
-import { StepExecutionException, type FlowError, type FlowResult } from '../../core/src/index.js';
-import type { Mask } from '../../core/src/internal.js';
+import { StepExecutionException, type FlowError } from '../../core/src/index.js';
+import { nextTurn } from '../../core/src/internal.js';
 import type { ContestDefinition } from './definition.js';
 import { addUsage } from './metric.js';
 import type { ContestSummary, FailureReason, RoundResult } from './results.js';
@@ -11,11 +12,15 @@ export interface ExecutionSetup {
   readonly definition: ContestDefinition;
   readonly arena: Arena;
   readonly teamTimeoutMillis: number;
-  readonly signal: AbortSignal | undefined;
-  readonly mask: Mask | undefined;
+  readonly signal: AbortSignal;
+  /** How long a contest that was ended still waits for its saves. */
+  readonly graceMillis: number;
   /** Never rejects. Gives whether the round is safe. */
-  save(team: Team, result: RoundResult, run: FlowResult): Promise<boolean>;
+  save(team: Team, result: RoundResult): Promise<boolean>;
 }
+
+/** Work that never waits would otherwise keep a cancellation from arriving. */
+const ROUNDS_PER_TURN = 20;
 
 /** Rejects as soon as `signal` aborts, so that work which ignores it cannot hold up the contest. */
 function until<Value>(signal: AbortSignal, work: Promise<Value>): Promise<Value> {
@@ -29,42 +34,69 @@ function until<Value>(signal: AbortSignal, work: Promise<Value>): Promise<Value>
 export class ContestExecution {
   private readonly teams: Team[];
   private readonly playing = new Set<AbortController>();
-  private readonly saves: Promise<boolean>[] = [];
+  private readonly saves: Promise<unknown>[] = [];
+  private readonly startTime: number;
+  private readonly timeoutMillis: number;
+  private savedRounds = 0;
+  private onEnd: (() => void) | undefined;
   private endedBy: FlowError | undefined;
 
   constructor(private readonly setup: ExecutionSetup) {
     this.teams = setup.definition.teams.map((team, order) => new Team(team, order));
+    this.startTime = setup.arena.clock.now();
+    this.timeoutMillis = setup.definition.timeoutMillis ?? 3_600_000;
   }
 
   async run(): Promise<ContestSummary> {
     const { definition, arena, signal } = this.setup;
-    const { contest, timeoutMillis = 3_600_000 } = definition;
-    const startTime = arena.clock.now();
     const cancel = () =>
-      this.end('CANCELLED', `The contest "${contest}" was cancelled`, signal?.reason);
-    const cancelTimer = after(arena.clock, timeoutMillis, () =>
-      this.end(
-        'CONTEST_TIMEOUT',
-        `The contest did not end within its timeoutMillis of ${timeoutMillis}`,
-      ),
-    );
-    if (signal?.aborted) cancel();
-    signal?.addEventListener('abort', cancel);
+      this.end('CANCELLED', `The contest "${definition.contest}" was cancelled`, signal.reason);
+    const cancelTimer = after(arena.clock, this.timeoutMillis, () => this.timeOut());
+    if (signal.aborted) cancel();
+    signal.addEventListener('abort', cancel);
     try {
-      while (this.teams.some(({ stopReason }) => !stopReason)) await this.playAll();
+      for (let round = 1; this.teams.some(({ stopReason }) => !stopReason); round++) {
+        if (round % ROUNDS_PER_TURN === 0) await nextTurn();
+        await this.playAll();
+      }
+      // From here on the result stands: a cancellation only shortens the wait for the store.
+      const { endedBy } = this;
+      const endTime = arena.clock.now();
+      await this.awaitSaves();
+      if (endedBy?.code === 'CANCELLED') throw endedBy;
+      return this.summarise(endTime);
     } finally {
       cancelTimer();
-      signal?.removeEventListener('abort', cancel);
+      signal.removeEventListener('abort', cancel);
     }
-    const endTime = arena.clock.now();
-    const unsavedRounds = (await Promise.all(this.saves)).filter((saved) => !saved).length;
-    if (this.endedBy?.code === 'CANCELLED') throw this.endedBy;
-    return this.summarise(startTime, endTime, unsavedRounds);
+  }
+
+  /** A store that hangs must not hold the contest past its limit. */
+  private async awaitSaves(): Promise<void> {
+    const { arena, graceMillis } = this.setup;
+    let cancelTimer: (() => void) | undefined;
+    await new Promise<void>((resolve) => {
+      this.onEnd = () => (cancelTimer ??= after(arena.clock, graceMillis, resolve));
+      if (this.endedBy) this.onEnd();
+      void Promise.all(this.saves).then(() => resolve());
+    });
+    this.onEnd = undefined;
+    cancelTimer?.();
+  }
+
+  private checkDeadline(): void {
+    if (this.setup.arena.clock.now() - this.startTime > this.timeoutMillis) this.timeOut();
+  }
+
+  private timeOut(): void {
+    const text = `The contest did not end within its timeoutMillis of ${this.timeoutMillis}`;
+    this.end('CONTEST_TIMEOUT', text);
   }
 
   private end(code: string, message: string, cause?: unknown): void {
     this.endedBy ??= new StepExecutionException(message, { code, cause });
     for (const controller of this.playing) controller.abort(this.endedBy);
+    this.onEnd?.();
   }
 
   private async playAll(): Promise<void> {
@@ -81,9 +113,11 @@ export class ContestExecution {
   }
 
   private async play(team: Team, standings: readonly Standing[]): Promise<void> {
-    const { definition, arena, teamTimeoutMillis, mask } = this.setup;
+    const { definition, arena, teamTimeoutMillis } = this.setup;
     const controller = new AbortController();
     const { signal } = controller;
+    // Every metric listens.
+    setMaxListeners(0, signal);
     const timeOut = () => {
       const text = `The team did not finish within its teamTimeoutMillis of ${teamTimeoutMillis}`;
       controller.abort(new StepExecutionException(text, { code: 'TEAM_TIMEOUT' }));
@@ -91,17 +125,19 @@ export class ContestExecution {
     const startTime = arena.clock.now();
     const left = teamTimeoutMillis - team.spentMillis;
     const cancelTimer = after(arena.clock, left, timeOut);
+    this.checkDeadline();
     if (this.endedBy) controller.abort(this.endedBy);
     else if (left <= 0) timeOut();
     this.playing.add(controller);
     try {
       signal.throwIfAborted();
-      const { result, run } = await until(signal, playRound(arena, team, standings, signal));
+      const result = await until(signal, playRound(arena, team, standings, signal));
       // Work that never lets a timer through is held to the limit as well.
       if (result.endTime - startTime > left) timeOut();
+      this.checkDeadline();
       signal.throwIfAborted();
       team.add(result, definition.rounds ?? {});
-      this.saves.push(this.setup.save(team, result, run));
+      this.saves.push(this.setup.save(team, result).then((saved) => saved && this.savedRounds++));
     } catch (thrown) {
       const { kind, code, message } = toFlowError(thrown);
       const timedOut: FailureReason =
@@ -109,7 +145,7 @@ export class ContestExecution {
       team.fail({
         round: team.rounds.length + 1,
         reason: signal.aborted ? timedOut : 'error',
-        message: mask?.scrub(message) ?? message,
+        message: arena.secrets.scrub(message),
         kind,
         ...(code !== undefined && { code }),
       });
@@ -120,7 +156,8 @@ export class ContestExecution {
     }
   }
 
-  private summarise(startTime: number, endTime: number, unsavedRounds: number): ContestSummary {
+  private summarise(endTime: number): ContestSummary {
+    const { startTime } = this;
     const { definition, arena } = this.setup;
     const teamResults = ranked(this.teams).map((team, index) => team.toResult(index + 1));
     const failedTeams = this.teams.flatMap(({ failure }) => failure ?? []);
@@ -135,7 +172,7 @@ export class ContestExecution {
       bestScore: best?.score ?? null,
       bestSubmission: best ? best.submission : null,
       failedTeams,
-      unsavedRounds,
+      unsavedRounds: this.saves.length - this.savedRounds,
       usage: addUsage(this.teams.flatMap(({ usages }) => usages)),
       startTime,
       endTime,

@@ -22,7 +22,8 @@ export interface MetricCall {
  * Scores a submission.
  *
  * It changes neither value, and stops when `signal` aborts. When it cannot give a true score it
- * throws, which fails the team's round: it never guesses one.
+ * throws, which fails the team's round: it never guesses one. What a failed attempt used is counted
+ * if the error has it as `details.usage`.
  */
 export interface Metric {
   score(
@@ -51,18 +52,20 @@ export function readUsage(giver: string, usage: unknown): Usage {
   return Object.fromEntries(given) as Usage;
 }
 
-export function addUsage(parts: Iterable<Usage>): Usage {
+/** Sorted first, so that neither a sum's rounding nor the keys' order depends on timing. */
+export function addUsage(parts: readonly Usage[]): Usage {
+  const amounts = parts
+    .flatMap((part) => Object.entries(part))
+    .sort(([key, amount], [otherKey, other]) =>
+      key === otherKey ? amount - other : key < otherKey ? -1 : 1,
+    );
   const totals = new Map<string, number>();
-  for (const part of parts) {
-    for (const [key, amount] of Object.entries(part))
-      totals.set(key, (totals.get(key) ?? 0) + amount);
-  }
+  for (const [key, amount] of amounts) totals.set(key, (totals.get(key) ?? 0) + amount);
   return Object.fromEntries(totals);
 }
 
 /** A score out of range is an error: clamping it would hide a broken metric. */
-export function readScore(metricName: string, answer: unknown): Required<MetricScore> {
-  const giver = `The metric "${metricName}"`;
+export function readScore(giver: string, answer: unknown): Required<MetricScore> {
   const { score, feedback, usage } = (answer ?? {}) as DataRecord;
   if (typeof score !== 'number' || !(score >= 0 && score <= 100)) {
     refuse('INVALID_SCORE', giver, 'score', 'a number from 0 to 100', score);

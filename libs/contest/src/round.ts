@@ -1,8 +1,11 @@
+import { toFlowError } from '../../core/src/extension.js';
 import { StepExecutionException } from '../../core/src/index.js';
-import type { Clock, FlowDefinition, FlowEngine, FlowResult } from '../../core/src/index.js';
-import type { MetricDefinition } from './definition.js';
+import type { Clock, DataRecord, FlowDefinition, FlowResult } from '../../core/src/index.js';
+import { ERROR_CLASSES } from '../../core/src/internal.js';
+import type { ContestDefinition, MetricDefinition } from './definition.js';
 import { addUsage, readScore, readUsage, type Metric, type Usage } from './metric.js';
 import type { RoundResult } from './results.js';
+import type { Secrets } from './secrets.js';
 import { tidy, type Team } from './team.js';
 
 export interface Standing {
@@ -16,28 +19,50 @@ export interface Arena {
   readonly executionId: string;
   readonly task: unknown;
   readonly clock: Clock;
+  readonly secrets: Secrets;
   readonly metrics: readonly MetricDefinition[];
   readonly models: ReadonlyMap<string, Metric>;
-  /** By metric name: a flow of one step, so that the operation is called and traced like any other. */
+  /** By metric name. */
   readonly metricFlows: ReadonlyMap<string, FlowDefinition>;
   readonly teamFlows: ReadonlyMap<string, FlowDefinition>;
   execute(
     flow: FlowDefinition,
     input: object,
     options: { runId: string; signal: AbortSignal },
-  ): ReturnType<FlowEngine['execute']>;
+  ): Promise<FlowResult>;
 }
 
-export function metricFlow(
-  contest: string,
-  { name, module, operation }: { name: string; module: string; operation: string },
-  sensitive: readonly string[],
-): FlowDefinition {
+/** Tells a metric's run which texts to mask. The operation does not get it. */
+const KNOWN_SECRETS = 'knownSecrets';
+
+/** A flow of one step for each operation, so that it is called and traced like any other. */
+export function metricFlows(
+  { contest, metrics }: ContestDefinition,
+  secretKeys: readonly string[],
+): Map<string, FlowDefinition> {
   const input = { task: '${task}', submission: '${submission}' };
   const output = { score: '${score}', feedback: '${feedback}', usage: '${usage}' };
-  const steps = [{ name, module, operation, input, output }];
-  return { name: `${contest}/${name}`, evaluator: 'flat', sensitive, steps, output };
+  const masking = secretKeys.length > 0 && { sensitive: [...secretKeys, KNOWN_SECRETS] };
+  const flows = new Map<string, FlowDefinition>();
+  for (const metric of metrics) {
+    if ('model' in metric) continue;
+    const { name, module, operation } = metric;
+    const steps = [{ name: 'score', module, operation, input, output }];
+    flows.set(name, { name: `${contest}/${name}`, evaluator: 'flat', ...masking, steps, output });
+  }
+  return flows;
 }
+
+/** Counts even when the score is no good, and then must not hide that fault with one of its own. */
+function statedUsage(holder: unknown): Usage {
+  try {
+    return readUsage('', (holder as DataRecord | undefined)?.usage);
+  } catch {
+    return {};
+  }
+}
+
+const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
 /** Runs a team's flow once and scores what it submits. Throws the reason when it cannot. */
 export async function playRound(
@@ -45,13 +70,12 @@ export async function playRound(
   team: Team,
   standings: readonly Standing[],
   signal: AbortSignal,
-): Promise<{ result: RoundResult; run: FlowResult }> {
-  const { task, clock, executionId } = arena;
+): Promise<RoundResult> {
+  const { task, clock, executionId, secrets } = arena;
   const round = team.rounds.length + 1;
   const runId = `${executionId}/${team.id}/${round}`;
   const startTime = clock.now();
-  const usages: Usage[] = [];
-  const spend = (usage: Usage) => void (usages.push(usage), team.usages.push(usage));
+  const usagesBefore = team.usages.length;
 
   const history = team.rounds.map(({ round, submission, score, metrics, feedback }) => {
     return { round, submission, score, metrics, feedback };
@@ -59,53 +83,60 @@ export async function playRound(
   const others = standings.filter(({ teamId }) => teamId !== team.id);
   const input = { task, round, history, standings: others };
   const run = await arena.execute(arena.teamFlows.get(team.flow)!, input, { runId, signal });
+  secrets.learnFrom(run);
   const { submission, usage } = run.output;
-  spend(readUsage(`The flow "${team.flow}"`, usage));
+  team.usages.push(readUsage(`The flow "${team.flow}"`, usage));
   if (submission === undefined || submission === null) {
     const text = `The flow "${team.flow}" must give a submission in its output, but gave none`;
     throw new StepExecutionException(text, { code: 'NO_SUBMISSION' });
   }
 
-  const score = async (metric: MetricDefinition, index: number) => {
+  async function ask(metric: MetricDefinition, index: number): Promise<unknown> {
     const subject = { task, submission };
-    const answer =
-      'model' in metric
-        ? await arena.models
-            .get(metric.model)!
-            .score(subject, { criteria: metric.criteria, signal })
-        : (
-            await arena.execute(arena.metricFlows.get(metric.name)!, subject, {
-              runId: `${runId}/metric-${index}`,
-              signal,
-            })
-          ).output;
-    const { score, feedback, usage } = readScore(metric.name, answer);
-    spend(usage);
+    try {
+      if ('model' in metric) {
+        const call = { criteria: metric.criteria, signal };
+        return await arena.models.get(metric.model)!.score(subject, call);
+      }
+      const known = secrets.keys.length > 0 && { [KNOWN_SECRETS]: [...secrets.values] };
+      const flow = arena.metricFlows.get(metric.name)!;
+      const options = { runId: `${runId}/metric-${index}`, signal };
+      const scoring = await arena.execute(flow, { ...subject, ...known }, options);
+      secrets.learnFrom(scoring);
+      return scoring.output;
+    } catch (cause) {
+      const { kind, code, message, details } = toFlowError(cause);
+      team.usages.push(statedUsage(details));
+      const text = `The metric "${metric.name}" failed: ${message}`;
+      throw new ERROR_CLASSES[kind](text, { code, cause });
+    }
+  }
+
+  async function score(metric: MetricDefinition, index: number) {
+    const answer = await ask(metric, index);
+    team.usages.push(statedUsage(answer));
+    const { score, feedback } = readScore(`The metric "${metric.name}"`, answer);
     return { name: metric.name, weight: metric.weight ?? 1, score, feedback };
-  };
+  }
+
   signal.throwIfAborted();
   // All are left to settle, so that the reason does not depend on which failed sooner.
   const metrics = (await Promise.allSettled(arena.metrics.map(score))).map((settled) => {
     if (settled.status === 'rejected') throw settled.reason;
     return settled.value;
   });
-
-  const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
-  const result = {
+  const points = sum(metrics.map(({ score, weight }) => score * weight));
+  return {
     round,
     runId,
     submission,
-    score: tidy(
-      sum(metrics.map(({ score, weight }) => score * weight)) /
-        sum(metrics.map(({ weight }) => weight)),
-    ),
+    score: tidy(points / sum(metrics.map(({ weight }) => weight))),
     metrics,
     feedback: metrics
       .flatMap(({ name, feedback }) => (feedback ? `${name}: ${feedback}` : []))
       .join('\n'),
-    usage: addUsage(usages),
+    usage: addUsage(team.usages.slice(usagesBefore)),
     startTime,
     endTime: clock.now(),
   };
-  return { result, run };
 }

@@ -1,0 +1,1 @@
+export { modelMetric, type ModelMetricOptions } from './model-metric.js';

@@ -1,0 +1,204 @@
+import { admitId, admitRecord, after, type Interpreter } from '../../core/src/extension.js';
+import {
+  FlowCancelledException,
+  FlowDefinitionException,
+  SystemException,
+} from '../../core/src/index.js';
+import type { FlowDefinitionResolver, FlowEngine, RunOptions } from '../../core/src/index.js';
+import { interpreterOf, suggestName, systemClock } from '../../core/src/internal.js';
+import { unknownFlow, type ModuleCatalog } from '../../runtime/src/internal.js';
+import type { ContestDefinition } from './definition.js';
+import { ContestExecution } from './execution.js';
+import type { LeaderBoard } from './leader-board/index.js';
+import type { LoadedContests } from './load.js';
+import { readModels, type Models } from './models.js';
+import type { ContestSummary, Submission } from './results.js';
+import { metricFlows, type Arena } from './round.js';
+import { Secrets } from './secrets.js';
+import { verifyContests } from './verify.js';
+
+export interface HostSetup {
+  readonly loaded: LoadedContests;
+  readonly engine: FlowEngine;
+  readonly flows: FlowDefinitionResolver;
+  /** Resolves once flows and steps can be used. Without a catalog, operations are not checked. */
+  readonly catalog: () => Promise<ModuleCatalog | undefined>;
+  readonly models?: Models;
+  readonly leaderBoard: LeaderBoard;
+  readonly onUnsaved: (error: unknown, submission: Submission) => void;
+}
+
+export interface ExecutionOptions extends Pick<RunOptions, 'signal' | 'attributes' | 'request'> {
+  readonly executionId?: string;
+  readonly teamTimeoutMillis?: number;
+}
+
+const SHUTTING_DOWN = 'The application is shutting down';
+
+/** Holds an app's contests, and knows which are under way. */
+export class ContestHost {
+  readonly leaderBoard: LeaderBoard;
+  readonly #setup: HostSetup;
+  readonly #interpreter: Interpreter;
+  readonly #models: ReturnType<typeof readModels>;
+  readonly #running = new Map<AbortController, Promise<unknown>>();
+  #verified: Promise<void> | undefined;
+  #stopped = false;
+
+  constructor(setup: HostSetup) {
+    this.#setup = setup;
+    this.#interpreter = interpreterOf(setup.engine);
+    this.#models = readModels(setup.models);
+    this.leaderBoard = setup.leaderBoard;
+  }
+
+  definitions(): readonly ContestDefinition[] {
+    return this.#setup.loaded.contests.map(({ definition }) => definition);
+  }
+
+  /** A failure is not remembered: the app's own resolver may not have had its flows yet. */
+  verify(): Promise<void> {
+    return (this.#verified ??= this.#verify().catch((error: unknown) => {
+      this.#verified = undefined;
+      throw error;
+    }));
+  }
+
+  async execute(name: string, given: unknown, options: ExecutionOptions): Promise<ContestSummary> {
+    const definition = this.#find(name);
+    if (this.#stopped) {
+      const text = `The contest "${name}" was not started, because the application has shut down`;
+      throw new SystemException(text, { code: 'SHUT_DOWN' });
+    }
+    // Copied before anything is awaited, so that the caller may go on to change its object.
+    const { task } = admitRecord('input', { task: given ?? null }, this.#interpreter.settings);
+    const { signal } = options;
+    const controller = new AbortController();
+    const cancel = () => controller.abort(signal?.reason);
+    if (signal?.aborted) cancel();
+    signal?.addEventListener('abort', cancel);
+    const running = this.#run(definition, task, options, controller);
+    this.#running.set(controller, running);
+    try {
+      return await running;
+    } finally {
+      this.#running.delete(controller);
+      signal?.removeEventListener('abort', cancel);
+    }
+  }
+
+  /**
+   * Only waits. Cancelling here would race with a durable worker that is handing back the run
+   * which the contest is a step of, and could be recorded as that step's failure.
+   */
+  async drain(graceMillis: number): Promise<void> {
+    let cancelTimer!: () => void;
+    // On the system's clock: a test's manual clock would hold up its own shutdown.
+    const late = new Promise<void>(
+      (resolve) => (cancelTimer = after(systemClock, graceMillis, resolve)),
+    );
+    await Promise.race([late, Promise.allSettled(this.#running.values())]);
+    cancelTimer();
+  }
+
+  /** Cancels the contests that are left, waits for their saves, and refuses new ones. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    for (const controller of this.#running.keys()) controller.abort(new Error(SHUTTING_DOWN));
+    await this.drain(this.#interpreter.settings.cancelGraceMillis);
+  }
+
+  async #verify(): Promise<void> {
+    const { loaded, flows } = this.#setup;
+    const catalog = await this.#setup.catalog();
+    const modelNames = [...this.#models.metrics.keys()];
+    const diagnostics = await verifyContests(loaded, { flows, catalog, modelNames });
+    if (diagnostics.length > 0) throw new FlowDefinitionException(diagnostics);
+    await this.#models.ready();
+  }
+
+  #find(name: string): ContestDefinition {
+    const all = this.definitions();
+    const found = all.find(({ contest }) => contest === name);
+    if (found) return found;
+    const message = `There is no contest ${JSON.stringify(name)}`;
+    const names = all.map(({ contest }) => contest);
+    throw new FlowDefinitionException([
+      { severity: 'error', code: 'unknown-contest', message, suggestion: suggestName(name, names) },
+    ]);
+  }
+
+  async #plan(name: string) {
+    const { flows } = this.#setup;
+    const flow = await flows.resolve(name);
+    if (!flow) throw unknownFlow(name, flows);
+    return { name, flow, plan: await this.#interpreter.planner.plan(flow) };
+  }
+
+  async #run(
+    definition: ContestDefinition,
+    task: unknown,
+    { attributes, request, ...options }: ExecutionOptions,
+    controller: AbortController,
+  ): Promise<ContestSummary> {
+    await this.verify();
+    const { clock, generateRunId, cancelGraceMillis } = this.#interpreter.settings;
+    const { contest, teams, metrics } = definition;
+    const names = new Set(teams.map(({ flow }) => flow));
+    const planned = await Promise.all(Array.from(names, (name) => this.#plan(name)));
+    const plans = planned.map(({ plan }) => plan);
+    const secrets = new Secrets(plans, task);
+    const executionId = options.executionId ?? admitId('generateRunId()', generateRunId());
+
+    const arena: Arena = {
+      executionId,
+      task,
+      clock,
+      secrets,
+      metrics,
+      models: this.#models.metrics,
+      metricFlows: metricFlows(definition, secrets.keys),
+      teamFlows: new Map(planned.map(({ name, flow }) => [name, flow])),
+      execute: (flow, input, run) =>
+        this.#setup.engine
+          .execute(flow, input, { ...run, attributes, request })
+          .catch((error: unknown) => {
+            // Only a shutdown does this. It is no fault of the team, so nobody must win by it.
+            const stopped =
+              error instanceof FlowCancelledException ||
+              (error instanceof SystemException && error.code === 'SHUT_DOWN');
+            if (stopped && !run.signal.aborted) controller.abort(new Error(SHUTTING_DOWN));
+            throw error;
+          }),
+    };
+    const execution = new ContestExecution({
+      definition,
+      arena,
+      teamTimeoutMillis: options.teamTimeoutMillis ?? definition.teamTimeoutMillis ?? 300_000,
+      signal: controller.signal,
+      graceMillis: cancelGraceMillis,
+      save: ({ id: teamId, name: teamName, order: teamOrder }, round) =>
+        this.#save(() => ({
+          ...secrets.showRound(round),
+          contest,
+          executionId,
+          teamId,
+          teamName,
+          teamOrder,
+        })),
+    });
+    return secrets.guard(await execution.run());
+  }
+
+  async #save(show: () => Submission): Promise<boolean> {
+    if (!this.leaderBoard.saves) return true;
+    const submission = show();
+    try {
+      await this.leaderBoard.addSubmission(submission);
+      return true;
+    } catch (error) {
+      this.#setup.onUnsaved(error, submission);
+      return false;
+    }
+  }
+}

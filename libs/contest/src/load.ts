@@ -1,0 +1,118 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { capture } from '../../core/src/extension.js';
+import { FlowDefinitionException, type Diagnostic, type Limits } from '../../core/src/index.js';
+import { describeValue, isRecord, type Problem } from '../../core/src/internal.js';
+import { readText, tooLarge } from '../../runtime/src/parser/decode.js';
+import type { Locate } from '../../runtime/src/parser/places.js';
+import { SourceText } from '../../runtime/src/parser/source-text.js';
+import { parseYaml } from '../../runtime/src/parser/syntax.js';
+import { toData } from '../../runtime/src/parser/to-data.js';
+import { FlowFileFinder, unreadable } from '../../runtime/src/sources/flow-files.js';
+import { readContest, type ContestDefinition } from './definition.js';
+
+/** A folder (read with all its sub-folders), a file, or a definition. */
+export type ContestSource = string | ContestDefinition;
+
+export interface LoadedContest {
+  /** Any part of it may be missing when the load gave diagnostics. */
+  readonly definition: ContestDefinition;
+  diagnose(problem: Problem): Diagnostic;
+}
+
+export interface LoadedContests {
+  readonly contests: readonly LoadedContest[];
+  readonly diagnostics: readonly Diagnostic[];
+  /** Some source did not even give its contest's name. */
+  readonly hasOthers: boolean;
+}
+
+function parseFile(file: string, bytes: number, limits: Limits) {
+  const excess = tooLarge(bytes, limits);
+  if (excess) throw new SourceText(file, '').refusal([excess]);
+  const source = readText(readFileSync(file), file, limits);
+  return { source, ...toData(parseYaml(source, limits), source, limits) };
+}
+
+/** Tells a contest from a flow, even one with a syntax error. */
+export function isContestFile(file: string, bytes: number, limits: Limits): boolean {
+  try {
+    const { data } = parseFile(file, bytes, limits);
+    return isRecord(data) && ('contest' in data || 'teams' in data) && !('steps' in data);
+  } catch (error) {
+    if (!(error instanceof FlowDefinitionException) || tooLarge(bytes, limits)) return false;
+    return /^contest:/m.test(readFileSync(file, 'utf8'));
+  }
+}
+
+/** The parser's front end speaks of flows. */
+function reworded(diagnostic: Diagnostic): Diagnostic {
+  const { code, file, suggestion } = diagnostic;
+  if (code === 'empty-file') {
+    return { ...diagnostic, suggestion: 'A contest needs the keys contest, teams and metrics.' };
+  }
+  return {
+    ...diagnostic,
+    ...(code === 'missing-source' && {
+      message: `There is no folder or file of contests at ${resolve(file!)}`,
+    }),
+    ...(suggestion && { suggestion: suggestion.replaceAll(/\bflow(?=s?\b)/g, 'contest') }),
+  };
+}
+
+/** Reads all that can be read, and lists what is wrong with the rest. */
+export function loadContests(sources: readonly ContestSource[], limits: Limits): LoadedContests {
+  const contests: LoadedContest[] = [];
+  const diagnostics: Diagnostic[] = [];
+  const origins = new Map<string, string | undefined>();
+  let hasOthers = false;
+
+  function refuse(diagnostic: Diagnostic): void {
+    diagnostics.push(reworded(diagnostic));
+    hasOthers = true;
+  }
+
+  function add(data: unknown, source: SourceText, locate?: Locate): void {
+    const diagnose = (problem: Problem) =>
+      source.diagnose({ ...problem, offset: locate?.(problem) });
+    const { definition, problems } = readContest(data);
+    for (const problem of problems) diagnostics.push(diagnose(problem));
+    const name = (definition as ContestDefinition | undefined)?.contest;
+    if (name === undefined) hasOthers = true;
+    else if (origins.has(name)) {
+      const message = `The contest ${JSON.stringify(name)} is already defined in ${origins.get(name)}`;
+      const suggestion = 'Rename or remove one.';
+      diagnostics.push(
+        diagnose({ code: 'duplicate-contest', message, suggestion, at: ['contest'] }),
+      );
+    } else {
+      origins.set(name, source.file);
+      const frozen = capture(definition, { limits, valueTypes: [] }) as ContestDefinition;
+      contests.push({ definition: frozen, diagnose });
+    }
+  }
+
+  function addFile(file: string, bytes: number): void {
+    try {
+      const { source, data, locate, findings } = parseFile(file, bytes, limits);
+      for (const finding of findings) diagnostics.push(source.diagnose(finding));
+      add(data, source, locate);
+    } catch (error) {
+      if (error instanceof FlowDefinitionException) error.diagnostics.forEach(refuse);
+      else refuse(unreadable(file, error));
+    }
+  }
+
+  const finder = new FlowFileFinder(refuse);
+  for (const [index, source] of sources.entries()) {
+    const label = `contests[${index}]`;
+    if (typeof source === 'string' && source !== '') {
+      for (const { file, bytes } of finder.find(source)) addFile(file, bytes);
+    } else if (isRecord(source as unknown)) add(source, new SourceText(label, ''));
+    else {
+      const message = `${label} must be a path or a definition, but is ${describeValue(source)}`;
+      refuse({ severity: 'error', code: 'invalid-value', message });
+    }
+  }
+  return { contests, diagnostics, hasOthers };
+}

@@ -1,0 +1,78 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
+import { BusinessException, type DataRecord, type StepCall } from '../../core/src/index.js';
+import { originOf } from '../../core/src/internal.js';
+import type { OperationContract } from '../../runtime/src/internal.js';
+import type { ContestHost } from './host.js';
+import type { ContestSummary } from './results.js';
+
+/** A map with exactly these keys, in the form that the verifier reads from any schema library. */
+function exactly(
+  types: Readonly<Record<string, string | null>>,
+): StandardSchemaV1 & StandardJSONSchemaV1 {
+  const keys = Object.keys(types);
+  const properties = Object.fromEntries(
+    keys.map((key) => [key, types[key] ? { type: types[key] } : {}]),
+  );
+  const json = () => ({ type: 'object', properties, required: keys, additionalProperties: false });
+  function validate(value: unknown) {
+    const given = Object.keys(value as object);
+    const issues = [
+      ...keys
+        .filter((key) => !given.includes(key))
+        .map((key) => ({ path: [key], message: 'is required' })),
+      ...given
+        .filter((key) => !keys.includes(key))
+        .map((key) => ({ path: [key], message: 'is not taken' })),
+    ];
+    return issues.length > 0 ? { issues } : { value };
+  }
+  return {
+    '~standard': {
+      version: 1,
+      vendor: 'bareflow',
+      validate,
+      jsonSchema: { input: json, output: json },
+    },
+  };
+}
+
+export const CONTEST_CONTRACT: OperationContract = {
+  input: exactly({ task: null }),
+  output: exactly({
+    executionId: 'string',
+    contest: 'string',
+    task: null,
+    status: 'string',
+    teamResults: 'array',
+    bestTeamId: 'string',
+    bestScore: 'number',
+    bestSubmission: null,
+    failedTeams: 'array',
+    unsavedRounds: 'integer',
+    usage: 'object',
+    startTime: 'number',
+    endTime: 'number',
+    durationMillis: 'number',
+  } satisfies Record<keyof ContestSummary, unknown>),
+};
+
+/** A repeated call has the same ids, and so gives its teams' steps the same idempotency keys. */
+export async function runAsStep(
+  host: ContestHost,
+  name: string,
+  { task }: DataRecord,
+  call: StepCall,
+): Promise<ContestSummary> {
+  const { idempotencyKey: executionId, signal, attributes } = call;
+  const request = originOf(call)?.request;
+  const summary = await host.execute(name, task, { executionId, signal, attributes, request });
+  if (summary.status !== 'failed') return summary;
+  const { failedTeams, usage } = summary;
+  // A business error may be sent to a client, so the teams' own messages stay out of it.
+  const reasons = failedTeams.map(({ message: _message, ...reason }) => reason);
+  throw new BusinessException(`Every team of the contest "${name}" failed`, {
+    code: 'ALL_TEAMS_FAILED',
+    details: { executionId, failedTeams: reasons, usage },
+    cause: new Error(failedTeams.map(({ teamId, message }) => `${teamId}: ${message}`).join('; ')),
+  });
+}

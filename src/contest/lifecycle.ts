@@ -1,0 +1,48 @@
+import { Inject, Injectable, Optional } from '@nestjs/common';
+import type { ContestHost } from '../../libs/contest/src/internal.js';
+import { FlowBoot } from '../module/boot.js';
+import { FlowHooks } from '../module/hooks.js';
+import type { BareFlowOptions } from '../module/options.js';
+import { FLOW_OPTIONS } from '../module/tokens.js';
+import { CONTESTS } from './create-host.js';
+
+/** Takes the host through Nest's hooks. */
+@Injectable()
+export class ContestLifecycle {
+  constructor(
+    @Inject(CONTESTS) private readonly host: ContestHost,
+    // Optional only so that the host's provider is the one to report a missing BareFlowModule.
+    @Optional() @Inject(FlowBoot) private readonly boot: FlowBoot,
+    @Optional() @Inject(FlowHooks) private readonly hooks: FlowHooks,
+    @Optional() @Inject(FLOW_OPTIONS) private readonly options: BareFlowOptions,
+  ) {
+    hooks.backgrounds.push({
+      drain: (grace) => host.drain(grace),
+      flush: () => host.stop(),
+      // The boot's own error is the one to report.
+      abandon: () => host.leaderBoard.close().catch(() => {}),
+    });
+  }
+
+  // Either global module may come first, so each stage begins with the root's, which runs once.
+  onModuleInit(): Promise<void> {
+    return this.hooks.abandonOnFailure(async () => {
+      await this.boot.onModuleInit();
+      // The app's own resolvers may fill themselves in an `onModuleInit`, which comes after ours.
+      const { flows, moduleResolver } = this.options;
+      if (Array.isArray(flows) && !moduleResolver) await this.host.verify();
+      await this.host.leaderBoard.open();
+    });
+  }
+
+  onApplicationBootstrap(): Promise<void> {
+    return this.hooks.abandonOnFailure(async () => {
+      await this.boot.onApplicationBootstrap();
+      await this.host.verify();
+    });
+  }
+
+  onApplicationShutdown(): Promise<void> {
+    return this.host.leaderBoard.close();
+  }
+}

@@ -1,0 +1,33 @@
+import type { ConfigurableModuleAsyncOptions } from '@nestjs/common';
+import type { ContestSource } from '../../libs/contest/src/index.js';
+import type { Models } from '../../libs/contest/src/internal.js';
+import { describeValue } from '../../libs/core/src/internal.js';
+import type { FlowStore } from '../../libs/durable/src/index.js';
+import { refuseUnknownKeys } from '../module/options.js';
+
+export interface ContestOptions {
+  /** Folders, files and definitions. */
+  readonly contests: readonly ContestSource[];
+  /** What a metric's `model` can name: language models of the `ai` SDK, or any `Metric`. */
+  readonly models?: Models;
+  /** Where the leader board is kept. Without it, nothing is saved. */
+  readonly store?: FlowStore;
+}
+
+export interface ContestOptionsFactory {
+  createContestOptions(): ContestOptions | Promise<ContestOptions>;
+}
+
+export type ContestAsyncOptions = ConfigurableModuleAsyncOptions<
+  ContestOptions,
+  'createContestOptions'
+>;
+
+/** `models` and `store` are checked by what they are handed to. */
+export function checkOptions(options: ContestOptions): void {
+  refuseUnknownKeys('ContestModule', options, ['contests', 'models', 'store']);
+  if (Array.isArray(options.contests)) return;
+  throw new TypeError(
+    `The option contests must be a list of folders, files and definitions, but is ${describeValue(options.contests)}`,
+  );
+}
