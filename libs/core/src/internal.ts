@@ -7,7 +7,7 @@ export { readFlow } from './definition/read-flow.js';
 export type { Problem } from './definition/shapes.js';
 export { childLists, isLeaf, walkSteps, type DefinitionPath } from './definition/walk.js';
 export { originOf, type RunOrigin } from './engine/origin.js';
-export { notifyListener } from './engine/emitter.js';
+export { notifyListener } from './engine/notify.js';
 export { interpreterOf } from './engine/flow-engine.js';
 export { EXTENSIONS, requireMethods } from './engine/options.js';
 export type { EvaluatedFlow, Extensions, InputCheck } from './engine/options.js';

@@ -1,5 +1,11 @@
 import { BusinessException } from '../errors.js';
-import { capture, describeMarker, findMarker, WHAT_IS_DATA } from '../values/capture.js';
+import {
+  capture,
+  describeMarker,
+  findMarker,
+  isSoundRecord,
+  WHAT_IS_DATA,
+} from '../values/capture.js';
 import type { ValuePolicy } from '../values/capture.js';
 import { describeValue, isRecord, type DataRecord } from '../values/data.js';
 import { EMPTY, Marker } from '../values/ownership.js';
@@ -20,6 +26,7 @@ export function invalidInput(
 export function admitRecord(what: string, value: unknown, policy: ValuePolicy): DataRecord {
   if (value === undefined || value === null) return EMPTY;
   const owned = capture(value, policy);
+  if (isSoundRecord(owned, policy)) return owned;
   const found = findMarker(owned);
   if (isRecord(owned) && !found) return owned;
   // A DTO whose optional fields are all absent is an empty input.

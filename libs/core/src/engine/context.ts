@@ -1,6 +1,6 @@
 import type { ContextView } from '../contracts.js';
 import { ContextVersion } from '../trace/context-version.js';
-import type { DataRecord } from '../values/data.js';
+import { setKey, type DataRecord } from '../values/data.js';
 import { EMPTY, NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
 
 const unchanging = (record: DataRecord): DataRecord =>
@@ -30,13 +30,18 @@ export class ExecutionContext implements ContextView {
 
   /** Overwrites the keys of `changes`. */
   merge(changes: DataRecord): void {
+    this.mergeOwned(unchanging(changes));
+  }
+
+  /** @internal */
+  mergeOwned(changes: DataRecord): void {
     if (changes === EMPTY) return;
-    this.#version = new ContextVersion(unchanging(changes), this.#version);
+    this.#version = new ContextVersion(changes, this.#version);
     this.#write(changes);
   }
 
   snapshot(): DataRecord {
-    return this.#version.snapshot();
+    return this.#parent ? this.#version.snapshot() : this.writes();
   }
 
   view(): ContextView {
@@ -61,15 +66,19 @@ export class ExecutionContext implements ContextView {
   }
 
   /**
-   * What a fork has written.
+   * What a fork has written; for any other context, all that it holds.
    * @internal
    */
   writes(): DataRecord {
-    return seal(Object.fromEntries(this.#written));
+    const record = {};
+    for (const [key, value] of this.#written) setKey(record, key, value);
+    return seal(record);
   }
 
   #write(changes: DataRecord): void {
-    for (const key of Object.keys(changes)) this.#written.set(key, changes[key]);
+    for (const key in changes) {
+      if (Object.prototype.hasOwnProperty.call(changes, key)) this.#written.set(key, changes[key]);
+    }
   }
 }
 

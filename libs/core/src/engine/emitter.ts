@@ -1,51 +1,29 @@
-import type { FlowEngineEventListener, ListenerErrorHandler } from '../contracts.js';
 import type { EventDetails, FlowEvent, FlowEventType, StepFields } from '../events.js';
+import type { StepTraceEntry } from '../trace/entry.js';
 import { SHOW, Showable, type Display } from '../values/show.js';
+import type { Outcome } from './journal.js';
+import { notifyListener } from './notify.js';
 import { ORIGIN, type RunOrigin } from './origin.js';
 import type { Run } from './run.js';
 
-const ignore = () => undefined;
-
-function onRejection(value: unknown, handle: (error: unknown) => void): void {
-  if (typeof (value as PromiseLike<unknown> | undefined)?.then !== 'function') return;
-  (value as PromiseLike<unknown>).then(undefined, handle);
-}
-
-function report(error: unknown, event: FlowEvent, onError: ListenerErrorHandler | undefined): void {
-  try {
-    onRejection(onError?.(error, event), ignore);
-  } catch {
-    // The handler is the last resort, so its own failure has nowhere to go.
-  }
-}
-
-/** Hands an event to a listener so that nothing it does can reach the caller. */
-export function notifyListener(
-  listener: FlowEngineEventListener,
-  event: FlowEvent,
-  onError: ListenerErrorHandler | undefined,
-): void {
-  try {
-    const answer = listener.onEvent(event);
-    if (answer !== undefined) onRejection(answer, (error) => report(error, event, onError));
-  } catch (error) {
-    report(error, event, onError);
-  }
-}
-
 class RunEvent extends Showable {
+  [field: string]: unknown;
   readonly #run: Run;
 
-  constructor(
-    readonly type: FlowEventType,
-    readonly runId: string,
-    readonly flowName: string,
-    readonly sequence: number,
-    readonly timestamp: number,
-    run: Run,
-  ) {
+  constructor(run: Run, type: FlowEventType, timestamp: number, step: StepFields | undefined) {
     super();
     this.#run = run;
+    this.type = type;
+    this.runId = run.id;
+    this.flowName = run.flowName;
+    this.sequence = run.events.sequence;
+    this.timestamp = timestamp;
+    if (step === undefined) return;
+    this.stepName = step.stepName;
+    this.path = step.path;
+    this.module = step.module;
+    this.operation = step.operation;
+    this.attempt = step.attempt;
   }
 
   get [ORIGIN](): RunOrigin {
@@ -54,9 +32,8 @@ class RunEvent extends Showable {
 
   [SHOW](display: Display): unknown {
     const { mask } = this.#run;
-    const fields = Object.entries(this as object) as [string, unknown][];
     return Object.fromEntries(
-      fields.map(([key, value]) => [
+      Object.entries(this).map(([key, value]) => [
         key,
         typeof value === 'object' ? display.show(value, mask) : value,
       ]),
@@ -65,12 +42,21 @@ class RunEvent extends Showable {
 }
 
 type Details<Type extends FlowEventType> = Omit<EventDetails[Type], keyof StepFields>;
+type Phase = `${'InputEvaluation' | 'Invoke' | 'OutputEvaluation'}${'Start' | 'End'}`;
 
 export class Emitter {
   /** The number of the last event. It advances whether or not anybody listens. */
   sequence = 0;
+  private audience: 'quiet' | 'idle' | 'listening' = 'idle';
 
   constructor(private readonly run: Run) {}
+
+  /** Asks who is listening. The answer holds for the phases that follow without a wait between. */
+  look(): void {
+    const { journal, settings } = this.run;
+    const idle = settings.listener === undefined || settings.listener.idle === true;
+    this.audience = journal.quiet ? 'quiet' : idle ? 'idle' : 'listening';
+  }
 
   emit<Type extends FlowEventType>(
     type: Type,
@@ -78,18 +64,52 @@ export class Emitter {
     step: StepFields | undefined,
     details?: Details<Type>,
   ): void {
-    const { run } = this;
-    if (run.journal.quiet) return;
-    const sequence = ++this.sequence;
-    const { listener, onListenerError } = run.settings;
-    if (listener === undefined || listener.idle === true) return;
+    this.look();
+    if (!this.count()) return;
+    const event = new RunEvent(this.run, type, timestamp, step);
+    this.send(details ? Object.assign(event, details) : event);
+  }
 
-    const event = new RunEvent(type, run.id, run.flowName, sequence, timestamp, run);
-    if (step) {
-      const { stepName, path, module, operation, attempt } = step;
-      Object.assign(event, { stepName, path, module, operation, attempt });
+  // The next two serve every attempt, so they build nothing unless somebody listens.
+
+  /** A compensation is announced as a whole, without its phases. */
+  phase(type: Phase, timestamp: number, step: StepFields, outcome: Outcome): void {
+    if (!outcome.compensation && this.count()) this.sendPhase(type, timestamp, step, outcome);
+  }
+
+  attemptEnded(step: StepFields, entry: StepTraceEntry): void {
+    this.look();
+    if (!this.count()) return;
+    const type = entry.compensation ? 'CompensationEnd' : 'StepEnd';
+    const event = new RunEvent(this.run, type, entry.endTime, step);
+    event.startTime = entry.startTime;
+    event.entry = entry;
+    this.send(event);
+  }
+
+  private sendPhase(type: Phase, timestamp: number, step: StepFields, outcome: Outcome): void {
+    const event = new RunEvent(this.run, type, timestamp, step);
+    if (type === 'InputEvaluationEnd') {
+      event.startTime = outcome.startTime;
+      event.evaluatedInput = outcome.evaluatedInput;
+    } else if (type === 'InvokeEnd') {
+      event.startTime = outcome.startTime;
+      event.rawOutput = outcome.rawOutput;
+    } else if (type === 'OutputEvaluationEnd') {
+      event.startTime = timestamp;
+      event.mappedOutput = outcome.mappedOutput;
     }
-    Object.freeze(Object.assign(event, details));
-    notifyListener(listener, event as unknown as FlowEvent, onListenerError);
+    this.send(event);
+  }
+
+  /** Numbers an event, and says whether it is wanted. */
+  private count(): boolean {
+    if (this.audience !== 'quiet') this.sequence++;
+    return this.audience === 'listening';
+  }
+
+  private send(event: RunEvent): void {
+    const { listener, onListenerError } = this.run.settings;
+    notifyListener(listener!, Object.freeze(event) as unknown as FlowEvent, onListenerError);
   }
 }

@@ -77,8 +77,7 @@ export function applyFallback(
     const objection = run.journal.objectionTo(mappedOutput);
     if (objection) throw faultAt(step, `onError.output ${objection}`, 'NOT_STORABLE');
     outcome.mappedOutput = mappedOutput;
-    outcome.endTime = run.settings.clock.now();
-    run.events.emit('OutputEvaluationEnd', outcome.endTime, step, { startTime, mappedOutput });
+    run.events.emit('OutputEvaluationEnd', startTime, step, { startTime, mappedOutput });
   } catch (thrown) {
     const text = `onError.output failed (${toFlowError(thrown).message}) after: ${error.message}`;
     outcome.error = run.conceal(faultAt(step, text, 'FALLBACK_FAILED', error));

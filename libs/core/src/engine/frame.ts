@@ -4,7 +4,13 @@ import { StepExecutionException, type FlowError } from '../errors.js';
 import type { StepFields } from '../events.js';
 import { toFlowError } from '../run-errors.js';
 import { StepTraceEntry } from '../trace/entry.js';
-import { capture, describeMarker, findMarker, WHAT_IS_DATA } from '../values/capture.js';
+import {
+  capture,
+  describeMarker,
+  findMarker,
+  isSoundRecord,
+  WHAT_IS_DATA,
+} from '../values/capture.js';
 import { describeValue, isRecord, type DataRecord } from '../values/data.js';
 import type { Undo } from './compensation.js';
 import type { ExecutionContext } from './context.js';
@@ -61,7 +67,7 @@ export function applyOutcome(
     outcome.error &&= run.mask.conceal(outcome.error);
   }
   const entry = new StepTraceEntry(outcome, before, run.mask);
-  if (outcome.mappedOutput) frame.context.merge(outcome.mappedOutput);
+  if (outcome.mappedOutput) frame.context.mergeOwned(outcome.mappedOutput);
   frame.log.push(entry);
   return entry;
 }
@@ -82,6 +88,13 @@ export function faultAt(
 
 /** Checks what an evaluator gave, and makes it the run's own. */
 export function adopt(frame: Frame, site: Site, key: string, values: unknown): DataRecord {
+  const { run } = frame;
+  const owned = isSoundRecord(values, run.values) ? values : examine(frame, site, key, values);
+  run.mask?.notice(owned);
+  return owned;
+}
+
+function examine(frame: Frame, site: Site, key: string, values: unknown): DataRecord {
   const owned = capture(values, frame.run.values);
   if (!isRecord(owned)) {
     throw faultAt(
@@ -91,7 +104,6 @@ export function adopt(frame: Frame, site: Site, key: string, values: unknown): D
   }
   const found = findMarker(owned);
   if (found) throw faultAt(site, `${describeMarker(key, found)}. ${WHAT_IS_DATA}`, 'NOT_DATA');
-  frame.run.mask?.notice(owned);
   return owned;
 }
 

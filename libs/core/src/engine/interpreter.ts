@@ -57,10 +57,7 @@ export class Interpreter {
     plan.root.checkInput?.(input);
     const { runId, signal, request } = options;
     if (signal) requireMethods('signal', signal, 'addEventListener', 'removeEventListener');
-    const id = admitId(
-      runId === undefined ? 'generateRunId()' : 'runId',
-      runId ?? settings.generateRunId(),
-    );
+    const id = runId === undefined ? settings.generateRunId() : admitId('runId', runId);
     const attributes = admitRecord('attributes', options.attributes, settings);
 
     return new Promise((resolve, reject) => {

@@ -5,6 +5,7 @@ import type { ContextVersion } from '../trace/context-version.js';
 import type { DataRecord } from '../values/data.js';
 import type { Frame } from './frame.js';
 import type { Effect, Outcome, Slot } from './journal.js';
+import type { Wait } from './task.js';
 
 /** How the work of one attempt ended. */
 export type Settled =
@@ -56,8 +57,8 @@ export abstract class Leaf implements Slot, StepFields {
   /** Throws a `FlowError`. */
   abstract evaluateInput(): DataRecord;
 
-  /** May throw a `FlowError` before any work is done. The promise never rejects. */
-  abstract start(input: DataRecord): Promise<Settled>;
+  /** Gives a wait for a `Settled`. May throw a `FlowError` before any work is done. */
+  abstract start(input: DataRecord): Wait;
 
   /** The context that the trace shows for its attempts. */
   before(): ContextVersion {

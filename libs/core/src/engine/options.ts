@@ -15,6 +15,7 @@ import { resolveLimits, wholeNumberOption, type Limits } from '../limits.js';
 import type { ValuePolicy } from '../values/capture.js';
 import { describeValue, type DataRecord } from '../values/data.js';
 import type { Mask } from '../values/show.js';
+import { admitId } from './admit.js';
 
 export interface FlowEngineOptions {
   readonly invoker: StepInvoker;
@@ -125,6 +126,7 @@ export function resolveSettings(
     throw new TypeError(`The option ${name} must be a function, but is ${describeValue(value)}`);
   }
   checkValueTypes(valueTypes);
+  const { generateRunId } = options;
 
   return {
     ...options[EXTENSIONS],
@@ -135,7 +137,7 @@ export function resolveSettings(
     listener,
     onListenerError: options.onListenerError,
     clock,
-    generateRunId: options.generateRunId ?? randomId,
+    generateRunId: generateRunId ? () => admitId('generateRunId()', generateRunId()) : randomId,
     valueTypes,
     cancelGraceMillis: wholeNumberOption('cancelGraceMillis', options.cancelGraceMillis ?? 5000, 0),
     limits: resolveLimits(options.limits),

@@ -44,6 +44,8 @@ export class Run {
   /** When the run was cancelled or ran out of time. */
   abortedAt: number | undefined;
   private entries = 0;
+  private deferred: (() => void)[] | undefined;
+  private wake!: () => void;
 
   constructor(
     readonly settings: Settings,
@@ -60,13 +62,29 @@ export class Run {
     this.crash = setup.crash;
     this.mask = setup.plan.createMask?.();
     this.mask?.notice(setup.input);
+    void new Promise<void>((resolve) => (this.wake = resolve)).then(() => {
+      const actions = this.deferred!;
+      this.deferred = undefined;
+      for (const action of actions) action();
+    });
   }
 
   cancel(reason?: unknown): void {
     if (this.scope.abortedBy) return;
     const options = { code: 'CANCELLED', cause: reason };
     this.cancelledBy = this.conceal(new StepExecutionException('The run was cancelled', options));
+    this.deferred = [];
     this.abort(this.cancelledBy);
+    this.wake();
+  }
+
+  /**
+   * `cancel` is called in somebody else's async context. What follows from it, compensations
+   * above all, has to run in the run's own, which only a reaction set up at its start still has.
+   */
+  inOwnContext(action: () => void): void {
+    if (this.deferred) this.deferred.push(action);
+    else action();
   }
 
   abort(reason: FlowError): void {

@@ -1,6 +1,7 @@
 import type { StepCall } from '../contracts.js';
 import type { DataRecord } from '../values/data.js';
 import { lend } from '../values/lend.js';
+import { EMPTY } from '../values/ownership.js';
 import type { Leaf } from './leaf.js';
 import { ORIGIN, type RunOrigin } from './origin.js';
 import type { Run } from './run.js';
@@ -17,6 +18,23 @@ export function idempotencyKey(run: Run, path: string, undo: boolean, refusals: 
   return [...groups, variant + hex.slice(17, 20), hex.slice(20, 32)].join('-');
 }
 
+const LAZY_KEYS: readonly (string | symbol)[] = ['signal', 'idempotencyKey'];
+
+/**
+ * The two lazy fields have to be own properties, so that `{ ...call }` keeps them: a key that went
+ * missing in a spread could charge a card twice. A proxy does that at a tenth of the cost of
+ * defining them on each call.
+ */
+const AS_OWN_FIELDS: ProxyHandler<Call> = {
+  get: (call, key) => call[key as keyof Call],
+  set: () => false,
+  ownKeys: (call) => [...Reflect.ownKeys(call), ...LAZY_KEYS],
+  getOwnPropertyDescriptor: (call, key) =>
+    LAZY_KEYS.includes(key)
+      ? { get: () => call[key as keyof Call], enumerable: true, configurable: true }
+      : Reflect.getOwnPropertyDescriptor(call, key),
+};
+
 export class Call implements StepCall {
   declare readonly runId: string;
   declare readonly flowName: string;
@@ -25,28 +43,10 @@ export class Call implements StepCall {
   declare readonly attempt: number;
   declare readonly undoes: string | undefined;
   declare readonly attributes: DataRecord;
-  declare readonly signal: AbortSignal;
-  declare readonly idempotencyKey: string;
   readonly #run: Run;
   readonly #refusals: number;
   #controller: AbortController | undefined;
   #key: string | undefined;
-
-  // Both are costly and often unused, hence lazy. They are own properties so that `{ ...call }`
-  // keeps them: a key that went missing in a spread could charge a card twice.
-  static readonly #signal: PropertyDescriptor = {
-    enumerable: true,
-    get(this: Call) {
-      return (this.#controller ??= new AbortController()).signal;
-    },
-  };
-  static readonly #idempotencyKey: PropertyDescriptor = {
-    enumerable: true,
-    get(this: Call) {
-      const undo = this.undoes !== undefined;
-      return (this.#key ??= idempotencyKey(this.#run, this.path, undo, this.#refusals));
-    },
-  };
 
   constructor(leaf: Leaf) {
     const { run } = leaf.frame;
@@ -58,16 +58,29 @@ export class Call implements StepCall {
     this.path = leaf.path;
     this.attempt = leaf.attempt;
     this.undoes = leaf.undoes;
-    this.attributes = lend(run.attributes, run.values);
-    Object.defineProperty(this, 'signal', Call.#signal);
-    Object.defineProperty(this, 'idempotencyKey', Call.#idempotencyKey);
+    this.attributes = run.attributes === EMPTY ? EMPTY : lend(run.attributes, run.values);
+  }
+
+  // Both are costly to make, and often unused.
+  get signal(): AbortSignal {
+    return (this.#controller ??= new AbortController()).signal;
+  }
+
+  get idempotencyKey(): string {
+    const undo = this.undoes !== undefined;
+    return (this.#key ??= idempotencyKey(this.#run, this.path, undo, this.#refusals));
   }
 
   get [ORIGIN](): RunOrigin {
     return this.#run.origin;
   }
 
-  static abort(call: Call, reason: Error): void {
-    (call.#controller ??= new AbortController()).abort(reason);
+  /** What the operation gets. */
+  view(): StepCall {
+    return new Proxy(this, AS_OWN_FIELDS);
+  }
+
+  abort(reason: Error): void {
+    (this.#controller ??= new AbortController()).abort(reason);
   }
 }

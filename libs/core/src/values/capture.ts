@@ -4,7 +4,7 @@ import { limitMessage, type Limits } from '../limits.js';
 import { copyBytes, guard, isBytes, partsOf } from './builtins.js';
 import { classNameOf, isRecord, setKey, tagOf, type DataRecord } from './data.js';
 import { isReference, join, LEVEL, MARKER, Marker, MUTABLE, NOT_OWNED } from './ownership.js';
-import { own, REFERENCE, stamp, TOO_DEEP, traitsOf } from './ownership.js';
+import { own, RECORD, REFERENCE, stamp, TOO_DEEP, traitsOf } from './ownership.js';
 
 export interface ValuePolicy {
   readonly limits: Limits;
@@ -28,6 +28,12 @@ export function capture(value: unknown, policy: ValuePolicy): unknown {
   return isUsable(traitsOf(value), 0, policy) ? value : new Copier(policy).copy(value);
 }
 
+/** The usual case, told in one look: an owned record that holds no marker. */
+export function isSoundRecord(value: unknown, policy: ValuePolicy): value is DataRecord {
+  const traits = traitsOf(value);
+  return (traits & (RECORD | MARKER)) === RECORD && isUsable(traits, 0, policy);
+}
+
 function isUsable(traits: number, depth: number, policy: ValuePolicy): boolean {
   if (traits === NOT_OWNED || (traits & REFERENCE && policy.stored)) return false;
   return depth + Math.floor(traits / LEVEL) <= policy.limits.maxValueDepth;
@@ -41,6 +47,9 @@ export function valueTypeOf(value: object, policy: ValuePolicy): ValueType | und
   }
   return nearest;
 }
+
+const isPlainPrimitive = (value: unknown): boolean =>
+  typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
 
 class Copier {
   private readonly ancestors: object[] = [];
@@ -134,7 +143,8 @@ class Copier {
     let contents = 0;
     let holes = 0;
     for (let index = 0; index < list.length; index++) {
-      const item = this.copy(list[index]);
+      const given = list[index];
+      const item = isPlainPrimitive(given) ? given : this.copy(given);
       if (item === undefined && !(index in list) && ++holes > MOST_HOLES) {
         throw new RangeError(`a list of length ${list.length} is mostly holes; use a Map`);
       }
@@ -147,12 +157,14 @@ class Copier {
   private copyFields(record: DataRecord): DataRecord {
     const copy = {};
     let contents = 0;
-    for (const key of Object.keys(record)) {
-      const field = this.copy(record[key]);
-      contents = join(contents, traitsOf(field));
+    for (const key in record) {
+      // Written so that V8 needs neither a list of the keys nor a look-up for each.
+      if (!Object.prototype.hasOwnProperty.call(record, key)) continue;
+      let field = record[key];
+      if (!isPlainPrimitive(field)) contents = join(contents, traitsOf((field = this.copy(field))));
       setKey(copy, key, field);
     }
-    return own(copy, contents);
+    return own(copy, contents | RECORD);
   }
 }
 

@@ -6,7 +6,9 @@ export const MUTABLE = 1;
 export const MARKER = 2;
 export const TOO_DEEP = 4;
 export const REFERENCE = 8;
-export const LEVEL = 16;
+/** The value itself is a record. Unlike the others, a container does not inherit this flag. */
+export const RECORD = 16;
+export const LEVEL = 32;
 export const NOT_OWNED = -1;
 
 class Host {
@@ -59,7 +61,7 @@ export function traitsOf(value: unknown): number {
 
 /** The traits of a container that holds both. */
 export function join(traits: number, other: number): number {
-  return ((traits | other) & (LEVEL - 1)) | (Math.max(traits, other) & -LEVEL);
+  return ((traits | other) & (RECORD - 1)) | (Math.max(traits, other) & -LEVEL);
 }
 
 export function stamp<Value extends object>(value: Value, traits: number): Value {
@@ -79,10 +81,10 @@ export function seal(record: DataRecord): DataRecord {
     if (traits === NOT_OWNED) return Object.freeze(record);
     if (traits !== 0) contents = join(contents, traits);
   }
-  return own(record, contents);
+  return own(record, contents | RECORD);
 }
 
-export const EMPTY: DataRecord = own({}, 0);
+export const EMPTY: DataRecord = own({}, RECORD);
 
 /** Stands in the trace for what cannot be data. */
 export class Marker {

@@ -17,7 +17,8 @@ export function findOperation(module: object, name: string): Operation | undefin
   for (let holder: object | null = module; holder; holder = parentOf(holder)) {
     const found = Object.getOwnPropertyDescriptor(holder, name);
     if (!found) continue;
-    const isMethod = typeof found.value === 'function' && !isBuiltInPrototype(holder);
+    const isMethod =
+      typeof found.value === 'function' && (holder === module || !isBuiltInPrototype(holder));
     return isMethod ? (found.value as Operation) : undefined;
   }
   return undefined;

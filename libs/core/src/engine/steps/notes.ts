@@ -52,7 +52,7 @@ export function* noteError(
   };
   const outcome = yield* run.journal.record(note, lazily(fail));
   const entry = applyOutcome(frame, outcome);
-  run.events.emit('StepEnd', entry.endTime, note, { startTime: entry.startTime, entry });
+  run.events.attemptEnded(note, entry);
   if (outcome.decision === 'proceed') return undefined;
   const slots = [...(inner?.slots ?? []), note];
   return { error: outcome.error ?? error, step: inner?.step ?? note, slots };

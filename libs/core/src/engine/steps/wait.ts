@@ -6,6 +6,7 @@ import { EMPTY, seal } from '../../values/ownership.js';
 import { evaluateInput, evaluateValue, HALTED, wrongValue, type Frame } from '../frame.js';
 import type { Awaited } from '../journal.js';
 import { Leaf, type Settled } from '../leaf.js';
+import { CallbackWatcher } from '../scope.js';
 import type { Task } from '../task.js';
 
 /** Gives a signal's payload, `undefined` when the time came, or `HALTED`. */
@@ -13,14 +14,14 @@ function wait(frame: Frame, awaited: Awaited): Promise<DataRecord | undefined | 
   const { scope, run } = frame;
   if (scope.halted) return Promise.resolve(HALTED);
   return new Promise((resolve) => {
-    const onHalt = () => {
-      scope.unwatch(onHalt);
+    const onHalt = new CallbackWatcher(() => {
+      onHalt.unwatch();
       cancel();
       resolve(HALTED);
-    };
+    });
     scope.watch(onHalt);
     const cancel = run.journal.wait(awaited, (payload) => {
-      scope.unwatch(onHalt);
+      onHalt.unwatch();
       resolve(payload);
     });
   });
