@@ -1,0 +1,73 @@
+import 'reflect-metadata';
+import { Module, type DynamicModule, type ModuleMetadata } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { BareFlowModule, Operation, StepModule } from 'bareflow';
+import type { FlowDefinition, FlowResult } from 'bareflow';
+import { check, STEPS } from './measure.js';
+
+@StepModule('counter')
+export class CounterSteps {
+  @Operation()
+  async increment({ n }: { n: number }) {
+    return { n: n + 1 };
+  }
+
+  @Operation()
+  async carry({ n, order }: { n: number; order: unknown }) {
+    return { n: n + 1, order };
+  }
+}
+
+@Module({})
+class AppModule {}
+
+export const NEST_OPTIONS = { logger: ['error' as const, 'warn' as const], abortOnError: false };
+
+export const appModule = (
+  flows: FlowDefinition[],
+  { imports = [], providers = [] }: ModuleMetadata = {},
+): DynamicModule => ({
+  module: AppModule,
+  imports: [BareFlowModule.forRoot({ flows }), ...imports],
+  providers: [CounterSteps, ...providers],
+});
+
+export const boot = (flows: FlowDefinition[], more?: ModuleMetadata) =>
+  NestFactory.createApplicationContext(appModule(flows, more), NEST_OPTIONS);
+
+export const counterStep = (name: string, from = 'n', to = 'n') => ({
+  name,
+  module: 'counter',
+  operation: 'increment',
+  input: { n: `\${${from}}` },
+  output: { [to]: '${n}' },
+});
+
+export const BASE_FLOW = {
+  name: 'base',
+  steps: Array.from({ length: STEPS }, (_, index) => counterStep(`step${index}`)),
+  output: { n: '${n}' },
+} satisfies FlowDefinition;
+
+/** Calls one step for each of `items`. */
+export const loopFlow = (concurrency?: number): FlowDefinition => ({
+  name: 'loop',
+  steps: [
+    {
+      name: 'each',
+      forEach: {
+        items: '${items}',
+        concurrency,
+        steps: [counterStep('add', 'item', 'sum')],
+        collect: { sums: '${sum}' },
+      },
+    },
+  ],
+  output: { sums: '${sums}' },
+});
+
+/** The `n` of a run's output, once its trace is known to be whole. */
+export function tracedN({ trace, output }: FlowResult, entries = STEPS): unknown {
+  check('the number of trace entries', trace.entries.length, entries);
+  return output.n;
+}

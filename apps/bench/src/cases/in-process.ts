@@ -1,0 +1,97 @@
+import { figureRow, ratioRow, type Case, type Entrant } from '../harness/case.js';
+import { summarize } from '../harness/statistics.js';
+
+const PEERS = ['rudderstack', 'flowed', 'flowcraft'] as const;
+const FORMS = ['plain', 'subscribed', 'withOrder'] as const;
+
+export const inProcess: Case = {
+  name: 'in-process',
+  entrants(site) {
+    const millis = site.size(500, 20);
+    return [
+      ...FORMS.map((form): Entrant => ({
+        name: form,
+        kind: 'execute',
+        settings: { form, millis },
+      })),
+      ...PEERS.map((kind): Entrant => ({ name: kind, kind, peer: true, settings: { millis } })),
+    ];
+  },
+  rows(series) {
+    const speed = (name: string) => series(name, 'runsPerSecond');
+    const [fastest = PEERS[0], ...slower] = PEERS.filter((name) => speed(name).length > 0).sort(
+      (one, other) => summarize(speed(other)).median - summarize(speed(one)).median,
+    );
+    const row = (title: string, form: string, against: string, atLeast?: number) =>
+      ratioRow({
+        title,
+        unit: 'runs/s',
+        ours: speed(form),
+        against,
+        theirs: speed(against),
+        target: atLeast ? { atLeast } : undefined,
+      });
+    return [
+      row('In process, full trace', 'plain', fastest, 2),
+      ...slower.map((peer) => row('In process, full trace', 'plain', peer)),
+      row('With a subscriber on every event', 'subscribed', fastest, 1),
+      ratioRow({
+        title: 'With a 1 KB order through every step',
+        unit: 'µs a run',
+        ours: series('withOrder', 'microsPerRun'),
+        against: 'without',
+        theirs: series('plain', 'microsPerRun'),
+        target: { atMost: 2 },
+      }),
+    ];
+  },
+};
+
+/** Compares a run of `length` steps with one a tenth as long. */
+function scaling(name: string, shape: 'chain' | 'loop', length: number, noun: string): Case {
+  const sized = (count: number) => `${count.toLocaleString('en-US')} ${noun}`;
+  return {
+    name,
+    entrants(site) {
+      const steps = site.size(length, 200);
+      const shared = { shape, millis: site.size(300, 10) };
+      // Both sides weigh the same number of steps.
+      return [
+        { name: 'short', kind: 'longRun', settings: { ...shared, steps: steps / 10, held: 10 } },
+        { name: 'long', kind: 'longRun', settings: { ...shared, steps, held: 1 } },
+      ];
+    },
+    rows(series) {
+      const row = (what: string, figure: string, unit: string) =>
+        ratioRow({
+          title: `${sized(length)}: ${what}`,
+          unit,
+          ours: series('long', figure),
+          against: sized(length / 10),
+          theirs: series('short', figure),
+          target: { atLeast: 1 / 1.5, atMost: 1.5 },
+        });
+      return [row('time', 'microsPerStep', 'µs a step'), row('memory', 'bytesPerStep', 'B a step')];
+    },
+  };
+}
+
+export const steps = scaling('steps', 'chain', 10_000, 'steps');
+export const forEach = scaling('for-each', 'loop', 100_000, '`forEach` items');
+
+export const million: Case = {
+  name: 'million',
+  once: true,
+  entrants: (site) => [{ name: 'ours', kind: 'heap', settings: { runs: site.size(1e6, 1000) } }],
+  rows(series) {
+    const warm = series('ours', 'warmMegabytes');
+    return [
+      figureRow({
+        title: 'One million runs: growth of the heap',
+        unit: 'MB',
+        ours: series('ours', 'highestMegabytes').map((highest, round) => highest - warm[round]!),
+        target: { atMost: 1 },
+      }),
+    ];
+  },
+};

@@ -1,0 +1,18 @@
+import type { Case } from '../harness/case.js';
+import { bullmq, latency, postgres, sqlite, waiting } from './durable.js';
+import { forEach, inProcess, million, steps } from './in-process.js';
+import { http, verifier } from './tools.js';
+
+export const CASES: readonly Case[] = [
+  inProcess,
+  steps,
+  forEach,
+  million,
+  postgres,
+  bullmq,
+  latency,
+  sqlite,
+  waiting,
+  verifier,
+  http,
+];

@@ -1,0 +1,70 @@
+import type { ContenderKind, SettingsOf } from '../contenders/index.js';
+import type { Site } from './site.js';
+import { meets, ratios, summarize, type Summary, type Target } from './statistics.js';
+
+/** One process of a case. Its settings travel as JSON. */
+export type Entrant = {
+  [Kind in ContenderKind]: {
+    readonly name: string;
+    readonly kind: Kind;
+    readonly settings: SettingsOf<Kind>;
+    /** It needs the packages of apps/bench/peers. */
+    readonly peer?: boolean;
+    /** It would take CPU from the others between its turns, so it is frozen then. */
+    readonly busyWhenIdle?: boolean;
+  };
+}[ContenderKind];
+
+/** One figure of one entrant, round by round. It is empty for an entrant that was left out. */
+export type Series = (entrant: string, figure: string) => number[];
+
+export interface Case {
+  readonly name: string;
+  /** One long sample, which warms itself up, in place of rounds. */
+  readonly once?: boolean;
+  /** Default: 2. */
+  readonly warmUpRounds?: number;
+  entrants(site: Site): Entrant[] | Promise<Entrant[]>;
+  rows(series: Series): Row[];
+}
+
+export interface Row {
+  readonly title: string;
+  readonly unit: string;
+  readonly ours: Summary;
+  readonly against?: Summary & { readonly name: string };
+  readonly ratio?: Summary;
+  /** For the ratio if there is one, and otherwise for our figure. */
+  readonly target?: Target;
+  readonly met?: boolean;
+}
+
+interface Measured {
+  readonly title: string;
+  readonly unit: string;
+  readonly ours: readonly number[];
+  readonly target?: Target;
+}
+
+export function figureRow({ title, unit, ours, target }: Measured): Row {
+  const summary = summarize(ours);
+  return { title, unit, ours: summary, target, met: target && meets(summary.median, target) };
+}
+
+export function ratioRow({
+  title,
+  unit,
+  ours,
+  target,
+  against: name,
+  theirs,
+}: Measured & {
+  readonly against: string;
+  readonly theirs: readonly number[];
+}): Row {
+  const row = figureRow({ title, unit, ours });
+  if (theirs.length === 0) return row;
+  const ratio = summarize(ratios(ours, theirs));
+  const against = { name, ...summarize(theirs) };
+  return { ...row, against, ratio, target, met: target && meets(ratio.median, target) };
+}

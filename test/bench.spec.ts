@@ -1,0 +1,136 @@
+import { describe, expect, test } from '@jest/globals';
+import { BASE_FLOW, boot, counterStep } from '../apps/bench/src/app.js';
+import { ORDER, plain } from '../apps/bench/src/contenders/execute.js';
+import { inProcess } from '../apps/bench/src/cases/in-process.js';
+import { figureRow, ratioRow } from '../apps/bench/src/harness/case.js';
+import { toMarkdown } from '../apps/bench/src/harness/report.js';
+import { playRounds, seriesOf } from '../apps/bench/src/harness/rounds.js';
+import { meets, ratios, summarize } from '../apps/bench/src/harness/statistics.js';
+import { keepBusy, timeRuns } from '../apps/bench/src/measure.js';
+import { readOptions } from '../apps/bench/src/options.js';
+
+describe('statistics', () => {
+  test.each([
+    [[7], { median: 7, lowest: 7, highest: 7 }],
+    [[100, 9, 20], { median: 20, lowest: 9, highest: 100 }],
+    [[4, 1000, -1, 2], { median: 3, lowest: -1, highest: 1000 }],
+  ])('the summary of %j', (values, summary) => {
+    expect(summarize(values)).toEqual(summary);
+  });
+
+  test.each([[[]], [[1, NaN]], [[Infinity]]])('%p has no summary', (values) => {
+    expect(() => summarize(values)).toThrow('needs finite figures');
+  });
+
+  test('ratios pair each round with the same round', () => {
+    expect(ratios([10, 3], [5, 6])).toEqual([2, 0.5]);
+    expect(() => ratios([1, 2], [1])).toThrow('2 rounds cannot be paired with 1');
+  });
+
+  test('a target includes its bounds', () => {
+    const verdicts = [0.9, 1, 2, 2.1].map((value) => meets(value, { atLeast: 1, atMost: 2 }));
+    expect(verdicts).toEqual([false, true, true, false]);
+  });
+});
+
+describe('the table', () => {
+  test('shows medians, spreads and verdicts', () => {
+    const speed = { title: 'A', unit: 'runs/s', ours: [1000, 3000, 12345], against: 'peer' };
+    const table = toMarkdown([
+      ratioRow({ ...speed, theirs: [1000, 2000, 2469], target: { atLeast: 2 } }),
+      ratioRow({ ...speed, theirs: [], target: { atLeast: 2 } }),
+      figureRow({ title: 'B', unit: 'MB', ours: [0.25], target: { atMost: 1 } }),
+    ]);
+    expect(table.replace(/ +/g, ' ').split('\n').slice(2)).toEqual([
+      '| A | 3,000 runs/s (1,000–12,300) | peer: 2,000 (1,000–2,470) | 1.5× (1–5) | ≥ 2× | NOT MET |',
+      '| A | 3,000 runs/s (1,000–12,300) | | | | |',
+      '| B | 0.25 MB | | | ≤ 1 MB | met |',
+    ]);
+  });
+
+  test('holds us to the fastest peer, whichever that is', () => {
+    const speeds = {
+      plain: 90,
+      subscribed: 60,
+      withOrder: 40,
+      rudderstack: 10,
+      flowed: 50,
+      flowcraft: 20,
+    };
+    const samples = Object.entries(speeds).map(([name, runsPerSecond]) => [
+      name,
+      [{ runsPerSecond, microsPerRun: 1e6 / runsPerSecond }],
+    ]);
+    const judged = inProcess
+      .rows(seriesOf(Object.fromEntries(samples)))
+      .filter((row) => row.target);
+    expect(judged.map(({ against, met }) => [against.name, met])).toEqual([
+      ['flowed', false],
+      ['flowed', true],
+      ['without', false],
+    ]);
+  });
+});
+
+describe('measuring', () => {
+  test('each round begins with the next contender', async () => {
+    let turn = 0;
+    const players = ['a', 'b', 'c'].map((name) => ({
+      name,
+      sample: async () => ({ turn: turn++ }),
+    }));
+    const series = seriesOf(await playRounds(players, 2));
+    expect(['a', 'b', 'c'].map((name) => series(name, 'turn'))).toEqual([
+      [0, 5],
+      [1, 3],
+      [2, 4],
+    ]);
+    expect(() => series('a', 'speed')).toThrow('a gave no figure for speed');
+  });
+
+  test('the given number of calls is under way at once', async () => {
+    let [underWay, most] = [0, 0];
+    const call = async () => {
+      most = Math.max(most, ++underWay);
+      await Promise.resolve();
+      underWay--;
+    };
+    expect(await keepBusy(5, (begun) => begun < 23, call)).toBe(23);
+    expect([most, underWay]).toEqual([5, 0]);
+  });
+
+  test('one wrong result among many fails the sample', async () => {
+    const run = async (n) => (n === 77 ? n : n + 10);
+    await expect(timeRuns(run, { millis: Infinity, atOnce: 5 })).rejects.toThrow(
+      'Wrong result: n is 77, but must be 87',
+    );
+  });
+
+  async function sampleOf(steps) {
+    const app = await boot([{ ...BASE_FLOW, steps }]);
+    return timeRuns(plain(app), { millis: 0 }).finally(() => app.close());
+  }
+
+  test('a real run passes only with the right output and trace', async () => {
+    const { steps } = BASE_FLOW;
+    expect(await sampleOf(steps)).toMatchObject({ runs: 1 });
+    await expect(sampleOf(steps.with(4, { ...steps[4], output: {} }))).rejects.toThrow(
+      'n is 9, but must be 10',
+    );
+    await expect(sampleOf([...steps, { ...counterStep('more'), output: {} }])).rejects.toThrow(
+      'the number of trace entries is 11, but must be 10',
+    );
+  });
+
+  test('the order is 1 KB', () => {
+    expect(JSON.stringify(ORDER).length / 1000).toBeCloseTo(1, 1);
+  });
+});
+
+test.each([
+  [['sqlight'], 'There is no case "sqlight". The cases are in-process, '],
+  [['--rounds', '0'], '--rounds must be a whole number from 1, but is "0"'],
+  [['--fast'], "Unknown option '--fast'"],
+])('the arguments %j are refused', (args, message) => {
+  expect(() => readOptions(args)).toThrow(message);
+});
