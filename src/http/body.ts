@@ -4,7 +4,7 @@ import { describeValue, isRecord } from '../../libs/core/src/internal.js';
 import { rawRequest, type HttpRequest } from './exchange.js';
 import { Refusal } from './problem.js';
 
-type Body = { readonly value?: object; readonly refusal?: Refusal };
+type Body = { readonly value?: object; readonly bytes?: Buffer; readonly refusal?: Refusal };
 
 const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
 const OTHER_CHARSET = /;\s*charset\s*=\s*(?!\s|"?utf-?8\b)/i;
@@ -50,9 +50,9 @@ async function parse(headers: IncomingHttpHeaders, stream: Readable, most: numbe
     if (size === 0) return {};
     const refusal = checkType(headers) ?? (size > most ? tooLarge(most) : undefined);
     if (refusal) return refusal;
-    return checkValue(
-      JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks))),
-    );
+    const bytes = Buffer.concat(chunks);
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    return { ...checkValue(JSON.parse(text)), bytes };
   } catch {
     // The parser's message quotes the text, which may hold a secret.
     return refused(400, 'MALFORMED_BODY', 'The body is not complete and valid JSON in UTF-8');
@@ -67,7 +67,8 @@ export async function takeBody(
 ): Promise<void> {
   const body = await parse(request.headers, stream, most);
   bodies.set(rawRequest(request), body);
-  request.body = body.value;
+  // For guards, which may check a signature.
+  Object.assign(request, { body: body.value, rawBody: body.bytes });
 }
 
 /** `undefined` for a request without a body. */

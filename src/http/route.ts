@@ -80,7 +80,6 @@ function describe(handler: object, path: string, description: RouteDescription):
   );
   Reflect.defineMetadata('swagger/apiParameters', [...inPath, ...optional], handler);
   Reflect.defineMetadata('swagger/apiResponse', Object.fromEntries(responses), handler);
-  Reflect.defineMetadata('swagger/apiUseTags', ['bareflow'], handler);
 }
 
 /** A route beneath the module's `path`, with its entry in the app's OpenAPI document. */
@@ -92,9 +91,9 @@ export function Route(
   return (target, key, descriptor) => {
     (method === 'GET' ? Get : Post)(path)(target, key, descriptor);
     describe(descriptor.value as object, path, description);
-    if (method !== 'POST') return;
     const owner = target.constructor as Type;
-    Reflect.defineMetadata(POST_PATHS, [...postPathsOf(owner), path], owner);
+    Reflect.defineMetadata('swagger/apiUseTags', ['bareflow'], owner);
+    if (method === 'POST') Reflect.defineMetadata(POST_PATHS, [...postPathsOf(owner), path], owner);
   };
 }
 

@@ -11,7 +11,7 @@ import { tempFile } from '../support/durable.js';
 export const PLATFORMS = ['express', 'fastify'];
 
 // Fastify's middleware plugin require()s an ES module, which jest cannot do before Node 24.
-async function fastifyAdapter(options) {
+export async function fastifyAdapter(options) {
   const middie = createRequire(import.meta.url).resolve('@fastify/middie');
   const path = createRequire(middie).resolve('path-to-regexp');
   const loaded = await import(path);
@@ -22,7 +22,11 @@ async function fastifyAdapter(options) {
 
 const open = new Set();
 afterEach(async () => {
-  for (const app of open) await app.close();
+  for (const app of open) {
+    // After an abort, fetch opens a spare connection that the server would wait for.
+    app.getHttpServer().closeAllConnections();
+    await app.close();
+  }
   open.clear();
 });
 

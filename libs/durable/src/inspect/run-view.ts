@@ -170,7 +170,9 @@ export class RunView {
     }
     this.rows = toRows(this.records);
     const entries: StepTraceEntry[] = (this.entries = []);
-    const onEvent = (event: FlowEvent) => void ('entry' in event && entries.push(event.entry));
+    const onEvent = (event: FlowEvent) => {
+      if ('entry' in event) entries.push(event.entry);
+    };
     const settings = { ...services.interpreter.settings, listener: { onEvent } };
     this.playback = new Playback(settings, services.codec, history);
     this.playback.journal.quiet = false;
