@@ -92,7 +92,7 @@ const MIGRATIONS: readonly ((types: (typeof TYPES)[Dialect['name']]) => string[]
     `create index bareflow_contest_rounds_started
       on bareflow_contest_rounds (contest, start_time, execution_id)`,
     `create index bareflow_contest_rounds_best on bareflow_contest_rounds
-      (contest, team_id, score desc, round, team_order, start_time, execution_id)`,
+      (contest, team_id, score desc, round, team_order)`,
   ],
 ];
 

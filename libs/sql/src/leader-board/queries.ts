@@ -8,24 +8,37 @@ const BEST_FIRST = sql`score desc, round, team_order, start_time, execution_id, 
 const and = (column: string, value: string | undefined) =>
   value === undefined ? sql`` : sql`and ${sql.ref(column)} = ${value}`;
 
-/** Ranks the keys alone, so that only the bodies asked for are read. */
-const withBodies = (contest: string, keys: unknown, limit: number) => sql`
-  select r.* from (select * from (${keys}) bests order by ${BEST_FIRST} limit ${limit}) chosen
-  cross join bareflow_contest_rounds r
-  where r.contest = ${contest} and r.execution_id = chosen.execution_id
-    and r.team_id = chosen.team_id and r.round = chosen.round
-  order by r.score desc, r.round, r.team_order, r.start_time, r.execution_id, r.team_id`;
+/** Without the `|| ''`, SQLite would walk the whole contest by team to save itself a sort. */
+const bestKeysIn = (contest: string, executionId: string) => sql`
+  select execution_id, team_id, round from (
+    select execution_id, team_id, round,
+      row_number() over (partition by team_id || '' order by ${BEST_FIRST}) as nth
+    from bareflow_contest_rounds where contest = ${contest} and execution_id = ${executionId}
+  ) numbered where nth = 1`;
 
-export const bestRounds = (contest: string, executionId: string | undefined, limit: number) =>
-  withBodies(
-    contest,
-    sql`select * from (
-      select score, round, team_order, start_time, execution_id, team_id,
-        row_number() over (partition by team_id order by ${BEST_FIRST}) as nth
-      from bareflow_contest_rounds where contest = ${contest} ${and('execution_id', executionId)}
-    ) numbered where nth = 1`,
-    limit,
-  );
+/** Hops through the index from team to team, so that its cost does not grow with the history. */
+function bestKeysEver(contest: string) {
+  const rounds = sql`from bareflow_contest_rounds where contest = ${contest}`;
+  const best = sql`${rounds} and team_id = teams.id order by ${BEST_FIRST} limit 1`;
+  return sql`
+    with recursive teams (id) as (
+      select min(team_id) ${rounds}
+      union all
+      select (select min(team_id) ${rounds} and team_id > teams.id) from teams where id is not null
+    )
+    select (select execution_id ${best}) as execution_id, id as team_id,
+      (select round ${best}) as round
+    from teams where id is not null`;
+}
+
+export const bestRounds = (contest: string, executionId: string | undefined, limit: number) => sql`
+  select * from (
+    select r.*
+    from (${executionId === undefined ? bestKeysEver(contest) : bestKeysIn(contest, executionId)}) k
+    cross join bareflow_contest_rounds r
+    where r.contest = ${contest} and r.execution_id = k.execution_id
+      and r.team_id = k.team_id and r.round = k.round
+  ) bests order by ${BEST_FIRST} limit ${limit}`;
 
 /** A win depends on the other teams, so one team is picked out only after the ranking. */
 export const teamTotals = (contest: string, teamId: string | undefined, limit: number) => sql`
