@@ -23,6 +23,8 @@ export interface Problem {
 /** `GET api/meta` */
 export interface Meta {
   readonly readOnly: boolean;
+  /** Present in an app that has `ContestModule`. */
+  readonly contests?: true;
 }
 
 export interface FlowSummary {

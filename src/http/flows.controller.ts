@@ -4,6 +4,7 @@ import { FlowRuns } from '../../libs/durable/src/index.js';
 import { hasEnded, RunInspector } from '../../libs/durable/src/internal.js';
 import type { FlowList, Meta, StartedRun } from './api.js';
 import { bodyOf } from './body.js';
+import { CONTESTS, type Contests } from './contests.controller.js';
 import { idempotencyKey, rawResponse, readQuery, sendJson } from './exchange.js';
 import type { HttpRequest, HttpResponse } from './exchange.js';
 import { FlowCatalog } from './flow-catalog.js';
@@ -28,14 +29,19 @@ export class BareFlowFlowsController {
     @Inject(FlowRuns) private readonly runs: FlowRuns,
     @Inject(RunInspector) private readonly inspector: RunInspector,
     @Inject(OpenResponses) private readonly open: OpenResponses,
+    @Inject(CONTESTS) private readonly contests: Contests | null,
   ) {}
 
   @Route('GET', 'api/meta', {
-    summary: 'Say whether the API is read-only',
+    summary: 'Say whether the API is read-only, and whether it has contests',
     answers: { 200: 'The mode' },
   })
   meta(@Res() response: HttpResponse): void {
-    sendJson(response, 200, { readOnly: this.settings.readOnly } satisfies Meta);
+    const meta: Meta = {
+      readOnly: this.settings.readOnly,
+      ...(this.contests && { contests: true }),
+    };
+    sendJson(response, 200, meta);
   }
 
   @Route('GET', 'api/flows', { summary: 'List the flows', answers: { 200: 'The flows, by name' } })

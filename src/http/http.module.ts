@@ -5,6 +5,7 @@ import { RunInspector, type DurableHost } from '../../libs/durable/src/internal.
 import { DURABLE_HOST } from '../durable/tokens.js';
 import { BareFlowActionsController } from './actions.controller.js';
 import { consoleController, routeFinalSlash } from './console.controller.js';
+import { BareFlowContestsController, contestsProvider } from './contests.controller.js';
 import { FlowCatalog } from './flow-catalog.js';
 import { BareFlowFlowsController } from './flows.controller.js';
 import { OpenResponses } from './open-responses.js';
@@ -71,10 +72,11 @@ export class FlowHttpModule implements NestModule {
   static forRoot(options: FlowHttpOptions): DynamicModule {
     const settings = resolveHttpSettings(options);
     const page = consoleController();
+    const contests = mount(BareFlowContestsController, settings);
     return {
       module: FlowHttpModule,
       imports: settings.imports,
-      controllers: [...API_CONTROLLERS, page].map((each) => mount(each, settings)),
+      controllers: [contests, ...[...API_CONTROLLERS, page].map((each) => mount(each, settings))],
       providers: [
         { provide: HTTP_SETTINGS, useFactory: () => settings },
         { provide: CONSOLE_CONTROLLER, useFactory: () => page },
@@ -84,6 +86,7 @@ export class FlowHttpModule implements NestModule {
           inject: [{ token: DURABLE_HOST, optional: true }],
           useFactory: (host?: DurableHost) => new RunInspector(requireHost(host)),
         },
+        contestsProvider(contests),
         FlowCatalog,
         OpenResponses,
       ],

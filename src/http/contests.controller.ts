@@ -1,0 +1,161 @@
+import { Inject, Injectable, Req, Res, type Provider, type Type } from '@nestjs/common';
+import type { LeaderBoard } from '../../libs/contest/src/leader-board/index.js';
+import type { ExecutionPosition, Ranking } from '../../libs/contest/src/leader-board/store.js';
+import { describeValue, suggestName } from '../../libs/core/src/internal.js';
+import type { ContestDefinition, ContestDetail, ContestList } from './contests-api.js';
+import type { ExecutionDetail, Place } from './contests-api.js';
+import { readQuery, sendJson, wholeNumber } from './exchange.js';
+import type { HttpRequest, HttpResponse } from './exchange.js';
+import { invalidRequest, Refusal } from './problem.js';
+import { query, Route } from './route.js';
+
+/** What `ContestModule` provides. Its token is not imported, so that contests stay unloaded. */
+const PROVIDED = Symbol.for('bareflow.contests');
+/** The same within this module, or `null` in an app without contests. */
+export const CONTESTS = Symbol('bareflow http contests');
+
+export interface Contests {
+  readonly leaderBoard: LeaderBoard;
+  definitions(): readonly ContestDefinition[];
+}
+
+const USUAL_EXECUTIONS = 20;
+const USUAL_ROUNDS = 100;
+const LARGEST_PAGE = 200;
+
+const toPlace = ({
+  contest: _contest,
+  submission: _submission,
+  metrics: _metrics,
+  feedback: _feedback,
+  ...place
+}: Ranking): Place => place;
+
+const toCursor = ({ startTime, executionId }: ExecutionPosition) =>
+  Buffer.from(JSON.stringify([startTime, executionId])).toString('base64url');
+
+function readCursor(cursor: string | undefined): ExecutionPosition | undefined {
+  if (cursor === undefined) return undefined;
+  try {
+    const text = Buffer.from(cursor, 'base64url').toString();
+    const [startTime, executionId] = JSON.parse(text) as [number, unknown];
+    if (Number.isFinite(startTime) && typeof executionId === 'string')
+      return { startTime, executionId };
+  } catch {
+    // Refused below, like any other text that is no cursor.
+  }
+  const message = `cursor must be the nextCursor of an earlier page, but is ${describeValue(cursor)}`;
+  throw invalidRequest('cursor', message);
+}
+
+@Injectable()
+export class BareFlowContestsController {
+  constructor(@Inject(CONTESTS) private readonly contests: Contests) {}
+
+  @Route('GET', 'api/contests', {
+    summary: 'List the contests',
+    answers: { 200: 'The contests, by name' },
+  })
+  list(@Res() response: HttpResponse): void {
+    const contests = [...this.contests.definitions()].sort((one, other) =>
+      one.contest < other.contest ? -1 : 1,
+    );
+    const { saves } = this.contests.leaderBoard;
+    sendJson(response, 200, { saves, contests } satisfies ContestList);
+  }
+
+  @Route('GET', 'api/contests/:name', {
+    summary: "Show a contest's leader board, with a page of its executions",
+    parameters: [
+      query('limit', 'integer', 'The most executions on the page'),
+      query('cursor', 'string', 'The nextCursor of the page before'),
+    ],
+    answers: {
+      200: 'Its definition, rankings, team performance and executions, newest first',
+      400: 'The limit or the cursor is refused',
+      404: 'There is no such contest',
+    },
+  })
+  async show(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
+    const given = readQuery(request, ['limit', 'cursor']);
+    const limit = wholeNumber('limit', given.limit, 1, LARGEST_PAGE) ?? USUAL_EXECUTIONS;
+    const after = readCursor(given.cursor);
+    const definition = this.#named(request.params.name!);
+    const board = this.contests.leaderBoard;
+    const [rankings, performance, found] = board.saves
+      ? await Promise.all([
+          board.getRankings(definition.contest),
+          board.getTeamPerformance(definition.contest),
+          board.listExecutions(definition.contest, { after, limit: limit + 1 }),
+        ])
+      : [[], [], []];
+    sendJson(response, 200, {
+      definition,
+      saves: board.saves,
+      rankings: rankings.map(toPlace),
+      performance,
+      executions: found.slice(0, limit),
+      nextCursor: found.length > limit ? toCursor(found[limit - 1]!) : null,
+    } satisfies ContestDetail);
+  }
+
+  @Route('GET', 'api/contests/:name/executions/:id', {
+    summary: 'Show an execution of a contest, with a page of its rounds',
+    parameters: [
+      query('limit', 'integer', 'The most rounds on the page'),
+      query('offset', 'integer', 'The nextOffset of the page before'),
+    ],
+    answers: {
+      200: 'Its rankings and rounds',
+      400: 'The limit or the offset is refused',
+      404: 'There is no such contest, or no saved round of the execution',
+    },
+  })
+  async execution(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
+    const given = readQuery(request, ['limit', 'offset']);
+    const limit = wholeNumber('limit', given.limit, 1, LARGEST_PAGE) ?? USUAL_ROUNDS;
+    const offset = wholeNumber('offset', given.offset, 0) ?? 0;
+    const { contest } = this.#named(request.params.name!);
+    const executionId = request.params.id!;
+    const board = this.contests.leaderBoard;
+    const rankings = board.saves ? await board.getRankings(contest, { executionId }) : [];
+    if (rankings.length === 0) {
+      const reason = board.saves ? '' : ': the leader board has no store';
+      const message = `No round of the execution ${describeValue(executionId)} is saved${reason}`;
+      throw new Refusal(404, 'EXECUTION_NOT_FOUND', message);
+    }
+    const found = await board.listRounds(contest, { executionId, offset, limit: limit + 1 });
+    sendJson(response, 200, {
+      contest,
+      executionId,
+      rankings: rankings.map(toPlace),
+      rounds: found.slice(0, limit),
+      nextOffset: found.length > limit ? offset + limit : null,
+    } satisfies ExecutionDetail);
+  }
+
+  #named(name: string): ContestDefinition {
+    const all = this.contests.definitions();
+    const found = all.find(({ contest }) => contest === name);
+    if (found) return found;
+    const names = all.map(({ contest }) => contest);
+    const message = `There is no contest ${describeValue(name)}. ${suggestName(name, names)}`;
+    throw new Refusal(404, 'CONTEST_NOT_FOUND', message);
+  }
+}
+
+/**
+ * A module's controllers are fixed before it is known whether the app has contests. If it has none,
+ * the handlers are hidden behind plain methods, in which neither Nest nor Swagger finds a route.
+ */
+export const contestsProvider = (mounted: Type): Provider => ({
+  provide: CONTESTS,
+  inject: [{ token: PROVIDED, optional: true }],
+  useFactory(contests?: Contests) {
+    if (contests) return contests;
+    for (const name of Object.getOwnPropertyNames(BareFlowContestsController.prototype)) {
+      if (name !== 'constructor') Object.assign(mounted.prototype as object, { [name]: () => {} });
+    }
+    return null;
+  },
+});
