@@ -11,6 +11,7 @@ import './styles/controls.css';
 import './styles/layout.css';
 import './styles/diagram.css';
 import './styles/timeline.css';
+import './styles/contests.css';
 
 const queries = new QueryClient({
   defaultOptions: {

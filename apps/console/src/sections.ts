@@ -1,4 +1,7 @@
-import { Activity, Workflow } from 'lucide-react';
+import { Activity, Trophy, Workflow } from 'lucide-react';
+import { ContestPage } from './contests/contest-page.js';
+import { ContestsPage } from './contests/contests-page.js';
+import { ExecutionPage } from './contests/execution-page.js';
 import { FlowPage } from './flows/flow-page.js';
 import { FlowsPage } from './flows/flows-page.js';
 import { RunPage } from './run/run-page.js';
@@ -23,6 +26,17 @@ export const SECTIONS: readonly Section[] = [
     routes: [
       { index: true, Component: FlowsPage },
       { path: ':name', Component: FlowPage },
+    ],
+  },
+  {
+    path: '/contests',
+    label: 'Contests',
+    Icon: Trophy,
+    needs: 'contests',
+    routes: [
+      { index: true, Component: ContestsPage },
+      { path: ':name', Component: ContestPage },
+      { path: ':name/executions/:id', Component: ExecutionPage },
     ],
   },
 ];

@@ -6,12 +6,13 @@ export const hasEnded = ({ status }: RunInfo) =>
   status === 'completed' || status === 'failed' || status === 'cancelled';
 
 /** `undefined` until the server has said. */
-export const useReadOnly = () =>
+export const useMeta = () =>
   useQuery({
     queryKey: ['meta'],
     queryFn: ({ signal }) => get<Meta>(apiUrl(['meta']), signal),
     staleTime: 60_000,
-  }).data?.readOnly;
+  }).data;
+export const useReadOnly = () => useMeta()?.readOnly;
 
 export const useFlows = () =>
   useQuery({

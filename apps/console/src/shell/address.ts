@@ -6,8 +6,12 @@ export const runLink = (runId: string, query: Query = {}) =>
 export const flowLink = (name: string) => `/flows/${encodeURIComponent(name)}`;
 
 /** The router's own parameters turn a name that holds the text `%2F` into another. */
-export function useLastSegment(): string {
-  const segment = useLocation().pathname.split('/').findLast(Boolean) ?? '';
+export function useLastSegment(before = 0): string {
+  const segment =
+    useLocation()
+      .pathname.split('/')
+      .filter(Boolean)
+      .at(-1 - before) ?? '';
   try {
     return decodeURIComponent(segment);
   } catch {

@@ -1,7 +1,8 @@
 import { Lock, type LucideIcon } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import { Link, NavLink, Outlet, useLocation, useRouteError, type RouteObject } from 'react-router';
-import { useReadOnly } from '../api/queries.js';
+import { useMeta, useReadOnly } from '../api/queries.js';
+import type { Meta } from '../api/types.js';
 import logo from '../logo.svg';
 import { Empty, Failure } from '../ui/states.js';
 import { Search } from './search.js';
@@ -12,11 +13,15 @@ export interface Section {
   readonly label: string;
   readonly Icon: LucideIcon;
   readonly routes: RouteObject[];
+  /** Its link is shown only in an app that says it has this. */
+  readonly needs?: keyof Meta;
 }
 
 export function Shell({ sections }: { sections: readonly Section[] }) {
   const main = useRef<HTMLElement>(null);
   const { pathname } = useLocation();
+  const meta = useMeta();
+  const offered = sections.filter(({ needs }) => !needs || meta?.[needs]);
   useEffect(() => {
     // As after loading a page, the keyboard starts at the top of what is new.
     if (!document.activeElement?.matches('input')) main.current?.focus({ preventScroll: true });
@@ -34,7 +39,7 @@ export function Shell({ sections }: { sections: readonly Section[] }) {
           <span>bareflow</span>
         </Link>
         <nav aria-label="Sections">
-          {sections.map(({ path, label, Icon }) => (
+          {offered.map(({ path, label, Icon }) => (
             <NavLink key={path} to={path}>
               <Icon /> {label}
             </NavLink>

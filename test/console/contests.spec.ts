@@ -1,0 +1,43 @@
+import { execFileSync } from 'node:child_process';
+import { expect, jest, test } from '@jest/globals';
+import { serveContests } from '../http/contest-app.js';
+import { describeInBrowser, visit } from './browser.js';
+
+jest.setTimeout(90_000);
+
+const MARKUP = '<img src=x onerror=alert(1)>';
+const region = (scope, name) => scope.getByRole('region', { name, exact: true });
+const link = (scope, name) => scope.getByRole('link', { name, exact: true });
+
+describeInBrowser("the console's contests", () => {
+  test('lead from the list to a leader board, a chart and a submission', async () => {
+    execFileSync(process.execPath, ['scripts/build-console.js']);
+    const { url, execute } = await serveContests();
+    const { executionId } = await execute(MARKUP, 'a/b %2F');
+    const { page } = await visit(url, { viewport: { width: 375, height: 800 } });
+    const overflow = () => page.evaluate('document.documentElement.scrollWidth - innerWidth');
+
+    await link(page, 'Contests').click();
+    await link(page, 'packing').click();
+    await page.getByText('No rounds yet').waitFor();
+    await page.goBack();
+    await link(page, 'a/b %2F').click();
+    const leader = region(page, 'Leader board').getByRole('row').nth(1);
+    expect(await leader.innerText()).toMatch(/^Best fit\s+1 of 1\s+80\s+80\s.*fits 120$/s);
+    expect(await overflow()).toBe(0);
+
+    await link(page, executionId).click();
+    const chart = region(page, 'Score by round').getByRole('img');
+    expect(await chart.getAttribute('aria-label')).toContain(
+      'Best fit: 62.5 in round 1, 80 in round 2, 80 in round 3.',
+    );
+    expect(await chart.locator('path').count()).toBe(9);
+    const opened = page.locator('details[open]');
+    expect(await opened.locator('summary').innerText()).toMatch(/Round 2\s+Best fit\s+Best\s+80/);
+    const submission = await region(opened, 'Submission').locator('pre').innerText();
+    expect(JSON.parse(submission)).toEqual({ boxes: 4, label: MARKUP });
+    await page.locator('summary').first().press('Enter');
+    await page.getByText(`${MARKUP} takes 8 boxes`).waitFor();
+    expect(await overflow()).toBe(0);
+  });
+});
