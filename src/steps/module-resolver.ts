@@ -5,7 +5,7 @@ import { StepExecutionException } from '../../libs/core/src/index.js';
 import type { Diagnostic, StepCall } from '../../libs/core/src/index.js';
 import { describeValue } from '../../libs/core/src/internal.js';
 import type { HealthProbe, ModuleResolver, OperationInfo } from '../../libs/runtime/src/index.js';
-import { withContract } from '../../libs/runtime/src/internal.js';
+import { moduleOf, withContract } from '../../libs/runtime/src/internal.js';
 import { describeProvider, hostRefOf, isSingleton } from '../container.js';
 import type { MethodKey } from '../method-labels.js';
 import { discoverSteps, type StepProvider } from './discover.js';
@@ -27,13 +27,13 @@ function callMethod(
 
 /** Holds only the decorated methods. */
 function operationsOf(provider: StepProvider, instance: unknown): object {
-  const operations: Record<string, unknown> = Object.create(null);
-  for (const [name, { key, info }] of provider.methods) {
-    operations[name] = withContract(`${provider.name}.${name}`, info, (input, call) =>
+  const operations = [...provider.methods].map(([name, { key, info }]) => {
+    const operation = withContract(`${provider.name}.${name}`, info, (input, call) =>
       callMethod(provider, instance, key, [input, call]),
     );
-  }
-  return operations;
+    return [name, operation] as const;
+  });
+  return moduleOf(new Map(operations));
 }
 
 async function runProbe(provider: StepProvider, key: MethodKey, signal: AbortSignal) {

@@ -20,3 +20,4 @@ export { mappingsOf } from './mappings.js';
 export { maskCredentials } from './parser/credentials.js';
 export { Scrubber } from './secrets/scrubber.js';
 export { checkLiterals } from './verifier/safety.js';
+export { moduleOf } from './modules/operations.js';

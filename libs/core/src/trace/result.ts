@@ -39,7 +39,14 @@ export class RunResult extends Showable implements FlowResult {
     super();
     this.#input = input;
     this.#mask = mask;
-    Object.freeze(Object.assign(this, fields));
+    this.runId = fields.runId;
+    this.flowName = fields.flowName;
+    this.status = fields.status;
+    this.context = fields.context;
+    this.output = fields.output;
+    this.trace = fields.trace;
+    this.compensationErrors = fields.compensationErrors;
+    Object.freeze(this);
   }
 
   [SHOW](display: Display): unknown {

@@ -51,8 +51,15 @@ export function valueTypeOf(value: object, policy: ValuePolicy): ValueType | und
 const isPlainPrimitive = (value: unknown): boolean =>
   typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
 
+interface Ancestor {
+  readonly value: object;
+  readonly outer: Ancestor | undefined;
+}
+
 class Copier {
-  private readonly ancestors: object[] = [];
+  /** The objects that are being copied, innermost first. A list would cost more than most copies. */
+  private ancestors: Ancestor | undefined;
+  private depth = 0;
   private copies: Map<object, unknown> | undefined;
   private objects = 0;
   private cuts = 0;
@@ -60,14 +67,16 @@ class Copier {
   constructor(private readonly policy: ValuePolicy) {}
 
   copy(value: unknown): unknown {
-    const { ancestors, policy } = this;
-    if (isUsable(traitsOf(value), ancestors.length, policy)) return value;
+    const { ancestors, depth, policy } = this;
+    if (isUsable(traitsOf(value), depth, policy)) return value;
     if (typeof value !== 'object' || value === null) return new Marker(`a ${typeof value}`);
     if (isReference(value)) {
       return new Marker('an object passed with byReference(), which a durable run cannot store');
     }
-    if (ancestors.includes(value)) return new Marker('a cycle');
-    if (ancestors.length >= policy.limits.maxValueDepth || this.cuts >= MOST_CUTS) {
+    for (let each = ancestors; each; each = each.outer) {
+      if (each.value === value) return new Marker('a cycle');
+    }
+    if (depth >= policy.limits.maxValueDepth || this.cuts >= MOST_CUTS) {
       this.cuts++;
       const reason = limitMessage('nested too deeply', 'maxValueDepth', policy.limits);
       return new Marker(reason, MARKER | TOO_DEEP);
@@ -75,14 +84,16 @@ class Copier {
     const known = this.copies?.get(value);
     if (known !== undefined) return this.copy(known);
 
-    ancestors.push(value);
+    this.ancestors = { value, outer: ancestors };
+    this.depth++;
     let copy: unknown;
     try {
       copy = this.copyObject(value);
     } catch (error) {
       copy = new Marker(`an object that throws when read (${messageOf(error)})`);
     }
-    ancestors.pop();
+    this.ancestors = ancestors;
+    this.depth = depth;
     if (++this.objects > OBJECTS_BEFORE_REMEMBERING) (this.copies ??= new Map()).set(value, copy);
     return copy;
   }

@@ -11,9 +11,20 @@ function isBuiltInPrototype(holder: object): boolean {
 
 const parentOf = (holder: object) => Object.getPrototypeOf(holder) as object | null;
 
+const frozenModules = new WeakMap<object, ReadonlyMap<string, Operation>>();
+
+/** A module that is made of these functions alone, which makes finding one a single look-up. */
+export function moduleOf(operations: ReadonlyMap<string, Operation>): object {
+  const module: object = Object.setPrototypeOf(Object.fromEntries(operations), null);
+  frozenModules.set(Object.freeze(module), operations);
+  return module;
+}
+
 /** An own or inherited method. Reads descriptors, so that no getter runs. */
 export function findOperation(module: object, name: string): Operation | undefined {
   if (name === 'constructor') return undefined;
+  const known = frozenModules.get(module);
+  if (known) return known.get(name);
   for (let holder: object | null = module; holder; holder = parentOf(holder)) {
     const found = Object.getOwnPropertyDescriptor(holder, name);
     if (!found) continue;

@@ -79,11 +79,16 @@ function createFinder(schema: DataRecord): (input: DataRecord) => InputProblem[]
   };
 }
 
+/** The verifier and the engine ask about the same schema, and compiling it is slow. */
+const finders = new WeakMap<DataRecord, (input: DataRecord) => InputProblem[]>();
+
 /** Throws a `FlowDefinitionException` when the schema itself is wrong. */
 export function compileInputSchema(definition: FlowDefinition): InputCheck {
   let findProblems: (input: DataRecord) => InputProblem[];
   try {
-    findProblems = createFinder(definition.inputSchema ?? {});
+    const { inputSchema = {} } = definition;
+    findProblems = finders.get(inputSchema) ?? createFinder(inputSchema);
+    finders.set(inputSchema, findProblems);
   } catch (error) {
     const problem = {
       code: 'invalid-schema',
