@@ -23,13 +23,13 @@ describeInBrowser("the console's contests", () => {
     await page.goBack();
     await link(page, 'a/b %2F').click();
     const leader = region(page, 'Leader board').getByRole('row').nth(1);
-    expect(await leader.innerText()).toMatch(/^Best fit\s+1 of 1\s+80\s+80\s.*fits 120$/s);
+    expect(await leader.innerText()).toMatch(/^Best fit\s+1 of 1\s+80\.00\s+80\.00\s.*fits 120$/s);
     expect(await overflow()).toBe(0);
 
     await link(page, executionId).click();
     const chart = region(page, 'Score by round').getByRole('img');
     expect(await chart.getAttribute('aria-label')).toContain(
-      'Best fit: 62.5 in round 1, 80 in round 2, 80 in round 3.',
+      'Best fit: 62.50 in round 1, 80.00 in round 2, 80.00 in round 3.',
     );
     expect(await chart.locator('path').count()).toBe(9);
     const opened = page.locator('details[open]');

@@ -16,7 +16,7 @@ export const contestLink = (name: string) => `/contests/${encodeURIComponent(nam
 export const executionLink = (name: string, executionId: string) =>
   `${contestLink(name)}/executions/${encodeURIComponent(executionId)}`;
 
-export const formatScore = (score: number) => String(Number(score.toFixed(2)));
+export const formatScore = (score: number) => score.toFixed(2);
 
 export const formatUsage = (usage: Readonly<Record<string, number>>) =>
   Object.entries(usage)

@@ -60,7 +60,7 @@ export function ScoreChart({ rounds }: { rounds: readonly Submission[] }) {
       <svg className="chart" role="img" aria-label={`Score by round. ${told.join(' ')}`}>
         {SCORES.map((score) => (
           <g key={score}>
-            <line x1={MARGIN.left} x2={width} y1={y(score)} y2={y(score)} />
+            <line x1={MARGIN.left} x2={width - MARGIN.right} y1={y(score)} y2={y(score)} />
             <text x={MARGIN.left - 10} y={y(score) + 4} textAnchor="end">
               {score}
             </text>
