@@ -61,11 +61,13 @@ function Step({ step, place }: { step: StepDefinition; place: Place }) {
     <>
       <Icon />
       <span className="names">
-        <strong>{step.name}</strong>
-        <small>
-          {caption}
-          {!lanes && reached && reached.attempts > 1 && ` · ${count(reached.attempts, 'attempt')}`}
-        </small>
+        <strong>
+          {step.name}
+          {!lanes && reached && reached.attempts > 1 && (
+            <small title={count(reached.attempts, 'attempt')}> ×{reached.attempts}</small>
+          )}
+        </strong>
+        <small>{caption}</small>
         {policies.length > 0 && (
           <span className="policies">
             {policies.map((policy) => (

@@ -1,5 +1,5 @@
 import type { FlowDetail } from '../api/types.js';
-import { isRecord, parseJson } from '../ui/parse-json.js';
+import { isRecord, MASKED, parseJson } from '../ui/parse-json.js';
 
 /** One top-level key of a flow's input. Its draft is text, and an empty draft leaves it out. */
 export interface Field {
@@ -15,6 +15,19 @@ export type Drafts = ReadonlyMap<string, string>;
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const recordOf = (value: unknown) => (isRecord(value) ? value : {});
 
+const isMasked = (value: unknown) => JSON.stringify(value ?? null).includes(MASKED);
+
+/** A secret's choices and default arrive masked, and must not be sent back as if they were real. */
+function readSchema(given: unknown): Record<string, unknown> {
+  const schema = { ...recordOf(given) };
+  if (isMasked(schema.default)) delete schema.default;
+  if (isMasked(schema.enum)) {
+    delete schema.enum;
+    schema.type ??= 'string';
+  }
+  return schema;
+}
+
 function typeOf({ type }: Record<string, unknown>): unknown {
   const types = [type].flat().filter((each) => each !== 'null');
   return types.length === 1 ? types[0] : undefined;
@@ -22,7 +35,7 @@ function typeOf({ type }: Record<string, unknown>): unknown {
 
 /** The least that shows what a list or map should look like. */
 function outline(given: unknown): unknown {
-  const schema = recordOf(given);
+  const schema = readSchema(given);
   if ('default' in schema) return schema.default;
   if (Array.isArray(schema.enum)) return schema.enum[0];
   switch (typeOf(schema)) {
@@ -49,7 +62,7 @@ function outline(given: unknown): unknown {
 
 export function fieldsOf({ inputSchema }: FlowDetail['definition']): Field[] {
   return Object.entries(recordOf(inputSchema?.properties)).map(([name, given]) => {
-    const schema = recordOf(given);
+    const schema = readSchema(given);
     const type = typeOf(schema);
     const choices = Array.isArray(schema.enum)
       ? schema.enum

@@ -4,9 +4,7 @@ import type { RunDetail, StepDefinition } from '../api/types.js';
 import { useIdempotencyKey } from '../api/use-idempotency-key.js';
 import { shapeOf } from '../diagram/shape.js';
 import { Confirm } from '../ui/confirm.js';
-import { parseObject } from '../ui/parse-json.js';
-
-const MASKED = '[masked]';
+import { MASKED, parseObject } from '../ui/parse-json.js';
 
 const signalsIn = (steps: readonly StepDefinition[]): string[] =>
   steps.flatMap((step) =>

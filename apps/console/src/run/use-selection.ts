@@ -1,7 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { runQuery } from '../api/queries.js';
 import type { AttemptItem, RunDetail, TraceItem } from '../api/types.js';
-import { stepOf } from '../diagram/paths.js';
 import { useView } from '../shell/address.js';
 
 const attemptsIn = (items: readonly TraceItem[] = []) =>
@@ -24,9 +23,7 @@ export function useSelection({ runId, error, trace }: RunDetail): AttemptItem | 
   const elsewhere = wantsCause
     ? trace.next !== null
     : !onPage && Number.isSafeInteger(seq) && seq > 0;
-  const query = wantsCause
-    ? { step: stepOf(error.path), failed: true }
-    : { after: seq - 1, limit: 1 };
+  const query = wantsCause ? { step: error.path, failed: true } : { after: seq - 1, limit: 1 };
   const { data } = useQuery({ ...runQuery(runId, query), enabled: elsewhere });
 
   if (!attempt && step) return attemptsIn(trace.items).at(-1);

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { hasEnded } from '../api/queries.js';
+import { hasEnded, useReadOnly } from '../api/queries.js';
 import type { RunDetail, RunWait } from '../api/types.js';
 import { count } from '../ui/format.js';
 import { LOOKS, type State } from '../ui/status.js';
@@ -51,17 +51,19 @@ const describeWait = ({ path, signal, key, until }: RunWait) => (
   </>
 );
 
-function outlook({ steps, can, status, compensationErrors }: RunDetail): string {
+function outlook({ steps, can, status, compensationErrors }: RunDetail, mayAct: boolean): string {
   if (can.retry) return 'It can be retried from where it stopped.';
   const undone = steps.some(({ state }) => state === 'undone');
   const told =
     undone && compensationErrors.length === 0 ? 'Its calls with a compensation were undone. ' : '';
-  return status === 'failed' ? `${told}It cannot be retried: start a new run instead.` : told;
+  // A read-only server allows nothing, which says nothing about this run.
+  return status === 'failed' && mayAct ? `${told}It cannot be retried.` : told;
 }
 
 /** Why the run stands where it does. */
 export function Verdict({ run }: { run: RunDetail }) {
   const { status, error, reason, waitingFor, compensationErrors } = run;
+  const mayAct = useReadOnly() === false;
   const place = error?.path && (
     <>
       {' '}
@@ -82,7 +84,7 @@ export function Verdict({ run }: { run: RunDetail }) {
         >
           <p className="message">{error?.message ?? reason}</p>
           <p className="muted">
-            {error?.code && <code className="tag">{error.code}</code>} {outlook(run)}
+            {error?.code && <code className="tag">{error.code}</code>} {outlook(run, mayAct)}
           </p>
         </Banner>
       )}

@@ -1,3 +1,6 @@
+/** What the server sends in place of a secret. */
+export const MASKED = '[masked]';
+
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
