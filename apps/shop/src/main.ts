@@ -2,6 +2,8 @@ import { ConsoleLogger, type INestApplication } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FlowEvents } from 'bareflow';
 import { FlowRuns } from 'bareflow/durable';
+import { placeSampleOrders } from './demo/sample-orders.js';
+import { SimulatedOutage } from './demo/simulated-outage.js';
 import { giveTour } from './demo/tour.js';
 import { ShopSettings, StartupError } from './settings.js';
 import { ShopModule } from './shop.module.js';
@@ -29,6 +31,7 @@ try {
   });
   await listen(app.enableShutdownHooks(), settings.port);
   app.useLogger(new ConsoleLogger());
+  await placeSampleOrders(app.get(FlowRuns), app.get(SimulatedOutage));
   await giveTour(await app.getUrl(), app.get(FlowEvents), app.get(FlowRuns));
 } catch (error) {
   console.error(error instanceof StartupError ? error.message : error);

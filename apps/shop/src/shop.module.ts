@@ -3,6 +3,7 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { ScheduleModule } from '@nestjs/schedule';
 import { BareFlowModule } from 'bareflow';
 import { DurableFlowsModule } from 'bareflow/durable';
+import { FlowHttpModule } from 'bareflow/http';
 import { FlowTelemetryModule } from 'bareflow/otel';
 import { sqliteStore } from 'bareflow/sqlite';
 import { CatalogSchedule } from './catalog/catalog-schedule.js';
@@ -10,6 +11,7 @@ import { CatalogController } from './catalog/catalog.controller.js';
 import { CatalogSteps } from './catalog/catalog.steps.js';
 import { SupplierSteps } from './catalog/supplier.steps.js';
 import { ShopDatabase } from './database/shop-database.js';
+import { SimulatedOutage } from './demo/simulated-outage.js';
 import { FlowMetrics } from './metrics/flow-metrics.js';
 import { MetricsController } from './metrics/metrics.controller.js';
 import { Prometheus } from './metrics/prometheus.js';
@@ -47,6 +49,7 @@ const THIRTY_DAYS = 30 * 24 * 60 * 60 * 1000;
     SupplierSteps,
     CatalogSchedule,
     SimulatedPaymentProvider,
+    SimulatedOutage,
     ShopDatabase,
     FlowMetrics,
   ],
@@ -58,7 +61,9 @@ export class ShopModule {
     return {
       module: ShopModule,
       imports: [
-        DurableFlowsModule.forRoot({ store, retentionMillis: THIRTY_DAYS }),
+        DurableFlowsModule.forRoot({ store, retentionMillis: THIRTY_DAYS, storeExecuted: true }),
+        // Only because main.ts listens on loopback alone. An app that others reach passes `guards`.
+        FlowHttpModule.forRoot({ path: 'bareflow', allowUnauthenticated: true }),
         FlowTelemetryModule.forRoot({ meterProvider: prometheus.meterProvider }),
       ],
       providers: [

@@ -1,14 +1,19 @@
-import { BusinessException, Operation, StepModule } from 'bareflow';
+import { BusinessException, Operation, StepModule, type StepCall } from 'bareflow';
 import { ShopDatabase } from '../database/shop-database.js';
+import { SimulatedOutage } from '../demo/simulated-outage.js';
 import type { OrderLine } from '../orders/order.js';
 import type { Product } from './products.js';
 
 @StepModule('catalog')
 export class CatalogSteps {
-  constructor(private readonly database: ShopDatabase) {}
+  constructor(
+    private readonly database: ShopDatabase,
+    private readonly outage: SimulatedOutage,
+  ) {}
 
   @Operation()
-  price({ lines }: { lines: readonly OrderLine[] }) {
+  price({ lines }: { lines: readonly OrderLine[] }, call: StepCall) {
+    this.outage.check(call.runId);
     const products = this.list();
     const costOf = ({ sku, quantity }: OrderLine) => priceOf(sku, products) * quantity;
     return { totalCents: lines.reduce((sum, line) => sum + costOf(line), 0) };

@@ -64,5 +64,9 @@ Look at it, then play the courier:
   }
   console.log(`Order to Antarctica, and see the charge refunded and the stock released:
   ${curl(`${url}/orders`, { ...ORDER, country: 'AQ' })}
-Then look at /ledger, /stock, /catalog, /stats and /metrics. Ctrl+C stops the shop.`);
+Then look at /ledger, /stock, /catalog, /stats and /metrics.
+
+The console is at ${url}/bareflow/
+Find order 1042 there, see why it failed, and retry it. To start a run, use the card "good".
+Ctrl+C stops the shop.`);
 }
