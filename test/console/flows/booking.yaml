@@ -1,0 +1,4 @@
+name: booking
+steps:
+  - { name: hold, module: work, operation: echo, compensate: { module: work, operation: fragile } }
+  - { name: confirm, module: work, operation: refuse, input: { message: No room is left } }
