@@ -21,12 +21,17 @@ export function attributesOf({ codec }: Services, run: Pick<StoredRun, 'id' | 'a
   return codec.decode(run.id, 'attributes', run.attributes).attributes as DataRecord;
 }
 
-export async function readHistory(services: Services, run: StoredRun): Promise<RunHistory> {
+/** `untouched` says that no worker has had the run, so that its journal is empty. */
+export async function readHistory(
+  services: Services,
+  run: StoredRun,
+  untouched = false,
+): Promise<RunHistory> {
   const { store, codec, definitions } = services;
   const { id } = run;
   const [plan, bodies] = await Promise.all([
     definitions.load(run.definitionHash),
-    store.journal(id),
+    untouched ? [] : store.journal(id),
   ]);
   return {
     id,

@@ -14,6 +14,7 @@ export const inProcess: Case = {
         kind: 'execute',
         settings: { form, millis },
       })),
+      { name: 'a hand-written loop', kind: 'handLoop', settings: { millis } },
       ...PEERS.map((kind): Entrant => ({ name: kind, kind, peer: true, settings: { millis } })),
     ];
   },
@@ -33,7 +34,9 @@ export const inProcess: Case = {
       });
     return [
       row('In process, full trace', 'plain', fastest, 2),
-      ...slower.map((peer) => row('In process, full trace', 'plain', peer)),
+      ...[...slower, 'a hand-written loop'].map((peer) =>
+        row('In process, full trace', 'plain', peer),
+      ),
       row('With a subscriber on every event', 'subscribed', fastest, 1),
       ratioRow({
         title: 'With a 1 KB order through every step',

@@ -18,6 +18,7 @@ export const CONTENDERS = {
   verifier: () => import('./verifier.js'),
   http: () => import('./http.js'),
   groupCommit: () => import('../peers/group-commit.js'),
+  handLoop: () => import('../peers/hand-loop.js'),
   rudderstack: () => import('../peers/rudderstack.js'),
   flowed: () => import('../peers/flowed.js'),
   flowcraft: () => import('../peers/flowcraft.js'),

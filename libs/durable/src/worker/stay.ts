@@ -38,7 +38,7 @@ export class Stay {
   async carryOut(history?: RunHistory): Promise<Departure> {
     const { services, held } = this;
     try {
-      history ??= await held.persist(() => readHistory(services, held.row));
+      history ??= await held.persist(() => readHistory(services, held.row, held.row.epoch === 1));
       return await this.withinHook(history);
     } catch (error) {
       return this.giveUp(error);

@@ -183,8 +183,14 @@ export class Worker {
 }
 
 function claimedAtBirth(run: NewRun): StoredRun {
+  const { id, flowName, definitionHash, input, attributes, createdAt } = run;
   return {
-    ...run,
+    id,
+    flowName,
+    definitionHash,
+    input,
+    attributes,
+    createdAt,
     status: 'running',
     summary: null,
     startedAt: run.createdAt,
