@@ -82,12 +82,19 @@ export function startApp(path: string): Promise<Tooling.StartedApp> {
   return withModule(path, (tooling, root) => tooling.startApp(root, logger));
 }
 
+/** The views of apps whose factories have not run. */
+export const previews = new WeakSet<Tooling.AppView>();
+
 export async function viewApp({ module, boot }: AppOptions): Promise<Tooling.AppView | undefined> {
   if (module === undefined) {
     if (boot) throw new Misuse('--boot needs --module, to know which app to start');
     return undefined;
   }
-  if (!boot) return withModule(module, (tooling, root) => tooling.previewApp(root));
+  if (!boot) {
+    const view = await withModule(module, (tooling, root) => tooling.previewApp(root));
+    previews.add(view);
+    return view;
+  }
   const app = await withModule(module, (tooling, root) =>
     // The boot's warnings are the findings that the command is about to print.
     tooling.startApp(root, { log() {}, warn() {}, error: log }),

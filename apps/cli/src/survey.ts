@@ -7,6 +7,7 @@ import { readFlowSources, verifyDefinitions } from '../../../libs/runtime/src/in
 import type { LoadOptions } from '../../../libs/runtime/src/internal.js';
 import { byPlace, diagnose } from '../../../libs/runtime/src/internal.js';
 import type { AppView } from '../../../src/tooling/index.js';
+import { explainContestStep, setContestsApart } from './contests.js';
 import { Misuse, requirePath } from './misuse.js';
 
 const subFlowsOf = ({ steps }: FlowDefinition): string[] =>
@@ -69,9 +70,10 @@ const fileOf = (flow: FlowDefinition) => diagnose(flow, { code: '', message: '',
 /** Reads and verifies the flows at `paths`, or with none the app's own. */
 export function survey(paths: readonly string[], app: AppView | undefined, strict?: boolean) {
   if (paths.length === 0 && !app) throw new Misuse('Give a file or folder of flows, or --module');
-  const read = readFlowSources(paths.length > 0 ? paths : app!.sources, app?.load);
+  const { flowPaths, contestFiles } = setContestsApart(paths, app);
+  const read = readFlowSources(paths.length > 0 ? flowPaths : app!.sources, app?.load);
   const { definitions } = read;
-  if (definitions.length + read.diagnostics.length === 0) {
+  if (definitions.length + read.diagnostics.length + contestFiles.length === 0) {
     throw new Misuse(
       paths.length > 0
         ? `There is no .yaml, .yml or .json file in ${paths.join(', ')}`
@@ -96,8 +98,8 @@ export function survey(paths: readonly string[], app: AppView | undefined, stric
     ...(app?.checkRoutes([...definitions, ...others], names) ?? []),
     ...[...read.diagnostics, ...found]
       .filter(({ file, severity }) => severity === 'error' || !unasked.has(file))
-      .map((diagnostic) => explainEvaluator(diagnostic, app))
+      .map((diagnostic) => explainContestStep(explainEvaluator(diagnostic, app), app))
       .sort(byPlace),
   ];
-  return { definitions, others, diagnostics, needs, environment };
+  return { definitions, others, diagnostics, needs, environment, contestFiles };
 }

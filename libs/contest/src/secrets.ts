@@ -30,7 +30,7 @@ export class Secrets {
   learnFrom({ trace, output }: FlowResult): void {
     if (!this.#mask) return;
     const records = trace.entries.map((entry) => [
-      entry.input,
+      entry.evaluatedInput,
       entry.rawOutput,
       entry.mappedOutput,
     ]);
@@ -69,7 +69,9 @@ export class Secrets {
   }
 
   #show(key: string, value: unknown): unknown {
-    return Object.values(show({ [key]: value }, this.#mask) as DataRecord)[0];
+    // Through JSON, because the leader board takes no NaN or Infinity.
+    const json = JSON.stringify(show({ [key]: value }, this.#mask));
+    return Object.values(JSON.parse(json) as DataRecord)[0];
   }
 
   #learn(records: object): void {

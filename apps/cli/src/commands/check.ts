@@ -1,4 +1,5 @@
 import { FlowDefinitionException, type Diagnostic } from '../../../../libs/core/src/index.js';
+import { checkContests } from '../contests.js';
 import { showFindings } from '../findings.js';
 import { viewApp, type AppOptions } from '../load-app.js';
 import { requirePath } from '../misuse.js';
@@ -17,9 +18,15 @@ export async function check(
   paths.forEach(requirePath);
   try {
     const app = await viewApp(options);
-    const { definitions, diagnostics } = survey(paths, app, options.strict);
+    const { definitions, diagnostics, contestFiles } = survey(paths, app, options.strict);
+    diagnostics.push(...(await checkContests(contestFiles, definitions, app)));
+    const contests =
+      contestFiles.length > 0 ? ` and ${plural(contestFiles.length, 'contest')}` : '';
     const scope = app ? '' : ' (their steps need --module)';
-    return report(diagnostics, `Verified ${plural(definitions.length, 'flow')}${scope}: `);
+    return report(
+      diagnostics,
+      `Verified ${plural(definitions.length, 'flow')}${contests}${scope}: `,
+    );
   } catch (error) {
     if (error instanceof FlowDefinitionException) return report(error.diagnostics);
     throw error;
