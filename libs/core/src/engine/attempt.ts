@@ -3,7 +3,7 @@ import { toFlowError } from '../run-errors.js';
 import { isEmpty } from '../values/data.js';
 import { EMPTY } from '../values/ownership.js';
 import { announceError, applyFallback, decide } from './error-policy.js';
-import { evaluateOutput } from './frame.js';
+import { evaluateOutput } from './evaluation.js';
 import type { Outcome } from './journal.js';
 import { newOutcome, type Leaf, type Settled } from './leaf.js';
 import { recordable, salvage, takeOutput } from './raw-output.js';
@@ -43,7 +43,8 @@ function begin(leaf: Leaf, outcome: Outcome): Wait | undefined {
     return leaf.start(input);
   } catch (thrown) {
     outcome.endTime = leaf.frame.run.settings.clock.now();
-    return void fail(leaf, outcome, thrown, false);
+    fail(leaf, outcome, thrown, false);
+    return undefined;
   }
 }
 

@@ -2,7 +2,7 @@ import { UnusableOutputException } from '../errors.js';
 import { capture, describeMarker, findMarker, isSoundRecord } from '../values/capture.js';
 import { describeValue, isEmpty, isRecord, type DataRecord } from '../values/data.js';
 import { EMPTY, Marker, seal, TOO_DEEP } from '../values/ownership.js';
-import { faultAt } from './frame.js';
+import { faultAt } from './evaluation.js';
 import type { Leaf } from './leaf.js';
 
 export function recordable(leaf: Leaf, what: string, values: DataRecord): DataRecord {

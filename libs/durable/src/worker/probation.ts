@@ -34,11 +34,11 @@ export class Probation {
     // The deciding strike is given with no new run let in that could be the real cause.
     this.admissions.pause(strikes + 1 >= STRIKES_TO_PARK);
     let seated = true;
-    let cancelTimer: (() => void) | undefined;
+    let cancelTimer = (): void => undefined;
     const leave = () => {
       if (!seated) return;
       seated = false;
-      cancelTimer?.();
+      cancelTimer();
       this.admissions.pause(false);
       this.seat.give();
     };

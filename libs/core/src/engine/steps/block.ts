@@ -1,8 +1,8 @@
 import type { BlockStep, RepeatStep, SwitchStep } from '../../definition/definition.js';
 import { FlowError } from '../../errors.js';
 import { undoCalls } from '../compensation.js';
-import { branchLog, evaluateCondition, evaluateValue, faultAt, HALTED } from '../frame.js';
-import { wrongValue, type Ending, type Frame } from '../frame.js';
+import { evaluateCondition, evaluateValue, faultAt, wrongValue } from '../evaluation.js';
+import { branchLog, HALTED, type Ending, type Frame } from '../frame.js';
 import type { Task } from '../task.js';
 import { runForEach, runParallel } from './concurrent.js';
 import { noteError } from './notes.js';
