@@ -1,10 +1,12 @@
 import { ConsoleLogger, type INestApplication } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import { FlowEvents } from 'bareflow';
+import { FlowEvents, FlowExecutor } from 'bareflow';
+import { LeaderBoard } from 'bareflow/contest';
 import { FlowRuns } from 'bareflow/durable';
 import { placeSampleOrders } from './demo/sample-orders.js';
 import { SimulatedOutage } from './demo/simulated-outage.js';
 import { giveTour } from './demo/tour.js';
+import { packSampleOrder } from './packing/sample.js';
 import { ShopSettings, StartupError } from './settings.js';
 import { ShopModule } from './shop.module.js';
 
@@ -31,6 +33,7 @@ try {
   });
   await listen(app.enableShutdownHooks(), settings.port);
   app.useLogger(new ConsoleLogger());
+  await packSampleOrder(app.get(FlowExecutor), app.get(LeaderBoard));
   await placeSampleOrders(app.get(FlowRuns), app.get(SimulatedOutage));
   await giveTour(await app.getUrl(), app.get(FlowEvents), app.get(FlowRuns));
 } catch (error) {

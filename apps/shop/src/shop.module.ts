@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { Module, type DynamicModule } from '@nestjs/common';
 import { ScheduleModule } from '@nestjs/schedule';
 import { BareFlowModule } from 'bareflow';
+import { ContestModule } from 'bareflow/contest';
 import { DurableFlowsModule } from 'bareflow/durable';
 import { FlowHttpModule } from 'bareflow/http';
 import { FlowTelemetryModule } from 'bareflow/otel';
@@ -18,6 +19,8 @@ import { Prometheus } from './metrics/prometheus.js';
 import { NotificationSteps } from './notifications/notification.steps.js';
 import { OrdersController } from './orders/orders.controller.js';
 import { TrackedOrdersController } from './orders/tracked-orders.controller.js';
+import { PackingController } from './packing/packing.controller.js';
+import { PackingSteps } from './packing/packing.steps.js';
 import { LedgerController } from './payments/ledger.controller.js';
 import { PaymentSteps } from './payments/payment.steps.js';
 import { SimulatedPaymentProvider } from './payments/simulated-payment-provider.js';
@@ -39,6 +42,7 @@ const THIRTY_DAYS = 30 * 24 * 60 * 60 * 1000;
     StockController,
     LedgerController,
     MetricsController,
+    PackingController,
   ],
   providers: [
     CatalogSteps,
@@ -47,6 +51,7 @@ const THIRTY_DAYS = 30 * 24 * 60 * 60 * 1000;
     ShippingSteps,
     NotificationSteps,
     SupplierSteps,
+    PackingSteps,
     CatalogSchedule,
     SimulatedPaymentProvider,
     SimulatedOutage,
@@ -62,6 +67,7 @@ export class ShopModule {
       module: ShopModule,
       imports: [
         DurableFlowsModule.forRoot({ store, retentionMillis: THIRTY_DAYS, storeExecuted: true }),
+        ContestModule.forRoot({ contests: ['contests'], store }),
         // Only because main.ts listens on loopback alone. An app that others reach passes `guards`.
         FlowHttpModule.forRoot({ path: 'bareflow', allowUnauthenticated: true }),
         FlowTelemetryModule.forRoot({ meterProvider: prometheus.meterProvider }),

@@ -3,6 +3,7 @@ import type { FlowEvents } from 'bareflow';
 import type { FlowRuns } from 'bareflow/durable';
 import { filter, firstValueFrom } from 'rxjs';
 import { orderIdOf, runIdOf, type Order } from '../orders/order.js';
+import { SAMPLE } from '../packing/sample.js';
 import { formatHeading, formatTrace } from './format-trace.js';
 
 const ORDER: Order = {
@@ -47,6 +48,8 @@ async function waitingOrder(url: string, events: FlowEvents, runs: FlowRuns) {
 /** Prints every run that ends from now on, places two orders, and says what to try next. */
 export async function giveTour(url: string, events: FlowEvents, runs: FlowRuns): Promise<void> {
   events.ofType('FlowEnd').subscribe((run) => {
+    // One contest makes dozens of runs, which the console shows better.
+    if (run.flowName.startsWith('pack') && run.flowName !== 'pack-order') return;
     console.log(run.flowName === 'sync-catalog' ? formatHeading(run) : `\n${formatTrace(run)}\n`);
   });
 
@@ -64,6 +67,8 @@ Look at it, then play the courier:
   }
   console.log(`Order to Antarctica, and see the charge refunded and the stock released:
   ${curl(`${url}/orders`, { ...ORDER, country: 'AQ' })}
+Let three strategies compete to pack an order into boxes:
+  ${curl(`${url}/packing`, SAMPLE)}
 Then look at /ledger, /stock, /catalog, /stats and /metrics.
 
 The console is at ${url}/bareflow/
