@@ -135,9 +135,9 @@ metrics:
       [['invalid-value', 'invalid-value'], { teams: [null], metrics: 'none' }],
     ].map(([codes, change, flows]) => ({ codes, change, flows })),
   )('$codes stops the boot (%#)', async ({ codes, change, flows }) => {
-    expect((await problems([{ ...sound, ...change }], flows)).map(({ code }) => code)).toEqual(
-      codes,
-    );
+    expect(
+      (await problems([Object.assign({}, sound, change)], flows)).map(({ code }) => code),
+    ).toEqual(codes);
   });
 
   test('a cycle through another contest is spelt out', async () => {

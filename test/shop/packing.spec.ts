@@ -66,10 +66,10 @@ test('any order is packed by all three, and never dearer in a later round', asyn
 
 test('the route packs an order, which the console can show, and refuses a bad one', async () => {
   const { http, get } = await openShop();
-  const { body } = await http().post('/packing').send(SAMPLE).expect(201);
-  expect([body.strategy, costOf(body.boxes)]).toEqual(['fullest-box', 930]);
-  const { rankings } = await get(`/bareflow/api/contests/packing/executions/${body.executionId}`);
-  expect(rankings[0]).toMatchObject({ teamId: 'fullest-box', score: body.score });
+  const { output } = (await http().post('/packing').send(SAMPLE).expect(201)).body;
+  expect([output.strategy, costOf(output.boxes)]).toEqual(['fullest-box', 930]);
+  const { rankings } = await get(`/bareflow/api/contests/packing/executions/${output.executionId}`);
+  expect(rankings[0]).toMatchObject({ teamId: 'fullest-box', score: output.score });
   await http()
     .post('/packing')
     .send({ lines: [{ sku: 'piano', quantity: 1 }] })

@@ -41,7 +41,8 @@ const instructions = (criteria: readonly string[]) =>
     'Reply with a JSON object: "feedback", a few sentences on what would make the submission better, and "score", a number from 0 (meets no criterion) to 100 (meets all in full).',
   ].join('\n');
 
-export const loadSdk = () => loadPeer('ai', 'A language model as a metric', () => import('ai'));
+export const loadSdk = (): Promise<typeof import('ai')> =>
+  loadPeer('ai', 'A language model as a metric', () => import('ai'));
 
 export const isLanguageModel = (model: unknown): model is LanguageModel =>
   typeof (model as DataRecord | undefined)?.doGenerate === 'function';

@@ -33,5 +33,8 @@ export function readModels(models: Models = {}) {
       );
     }
   }
-  return { metrics, ready: async () => void (needsSdk && (await loadSdk())) };
+  async function ready(): Promise<void> {
+    if (needsSdk) await loadSdk();
+  }
+  return { metrics, ready };
 }

@@ -139,11 +139,8 @@ export async function verifyContests(
   const calls: (Call & { report(fault: Fault): void })[] = [];
 
   for (const contest of loaded.contests) {
-    const {
-      contest: from,
-      teams = [],
-      metrics = [],
-    }: Partial<ContestDefinition> = contest.definition;
+    const from = contest.definition.contest;
+    const { teams = [], metrics = [] } = contest.definition as Partial<ContestDefinition>;
     for (const [index, team] of teams.entries()) {
       const flow = team?.flow;
       if (!flow) continue;
