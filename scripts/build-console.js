@@ -28,7 +28,8 @@ function filesIn(folder) {
 
 function fingerprint() {
   const hash = createHash('sha256');
-  for (const file of [script, join(root, 'package-lock.json'), ...filesIn(app).sort()]) {
+  const others = ['package-lock.json', 'libs/durable/src/inspect/paths.ts'];
+  for (const file of [script, ...others.map((name) => join(root, name)), ...filesIn(app).sort()]) {
     if (existsSync(file)) hash.update(`${relative(root, file)}\0`).update(readFileSync(file));
   }
   return hash.digest('hex');

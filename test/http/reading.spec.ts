@@ -189,3 +189,30 @@ describe('reading a run', () => {
     expect((await get('runs/r/export')).body.trace.entries).toHaveLength(1);
   });
 });
+
+it('gives a state to steps whose names look like paths', async () => {
+  const block = {
+    name: 'x/y',
+    onError: { action: 'CONTINUE' },
+    forEach: { items: [1], steps: [call('c\\', 'refuse')] },
+  };
+  const pause = { name: 'z[1]', sleep: { millis: 1 } };
+  const { get, runs, executor } = await serve('express', {
+    flows: [{ name: 'odd', steps: [call('a/b[0]', 'echo'), block, pause] }],
+    work: { refuse: () => Promise.reject(new BusinessException('No')) },
+    durable: { storeExecuted: true },
+  });
+  await runs.result((await runs.start('odd', {}, { runId: 'stored' })).runId);
+  await executor.execute('odd', {}, { runId: 'executed' });
+  for (const runId of ['stored', 'executed']) {
+    const { steps, trace } = (await get(`runs/${runId}`)).body;
+    expect(Object.fromEntries(steps.map(({ step, state }) => [step, state]))).toEqual({
+      'a\\/b\\[0]': 'succeeded',
+      'x\\/y': 'continued',
+      'x\\/y/c\\\\': 'failed',
+      'z\\[1]': 'succeeded',
+    });
+    expect(trace.items.at(-1)).toMatchObject({ stepName: 'z[1]', kind: 'wait' });
+  }
+  expect((await get('flows/odd')).body.statistics.steps[0].step).toBe('a\\/b\\[0]');
+});

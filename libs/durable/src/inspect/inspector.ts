@@ -3,7 +3,7 @@ import type { StoredRun } from '../contracts/run-store.js';
 import { unknownRun, UnreadableRun } from '../errors.js';
 import type { DurableHost } from '../host.js';
 import type { RunFilter, RunInfo, RunPage } from '../run-info.js';
-import { readJournal } from './journal-reader.js';
+import { readRecords } from './journal-reader.js';
 import { Recent } from './recent.js';
 import { RunSecrets } from './run-secrets.js';
 import { RunView } from './run-view.js';
@@ -13,6 +13,8 @@ import { sampleStatistics } from './statistics.js';
 const MOST_VIEWS = 16;
 const MOST_CHARACTERS_IN_VIEWS = 32_000_000;
 const MOST_MASKS = 1000;
+/** A page lists many runs, so it reads only the start of a long journal. */
+const MOST_RECORDS_OF_A_LISTED_RUN = 500;
 
 interface Learned {
   readonly createdAt: number;
@@ -26,6 +28,12 @@ const holdsValues = ({ attributes, reason, error, compensationErrors, waitingFor
   error !== null ||
   compensationErrors.length > 0 ||
   waitingFor.some(({ key }) => key !== undefined);
+
+/** For a run whose secrets are not all known. The rest was masked when it was stored. */
+const hideAttributes = (info: RunInfo): RunInfo => ({
+  ...info,
+  attributes: Object.fromEntries(Object.keys(info.attributes).map((key) => [key, MASKED])),
+});
 
 /** Reads stored runs for people to look at. Whatever it gives is masked. */
 export class RunInspector {
@@ -69,29 +77,31 @@ export class RunInspector {
   private async showListed(info: RunInfo): Promise<RunInfo> {
     try {
       const run = await this.host.services.store.get(info.runId);
-      if (run) return (await this.secretsOf(run, info)).showInfo(info);
+      if (run) return await this.mask(run, info);
     } catch (error) {
       if (!(error instanceof UnreadableRun)) throw error;
     }
-    // Any attribute may be a secret now. The rest was masked when it was stored.
-    const attributes = Object.fromEntries(Object.keys(info.attributes).map((key) => [key, MASKED]));
-    return { ...info, attributes };
+    return hideAttributes(info);
   }
 
-  private async secretsOf(run: StoredRun, { attributes }: RunInfo): Promise<RunSecrets> {
+  private async mask(run: StoredRun, info: RunInfo): Promise<RunInfo> {
     const { services } = this.host;
     const plan = await services.definitions.load(run.definitionHash);
-    if (!plan.createMask) return new RunSecrets(plan);
+    if (!plan.createMask) return new RunSecrets(plan).showInfo(info);
     let learned = this.masks.get(run.id);
     if (learned?.createdAt !== run.createdAt) {
       learned = { createdAt: run.createdAt, secrets: new RunSecrets(plan), seq: 0 };
-      learned.secrets.notice([services.codec.decode(run.id, 'input', run.input), attributes]);
+      learned.secrets.notice([services.codec.decode(run.id, 'input', run.input), info.attributes]);
       this.masks.keep(run.id, learned);
     }
-    for await (const batch of readJournal(services, run.id, learned.seq)) {
-      for (const { record } of batch) learned.secrets.learn(record);
-      learned.seq = Math.max(learned.seq, batch.at(-1)?.seq ?? 0);
+    const left = MOST_RECORDS_OF_A_LISTED_RUN - learned.seq;
+    for (const { seq, record } of left > 0
+      ? await readRecords(services, run.id, learned.seq, left)
+      : []) {
+      learned.secrets.learn(record);
+      learned.seq = Math.max(learned.seq, seq);
     }
-    return learned.secrets;
+    const shown = learned.secrets.showInfo(info);
+    return learned.seq < MOST_RECORDS_OF_A_LISTED_RUN ? shown : hideAttributes(shown);
   }
 }

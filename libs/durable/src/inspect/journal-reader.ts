@@ -11,19 +11,29 @@ export interface ReadRecord {
 
 const RECORDS_IN_A_READ = 500;
 
-/** The records after `after`, a batch at a time, so that a long journal lets other work through. */
-export async function* readJournal(
+export async function readRecords(
   { store, codec }: Services,
   runId: string,
   after: number,
+  most: number,
+): Promise<ReadRecord[]> {
+  return (await store.journal(runId, after, most)).map((body, index) => {
+    const seq = after + index + 1;
+    return { seq, record: codec.decodeRecord(runId, seq, body), size: body.length };
+  });
+}
+
+/** The records after `after`, a batch at a time, so that a long journal lets other work through. */
+export async function* readJournal(
+  services: Services,
+  runId: string,
+  after: number,
+  batchSize = RECORDS_IN_A_READ,
 ): AsyncGenerator<ReadRecord[]> {
-  for (let seq = after; ;) {
-    const bodies = await store.journal(runId, seq, RECORDS_IN_A_READ);
-    yield bodies.map((body) => {
-      seq++;
-      return { seq, record: codec.decodeRecord(runId, seq, body), size: body.length };
-    });
-    if (bodies.length < RECORDS_IN_A_READ) return;
+  for (let seq = after; ; seq += batchSize) {
+    const batch = await readRecords(services, runId, seq, batchSize);
+    yield batch;
+    if (batch.length < batchSize) return;
     await nextTurn();
   }
 }

@@ -3,10 +3,11 @@ import type { DataRecord, StepTraceEntry } from '../../../core/src/index.js';
 import { isLeaf } from '../../../core/src/internal.js';
 import { isSlotRecord, slotKey } from '../journal/records.js';
 import type { ReadRecord } from './journal-reader.js';
+import { stepOf } from './paths.js';
 import type { RunSecrets } from './run-secrets.js';
 import type { AttemptItem, MarkItem, ShownError, TraceItem } from './shapes.js';
 import type { TracePage, TraceQuery } from './shapes.js';
-import { definitionAt, stepOf } from './steps.js';
+import { definitionAt } from './steps.js';
 
 /** A journal record that the trace shows. */
 export interface Row {
@@ -104,13 +105,19 @@ export function pageOf(
 ): Omit<TracePage, 'lastSeq'> {
   const isInside = (path = '') =>
     step === undefined || path === step || path.startsWith(`${step}/`);
-  const matching = rows.filter(
-    (row) => (!failed || row.outcome?.error) && (isInside(row.step) || isInside(row.path)),
-  );
+  const matching =
+    step === undefined && !failed
+      ? rows
+      : rows.filter(
+          (row) => (!failed || row.outcome?.error) && (isInside(row.step) || isInside(row.path)),
+        );
   const items: TraceItem[] = [];
   let size = 0;
-  for (const row of matching) {
-    if (row.seq <= after) continue;
+  // Sought from the end, where a stream asks. No row's index is as high as its seq.
+  let index = Math.min(after, matching.length);
+  while (index > 0 && matching[index - 1]!.seq > after) index--;
+  for (; index < matching.length; index++) {
+    const row = matching[index]!;
     if (items.length === limit || size > MOST_CHARACTERS_ON_A_PAGE) {
       return { items, total: matching.length, next: items.at(-1)!.seq };
     }

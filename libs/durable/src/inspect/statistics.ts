@@ -1,12 +1,15 @@
 import type { RunStatus } from '../contracts/run-store.js';
 import { UnreadableRun } from '../errors.js';
-import { isSlotRecord } from '../journal/records.js';
+import { isSlotRecord, type JournalRecord } from '../journal/records.js';
 import type { Services } from '../services.js';
+import { readJournal } from './journal-reader.js';
+import { stepOf } from './paths.js';
 import type { FlowStatistics } from './shapes.js';
-import { stepOf } from './steps.js';
 
 const MOST_RUNS = 100;
 const MOST_RECORDS_OF_A_RUN = 1000;
+/** Few, because one record may hold megabytes. */
+const RECORDS_IN_A_READ = 50;
 const MOST_RECORDS = 10_000;
 const MOST_CHARACTERS = 16_000_000;
 
@@ -15,29 +18,35 @@ const percentile = (sorted: readonly number[], share: number): number =>
 
 /** Looks at a flow's latest runs, and at fewer of them when they are long. */
 export async function sampleStatistics(
-  { store, codec }: Services,
+  services: Services,
   flowName: string,
 ): Promise<FlowStatistics> {
   const byStatus: Partial<Record<RunStatus, number>> = {};
   const steps = new Map<string, { failures: number; millis: number[] }>();
   let [runs, records, characters] = [0, 0, 0];
+  const count = (record: JournalRecord) => {
+    const outcome = isSlotRecord(record) ? record.outcome : undefined;
+    if (!outcome || outcome.skipped || outcome.compensation) return;
+    const step = stepOf(outcome.path);
+    const seen = steps.get(step) ?? { failures: 0, millis: [] };
+    steps.set(step, seen);
+    seen.millis.push(outcome.endTime - outcome.startTime);
+    if (outcome.error && outcome.decision !== 'interrupted') seen.failures++;
+  };
 
-  for (const { id, status } of await store.list({ flowName, limit: MOST_RUNS })) {
+  for (const { id, status } of await services.store.list({ flowName, limit: MOST_RUNS })) {
     if (records >= MOST_RECORDS || characters >= MOST_CHARACTERS) break;
     runs++;
     byStatus[status] = (byStatus[status] ?? 0) + 1;
     try {
-      for (const [index, body] of (await store.journal(id, 0, MOST_RECORDS_OF_A_RUN)).entries()) {
-        records++;
-        characters += body.length;
-        const record = codec.decodeRecord(id, index + 1, body);
-        const outcome = isSlotRecord(record) ? record.outcome : undefined;
-        if (!outcome || outcome.skipped || outcome.compensation) continue;
-        const step = stepOf(outcome.path);
-        const seen = steps.get(step) ?? { failures: 0, millis: [] };
-        steps.set(step, seen);
-        seen.millis.push(outcome.endTime - outcome.startTime);
-        if (outcome.error && outcome.decision !== 'interrupted') seen.failures++;
+      const limit = records + MOST_RECORDS_OF_A_RUN;
+      for await (const batch of readJournal(services, id, 0, RECORDS_IN_A_READ)) {
+        for (const { record, size } of batch) {
+          records++;
+          characters += size;
+          count(record);
+        }
+        if (records >= limit || characters >= MOST_CHARACTERS) break;
       }
     } catch (error) {
       if (!(error instanceof UnreadableRun)) throw error;

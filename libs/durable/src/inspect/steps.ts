@@ -1,18 +1,17 @@
 import type { Plan, Slot } from '../../../core/src/extension.js';
 import type { StepDefinition } from '../../../core/src/index.js';
 import { childLists } from '../../../core/src/internal.js';
+import { childPath, namesIn, stepOf } from './paths.js';
 import type { Row } from './rows.js';
 import type { StepState } from './shapes.js';
 
 type State = StepState['state'];
 
-export const stepOf = (path: string): string => path.replaceAll(/\[\d+\]/g, '');
-
 /** The written step at a path without `[n]` parts. */
 export function definitionAt(plan: Plan, step: string): StepDefinition | undefined {
   let candidates = plan.root.definition.steps;
   let found: StepDefinition | undefined;
-  for (const name of step.split('/')) {
+  for (const name of namesIn(step)) {
     found = candidates.find((each) => each.name === name);
     if (!found) return undefined;
     candidates =
@@ -73,8 +72,10 @@ export function stepStates(
   for (const { step, state } of latest.values()) raise(step, state);
   // A block has no attempts of its own, so it stands as its steps do.
   for (let [step, state] of Array.from(states)) {
-    while (step.includes('/')) {
-      step = step.slice(0, step.lastIndexOf('/'));
+    const names = namesIn(step);
+    while (names.length > 1) {
+      names.pop();
+      step = names.reduce(childPath, '');
       const continues = definitionAt(plan, step)?.onError?.action === 'CONTINUE';
       if (state === 'skipped') state = 'succeeded';
       else if (state === 'failed' && continues) state = 'continued';
