@@ -4,7 +4,16 @@ import { describeValue, isRecord } from '../../libs/core/src/internal.js';
 import { rawRequest, type HttpRequest } from './exchange.js';
 import { Refusal } from './problem.js';
 
-type Body = { readonly value?: object; readonly bytes?: Buffer; readonly refusal?: Refusal };
+interface Body {
+  readonly value?: object;
+  readonly bytes?: Buffer;
+  readonly refusal?: Refusal;
+  /** Its rest has not been read. */
+  readonly abandoned?: true;
+}
+
+/** Read and dropped beyond the limit, because a client may not hear an answer while it is sending. */
+const MOST_DROPPED_BYTES = 8 * 1024 * 1024;
 
 const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
 const OTHER_CHARSET = /;\s*charset\s*=\s*(?!\s|"?utf-?8\b)/i;
@@ -37,7 +46,6 @@ function checkValue(value: unknown): Body {
   return refused(400, 'INVALID_INPUT', `The body must be a JSON object, but is ${found}`);
 }
 
-/** Reads to the end even when it keeps nothing, so that no parser after it finds a remainder. */
 async function parse(headers: IncomingHttpHeaders, stream: Readable, most: number): Promise<Body> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -46,6 +54,7 @@ async function parse(headers: IncomingHttpHeaders, stream: Readable, most: numbe
       const bytes = Buffer.from(chunk as Buffer);
       size += bytes.length;
       if (size <= most) chunks.push(bytes);
+      else if (size > most + MOST_DROPPED_BYTES) return { ...tooLarge(most), abandoned: true };
     }
     if (size === 0) return {};
     const refusal = checkType(headers) ?? (size > most ? tooLarge(most) : undefined);
@@ -59,16 +68,20 @@ async function parse(headers: IncomingHttpHeaders, stream: Readable, most: numbe
   }
 }
 
-/** Takes a body ahead of the app's parsers. A fault is kept until the guards have had their say. */
+/**
+ * Takes a body ahead of the app's parsers, and says whether it has read all of it. A fault is kept
+ * until the guards have had their say.
+ */
 export async function takeBody(
   request: HttpRequest,
   stream: Readable,
   most: number,
-): Promise<void> {
+): Promise<boolean> {
   const body = await parse(request.headers, stream, most);
   bodies.set(rawRequest(request), body);
   // For guards, which may check a signature.
   Object.assign(request, { body: body.value, rawBody: body.bytes });
+  return !body.abandoned;
 }
 
 /** `undefined` for a request without a body. */

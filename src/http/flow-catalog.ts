@@ -1,5 +1,6 @@
 import { basename, isAbsolute, relative, sep } from 'node:path';
 import { Inject, Injectable, Optional } from '@nestjs/common';
+import { FlowDefinitionException } from '../../libs/core/src/index.js';
 import type {
   Diagnostic,
   FlowDefinition,
@@ -7,12 +8,7 @@ import type {
 } from '../../libs/core/src/index.js';
 import { describeValue, walkSteps } from '../../libs/core/src/internal.js';
 import { RunInspector, SecretLiterals, type DurableHost } from '../../libs/durable/src/internal.js';
-import {
-  diagnose,
-  maskCredentials,
-  sourceOf,
-  verifyDefinitions,
-} from '../../libs/runtime/src/internal.js';
+import { diagnose, sourceOf, verifyDefinitions } from '../../libs/runtime/src/internal.js';
 import { DURABLE_HOST } from '../durable/tokens.js';
 import { FlowBoot } from '../module/boot.js';
 import { catalogOf, resolveFlows } from '../module/check-flows.js';
@@ -38,15 +34,23 @@ function findingsOf(definition: FlowDefinition, { diagnostics }: Verified): Diag
   return diagnostics.filter((each) => each.file === file);
 }
 
-function summarise(definition: FlowDefinition, verified: Verified): FlowSummary {
-  const { name, description, steps } = definition;
+function summarise(
+  definition: FlowDefinition,
+  verified: Verified,
+  literals?: SecretLiterals,
+): FlowSummary {
+  const { name, steps } = definition;
   return {
     name,
-    description: description && maskCredentials(description),
+    description: literals?.tree.definition.description,
     stepCount: [...walkSteps(steps)].length,
     findingCount: findingsOf(definition, verified).filter(({ severity }) => severity !== 'info')
       .length,
   };
+}
+
+function unlessDefinitionFault(error: unknown): undefined {
+  if (!(error instanceof FlowDefinitionException)) throw error;
 }
 
 /** The flows that the app has now, as the API shows them. */
@@ -71,13 +75,21 @@ export class FlowCatalog {
 
   async list(): Promise<FlowSummary[]> {
     const verified = await this.#verify();
-    const flows = verified.definitions.map((definition) => summarise(definition, verified));
+    const flows = await Promise.all(
+      verified.definitions.map(async (each) => {
+        // A flow that cannot be planned has unknown secrets, so it is listed without its description.
+        const literals = each.description
+          ? await this.#literalsOf(each.name).catch(unlessDefinitionFault)
+          : undefined;
+        return summarise(each, verified, literals);
+      }),
+    );
     return flows.sort((one, other) => (one.name < other.name ? -1 : 1));
   }
 
   async detail(name: string): Promise<FlowDetail> {
     const found = await this.find(name);
-    const literals = SecretLiterals.of(await this.host.plan(name));
+    const literals = await this.#literalsOf(name);
     const verified = await this.#verify(found);
     const definition = verified.definitions.find((each) => each.name === name)!;
     const written = sourceOf(definition);
@@ -94,14 +106,17 @@ export class FlowCatalog {
       sourceLine: each.line === undefined ? undefined : lines?.[each.line - 1]?.slice(0, 200),
     }));
     return {
-      ...summarise(definition, verified),
-      description: literals.tree.definition.description,
+      ...summarise(definition, verified, literals),
       ...literals.tree,
       source: source ?? null,
       diagnostics,
       neededInputs: [...(verified.needs.get(name) ?? [])],
       statistics: await this.inspector.statistics(name),
     };
+  }
+
+  async #literalsOf(name: string): Promise<SecretLiterals> {
+    return SecretLiterals.of(await this.host.plan(name));
   }
 
   /** `wanted` may come from a resolver that cannot list its flows. */

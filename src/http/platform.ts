@@ -3,7 +3,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Readable } from 'node:stream';
 import type { AbstractHttpAdapter } from '@nestjs/core';
 import { takeBody } from './body.js';
-import { rawRequest, type HttpRequest } from './exchange.js';
+import { rawRequest, rawResponse, type HttpRequest, type HttpResponse } from './exchange.js';
 
 type Next = (error?: unknown) => void;
 
@@ -11,7 +11,7 @@ interface ExpressApp {
   readonly router: { readonly stack: unknown[] };
   post(
     paths: string[],
-    handler: (request: HttpRequest, response: unknown, next: Next) => void,
+    handler: (request: HttpRequest, response: HttpResponse, next: Next) => void,
   ): void;
 }
 
@@ -20,7 +20,7 @@ type FastifyRequest = HttpRequest & { readonly routeOptions: { readonly url?: st
 interface FastifyApp {
   addHook(
     name: 'preParsing',
-    hook: (request: FastifyRequest, reply: unknown, payload: Readable, done: Next) => void,
+    hook: (request: FastifyRequest, reply: HttpResponse, payload: Readable, done: Next) => void,
   ): void;
   addHook(
     name: 'preValidation',
@@ -28,27 +28,42 @@ interface FastifyApp {
   ): void;
 }
 
+/** Without these, no parser takes a request to have a body. */
+function dropBodyHeaders(request: HttpRequest): void {
+  const { headers } = rawRequest(request);
+  for (const name of ['content-type', 'content-length', 'transfer-encoding']) delete headers[name];
+}
+
+/** Node would otherwise read the rest of the body, to get at the next request. */
+function hangUpAfter(response: HttpResponse): void {
+  rawResponse(response).shouldKeepAlive = false;
+}
+
 function onExpress(app: ExpressApp, paths: string[], most: number): void {
-  app.post(paths, (request, _response, next) => {
+  app.post(paths, (request, response, next) => {
     const raw = rawRequest(request);
-    if (raw.readableEnded || request.body !== undefined) next();
-    else takeBody(request, raw, most).then(() => next(), next);
+    if (raw.readableEnded || request.body !== undefined) return next();
+    takeBody(request, raw, most).then((isWhole) => {
+      if (!isWhole) {
+        dropBodyHeaders(request);
+        hangUpAfter(response);
+      }
+      next();
+    }, next);
   });
   // The app's parsers are in place by now. They pass over a request that has been read.
   app.router.stack.unshift(app.router.stack.pop());
 }
 
-const BODY_HEADERS = ['content-type', 'content-length', 'transfer-encoding'];
-
 /** Fastify parses whatever announces a body, so those headers are hidden for just that step. */
 function onFastify(app: FastifyApp, paths: string[], most: number): void {
   const hidden = new WeakMap<object, IncomingHttpHeaders>();
-  app.addHook('preParsing', (request, _reply, payload, done) => {
+  app.addHook('preParsing', (request, reply, payload, done) => {
     if (request.method !== 'POST' || !paths.includes(request.routeOptions.url ?? '')) return done();
-    takeBody(request, payload, most).then(() => {
-      const { headers } = rawRequest(request);
-      hidden.set(request, { ...headers });
-      for (const name of BODY_HEADERS) delete headers[name];
+    takeBody(request, payload, most).then((isWhole) => {
+      hidden.set(request, { ...rawRequest(request).headers });
+      dropBodyHeaders(request);
+      if (!isWhole) hangUpAfter(reply);
       done();
     }, done);
   });

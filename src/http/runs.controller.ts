@@ -121,7 +121,9 @@ export class BareFlowRunsController {
     const view = await this.inspector.read(request.params.id!, (found) => found);
     const out = openStream(request, response);
     const signal = this.open.watch(out);
-    if (request.method === 'HEAD') return void out.end();
+    if (request.method === 'HEAD' || signal.aborted) return void out.end();
+    // At once, because the stream may be waiting for a store that does not answer.
+    signal.addEventListener('abort', () => out.end());
     // Not awaited, so that an interceptor that limits a handler's time leaves the stream alone.
     void streamRun(view, after ?? 0, out, signal, this.settings)
       .catch((error: unknown) => signal.aborted || logFailure(error))

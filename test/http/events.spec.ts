@@ -77,6 +77,19 @@ describe.each(PLATFORMS)('server-sent events on %s', (platform) => {
     expect(asked).not.toHaveBeenCalled();
   });
 
+  it('lets the app close while a stream waits for a store that does not answer', async () => {
+    const { app, base, runs, close } = await serve(platform, { durable: { worker: false } });
+    await runs.start('approval', {}, { runId: 'r' });
+    const stream = await follow(`${base}/api/runs/r/events`);
+    const asked = jest
+      .spyOn(app.get(DURABLE_HOST).services.store, 'get')
+      .mockReturnValue(new Promise(() => undefined));
+    await until(() => asked.mock.calls.length > 0);
+    await close();
+    await stream.ended;
+    expect(eventsIn(stream.text).map(({ name }) => name)).toEqual(['status']);
+  }, 10_000);
+
   it('lets the app close while clients follow, wait or have stopped reading', async () => {
     const { app, base, runs, post, close } = await serve(platform, {
       flows: [...FLOWS, bulky],

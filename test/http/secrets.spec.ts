@@ -6,6 +6,7 @@ import { BusinessException } from '../../src/index.js';
 import { serve } from './support.js';
 
 const SOURCE = `name: pay
+description: Pays with SECRET-literal
 sensitive: [card, session, pin, phrase]
 inputSchema:
   type: object
@@ -100,6 +101,7 @@ it('shows a secret in no response and no log line, wherever it was learned', asy
   expect(answers.stored.body.input).toEqual({ card: '[masked]', memo: 'see [masked]' });
 
   const { source, definition, diagnostics } = answers.flow.body;
+  expect(answers.flows.body.flows[0].description).toBe('Pays with [masked]');
   expect(source.file).toBe('pay.yaml');
   expect(source.text.split('\n')).toHaveLength(SOURCE.split('\n').length);
   expect(definition.steps[0].input).toEqual({
@@ -110,7 +112,7 @@ it('shows a secret in no response and no log line, wherever it was learned', asy
   expect(definition.steps[2].input).toEqual({ card: '${card}', session: '${session}' });
   expect(diagnostics.find(({ code }) => code === 'literal-credential')).toMatchObject({
     file: 'pay.yaml',
-    line: 12,
+    line: 13,
     sourceLine: "    input: { note: '${memo}', apiKey: '[masked]', pin: '[masked]' }",
   });
 });
