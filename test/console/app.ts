@@ -57,11 +57,12 @@ export async function openApp(httpOptions: object = { allowUnauthenticated: true
   execFileSync(process.execPath, [pathOf('../../scripts/build-console.js')]);
   const { FlowHttpModule } = await import('bareflow/http');
   const folder = mkdtempSync(join(tmpdir(), 'bareflow-console-'));
+  const file = join(folder, 'runs.db');
 
   @Module({
     imports: [
       BareFlowModule.forRoot({ flows: [pathOf('flows'), MARKUP_FLOW] }),
-      DurableFlowsModule.forRoot({ store: sqliteStore({ file: join(folder, 'runs.db') }) }),
+      DurableFlowsModule.forRoot({ store: sqliteStore({ file }) }),
       FlowHttpModule.forRoot({ path: 'ops', ...httpOptions }),
     ],
     providers: [Work],
@@ -81,5 +82,5 @@ export async function openApp(httpOptions: object = { allowUnauthenticated: true
     await runs.start(flow, input, { runId });
     await runs.result(runId).catch(() => {});
   };
-  return { url: `${await app.getUrl()}/v1/ops`, runs, finish, work: app.get(Work) };
+  return { url: `${await app.getUrl()}/v1/ops`, file, runs, finish, work: app.get(Work) };
 }

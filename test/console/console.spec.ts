@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { afterEach, expect, jest, test } from '@jest/globals';
 import { ForbiddenException, UnauthorizedException } from '@nestjs/common';
+import { sqliteStore } from 'bareflow/sqlite';
+import { startHost } from '../support/durable.js';
 import { closeApps, openApp } from './app.js';
 import { describeInBrowser, visit } from './browser.js';
 import { MARKUP, MARKUP_FLOW } from './markup.js';
@@ -145,6 +147,32 @@ describeInBrowser('the console', () => {
     await shows(drawn(page, 'hold'), 'Undone');
     await shows(page, 'It cannot be retried');
     expect(await button(page, 'Retry').count()).toBe(0);
+  });
+
+  test('says why a run is parked, until a worker that can go on takes it', async () => {
+    const { url, file } = await openApp();
+    const newerRelease = (worker) =>
+      startHost({
+        store: sqliteStore({ file }),
+        flows: [
+          { name: 'refund', steps: [{ name: 'pay/back[0]', module: 'bank', operation: 'send' }] },
+        ],
+        modules: { bank: { send: () => ({}) } },
+        worker,
+      });
+    const starter = await newerRelease(false);
+    await starter.runs.start('refund', {}, { runId: 'stuck' });
+    await starter.host.close();
+    const { page } = await visit(`${url}/#/runs/stuck`);
+    await hasStatus(page, 'Parked');
+    await page.getByRole('heading', { name: 'Parked: it has not failed' }).waitFor();
+    await shows(page.locator('.banner'), 'needs the operation bank.send');
+    await button(page, 'Retry').waitFor();
+
+    const { host } = await newerRelease({ pollMillis: 20 });
+    await hasStatus(page, 'Completed').finally(() => host.close());
+    await shows(drawn(page, 'pay/back'), 'Succeeded');
+    expect(await page.locator('.banner').count()).toBe(0);
   });
 
   test('draws the state of steps in every kind of block', async () => {

@@ -55,9 +55,13 @@ const open = [];
 afterEach(() => Promise.all(open.splice(0).map((app) => app.close())));
 
 /** An app on a real port, whose runs and leader board share one store. */
-export async function serveContests({ adapter, saves = true, http } = {}) {
+export async function serveContests({
+  adapter,
+  saves = true,
+  http,
+  store = sqliteStore({ file: ':memory:' }),
+} = {}) {
   const { FlowHttpModule } = await import('../../src/http/index.js');
-  const store = sqliteStore({ file: ':memory:' });
   const module = await Test.createTestingModule({
     imports: [
       FlowHttpModule.forRoot(http ?? { allowUnauthenticated: true }),
