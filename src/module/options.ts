@@ -7,23 +7,17 @@ import type {
   StepEvaluator,
   StepInvoker,
 } from '../../libs/core/src/index.js';
-import {
-  describeValue,
-  isRecord,
-  suggestName,
-  wholeNumberOption,
-} from '../../libs/core/src/internal.js';
+import { describeValue, isRecord, refuseUnknownOptions, wholeNumberOption } from '../../libs/core/src/internal.js';
 import type {
   ErrorClassifier,
   FlowParser,
   FlowSource,
   LogFormatter,
-  LoggingAdapter,
+  LoggingOptions as AdapterOptions,
   ModuleResolver,
 } from '../../libs/runtime/src/index.js';
 import type { Provided } from './provided.js';
 
-type AdapterOptions = NonNullable<ConstructorParameters<typeof LoggingAdapter>[0]>;
 export type FlowLogger = NonNullable<AdapterOptions['logger']>;
 
 export interface LoggingOptions {
@@ -101,30 +95,19 @@ const OPTIONS: Record<keyof BareFlowOptions, keyof typeof EXPECTED | null> = {
   statusByCode: 'an object',
 };
 
-export function refuseUnknownKeys(where: string, options: unknown, known: readonly string[]): void {
-  if (!isRecord(options)) {
-    throw new TypeError(`${where} takes an object of options, but got ${describeValue(options)}`);
-  }
-  const unknown = Object.keys(options).filter((key) => !known.includes(key));
-  if (unknown.length === 0) return;
-  const explain = (key: string) =>
-    `${where} has no option ${JSON.stringify(key)}. ${suggestName(key, known)}`;
-  throw new TypeError(unknown.map(explain).join('\n'));
-}
-
 export function checkAsyncOptions(
   where: string,
   options: Partial<Record<'useFactory' | 'useClass' | 'useExisting', unknown>>,
 ): void {
   const makers = ['useFactory', 'useClass', 'useExisting'] as const;
-  refuseUnknownKeys(where, options, [...makers, 'imports', 'inject', 'provideInjectionTokensFrom']);
+  refuseUnknownOptions(where, options, [...makers, 'imports', 'inject', 'provideInjectionTokensFrom']);
   if (makers.filter((maker) => options[maker]).length !== 1) {
     throw new TypeError(`${where} needs exactly one of ${makers.join(', ')}`);
   }
 }
 
 export function checkOptions(options: BareFlowOptions): BareFlowOptions {
-  refuseUnknownKeys('BareFlowModule', options, Object.keys(OPTIONS));
+  refuseUnknownOptions('BareFlowModule', options, Object.keys(OPTIONS));
   for (const [key, expected] of Object.entries(OPTIONS)) {
     const value = options[key as keyof BareFlowOptions];
     if (value === undefined || expected === null || EXPECTED[expected](value)) continue;
@@ -132,7 +115,7 @@ export function checkOptions(options: BareFlowOptions): BareFlowOptions {
   }
   const { flows = ['flows'], logging, statusByCode = {}, shutdownGraceMillis = 10_000 } = options;
   if (typeof logging === 'object')
-    refuseUnknownKeys('logging', logging, ['level', 'formatter', 'logger']);
+    refuseUnknownOptions('logging', logging, ['level', 'formatter', 'logger']);
   for (const [code, status] of Object.entries(statusByCode)) {
     if (Number.isInteger(status) && status >= 400 && status <= 599) continue;
     throw new TypeError(
@@ -144,10 +127,11 @@ export function checkOptions(options: BareFlowOptions): BareFlowOptions {
       'The option classifyError belongs to the default invoker, which the option invoker replaces. Pass it to your own DefaultStepInvoker instead',
     );
   }
-  return Object.freeze({
+  // Not frozen: Nest's `instrument` may wrap a provider in a proxy that replaces its functions.
+  return {
     ...options,
     // A lone string is far more likely a folder than a token.
     flows: typeof flows === 'string' ? [flows] : flows,
     shutdownGraceMillis: wholeNumberOption('shutdownGraceMillis', shutdownGraceMillis, 0),
-  });
+  };
 }
