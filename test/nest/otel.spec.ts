@@ -38,7 +38,10 @@ class Steps {
 
   @Operation()
   decline({ card }) {
-    throw new BusinessException(`No credit on ${card}`, { code: 'DECLINED', details: { card } });
+    throw new BusinessException(`No credit on ${card}`, {
+      code: `DECLINED_${card}`,
+      details: { card },
+    });
   }
 }
 
@@ -113,7 +116,7 @@ test('a failed run shows its error and its undoing, and no secret', async () => 
   const spans = exporter.getFinishedSpans();
   expect(spans.at(-1)).toMatchObject({
     status: { code: SpanStatusCode.ERROR, message: 'No credit on [masked]' },
-    attributes: { 'bareflow.status': 'failed', 'error.type': 'DECLINED' },
+    attributes: { 'bareflow.status': 'failed', 'error.type': 'DECLINED_[masked]' },
   });
   const all = spans.map(({ name, attributes, status, events }) => [
     name,

@@ -54,6 +54,8 @@ export class Display {
     this.size += 8 + this.ancestors.length + (typeof value === 'string' ? value.length : 0);
     if (this.size > MOST_CHARACTERS && value !== null && !isShowable(value)) return TOO_LARGE;
     if (typeof value === 'string') return mask ? mask.scrub(value) : value;
+    // Only a whole match, as a time or an amount can hold a short secret's digits by chance.
+    if (typeof value === 'number') return mask?.scrub(String(value)) === MASKED ? MASKED : value;
     if (typeof value === 'bigint') return this.show(String(value), mask);
     if (typeof value === 'function' || typeof value === 'symbol') return `[${typeof value}]`;
     if (typeof value !== 'object' || value === null) return value;

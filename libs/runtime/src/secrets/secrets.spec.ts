@@ -39,6 +39,15 @@ async function observe(flow, input, operations, options = {}, others = []) {
 const call = (name, more) => ({ name, module: 'm', operation: name, ...more });
 
 describe('sensitive', () => {
+  it('masks a number that is a secret under any key, and no number that merely holds it', async () => {
+    const { shown } = await observe(
+      { sensitive: ['account'], steps: [call('pay', { input: { account: '${account}' } })] },
+      { account: 31415926 },
+      { pay: ({ account }) => ({ debited: account, at: 1314159260 }) },
+    );
+    expect(shown.trace.entries[0].rawOutput).toEqual({ debited: '[masked]', at: 1314159260 });
+  });
+
   it('masks a key at any depth, while steps and the caller get the real value', async () => {
     let received;
     const { result, text, shown } = await observe(
