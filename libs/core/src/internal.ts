@@ -9,6 +9,7 @@ export { childLists, isLeaf, walkSteps, type DefinitionPath } from './definition
 export { originOf, type RunOrigin } from './engine/origin.js';
 export { notifyListener } from './engine/notify.js';
 export { interpreterOf } from './engine/flow-engine.js';
+export { refuseUnknownOptions } from './known-options.js';
 export { EXTENSIONS, requireMethods } from './engine/options.js';
 export type { EvaluatedFlow, Extensions, InputCheck } from './engine/options.js';
 export { brand, ERROR_CLASSES, FlowError, hasBrand, messageOf } from './errors.js';

@@ -2,11 +2,10 @@ import { types } from 'node:util';
 import { FlowEngine, StepExecutionException } from '../../core/src/index.js';
 import type { DataRecord, FlowDefinitionResolver } from '../../core/src/index.js';
 import type { StepCall, StepInvoker } from '../../core/src/index.js';
-import { describeValue, interpreterOf, isRecord } from '../../core/src/internal.js';
+import { describeValue, interpreterOf, isRecord, refuseUnknownOptions } from '../../core/src/internal.js';
 import { requireMethods, suggestName, walkSteps } from '../../core/src/internal.js';
 import { DefaultStepInvoker } from '../../runtime/src/index.js';
 import { isApp, provided, wrapInvoker, type TestApp } from './app.js';
-import { checkOptions } from './options.js';
 
 // Written as a method, so that a stub may name the type of its input.
 type Operation = { stub(input: DataRecord, call: StepCall): unknown }['stub'];
@@ -74,7 +73,7 @@ export function stubOperations(
       `stubOperations() takes stubs such as { 'payments.charge': { id: 1 } }, but got ${describeValue(stubs)}`,
     );
   }
-  checkOptions('stubOperations', options, ['fallback']);
+  refuseUnknownOptions('stubOperations()', options, ['fallback']);
   const { fallback } = options;
   if (fallback !== undefined) requireMethods('fallback', fallback, 'invoke');
 

@@ -1,11 +1,12 @@
 import type { FlowDefinition } from '../definition/definition.js';
 import { SystemException } from '../errors.js';
 import { systemClock } from '../host.js';
+import { refuseUnknownOptions } from '../known-options.js';
 import type { FlowResult } from '../trace/result.js';
 import type { DataRecord } from '../values/data.js';
 import { admitId, admitRecord } from './admit.js';
 import { after, NoJournal } from './journal.js';
-import { requireMethods, type RunOptions, type Settings } from './options.js';
+import { requireMethods, RUN_OPTIONS, type RunOptions, type Settings } from './options.js';
 import { Planner, refusal, type Plan } from './plan.js';
 import { announceEnd, runFlow, toException, type Conclusion } from './run-flow.js';
 import { Run } from './run.js';
@@ -26,6 +27,7 @@ export class Interpreter {
 
   execute(definition: FlowDefinition, given: unknown, options: RunOptions): Promise<FlowResult> {
     try {
+      refuseUnknownOptions('execute()', options, RUN_OPTIONS);
       // Copied before anything is awaited, so that the caller may go on to change its object.
       const input = admitRecord('input', given, this.settings);
       const plan = this.planner.plan(definition);

@@ -11,6 +11,7 @@ import type { FlowDefinition } from '../definition/definition.js';
 import { DefaultStepEvaluator } from '../evaluators/flat.js';
 import { PathStepEvaluator } from '../evaluators/path.js';
 import { randomId, systemClock } from '../host.js';
+import { refuseUnknownOptions } from '../known-options.js';
 import { resolveLimits, wholeNumberOption, type Limits } from '../limits.js';
 import type { ValuePolicy } from '../values/capture.js';
 import { describeValue, type DataRecord } from '../values/data.js';
@@ -38,6 +39,20 @@ export interface FlowEngineOptions {
   readonly limits?: Partial<Limits>;
 }
 
+const ENGINE_OPTIONS = [
+  'invoker',
+  'evaluator',
+  'evaluators',
+  'flows',
+  'listener',
+  'onListenerError',
+  'clock',
+  'generateRunId',
+  'valueTypes',
+  'cancelGraceMillis',
+  'limits',
+] satisfies (keyof FlowEngineOptions)[];
+
 export interface RunOptions {
   readonly runId?: string;
   /** Aborting it cancels the run. */
@@ -47,6 +62,13 @@ export interface RunOptions {
   /** The request that the run belongs to. The engine only carries it. */
   readonly request?: object;
 }
+
+export const RUN_OPTIONS = [
+  'runId',
+  'signal',
+  'attributes',
+  'request',
+] satisfies (keyof RunOptions)[];
 
 export interface EvaluatedFlow {
   readonly definition: FlowDefinition;
@@ -108,6 +130,7 @@ export function resolveSettings(
   options: FlowEngineOptions & { readonly [EXTENSIONS]?: Extensions },
 ): Settings {
   requireMethods('invoker', options?.invoker, 'invoke');
+  refuseUnknownOptions('The engine', options, ENGINE_OPTIONS);
   const flat = new DefaultStepEvaluator();
   const { evaluator = flat, clock = systemClock, valueTypes = [], flows, listener } = options;
   const evaluators = new Map<string, StepEvaluator>(

@@ -1,5 +1,5 @@
 import type { FlowEngineEventListener, FlowEvent } from '../../../core/src/index.js';
-import { requireMethods } from '../../../core/src/internal.js';
+import { refuseUnknownOptions, requireMethods } from '../../../core/src/internal.js';
 import { escapeUnprintable, KeyValueLogFormatter, type LogFormatter } from './formatters.js';
 import { levelOf, readLevel, VERBOSITY, type LogLevel } from './levels.js';
 
@@ -41,6 +41,7 @@ export class LoggingAdapter implements FlowEngineEventListener {
 
   constructor(options: LoggingOptions) {
     this.#methods = methodsOf(options?.logger);
+    refuseUnknownOptions('LoggingAdapter', options, ['logger', 'level', 'formatter']);
     this.#logger = options.logger;
     this.#level = readLevel(options.level ?? 'info');
     this.#formatter = options.formatter ?? new KeyValueLogFormatter();

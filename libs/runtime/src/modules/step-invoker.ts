@@ -1,6 +1,11 @@
 import { StepExecutionException } from '../../../core/src/index.js';
 import type { DataRecord, StepCall, StepInvoker } from '../../../core/src/index.js';
-import { describeValue, requireMethods, suggestName } from '../../../core/src/internal.js';
+import {
+  describeValue,
+  refuseUnknownOptions,
+  requireMethods,
+  suggestName,
+} from '../../../core/src/internal.js';
 import { isThenable } from '../thenable.js';
 import type { ModuleResolver } from './module-resolver.js';
 import { isObservable, lastValue } from './observable.js';
@@ -16,6 +21,7 @@ export class DefaultStepInvoker implements StepInvoker {
     resolver: ModuleResolver,
     options: { readonly classifyError?: ErrorClassifier } = {},
   ) {
+    refuseUnknownOptions('DefaultStepInvoker', options, ['classifyError']);
     const { classifyError } = options;
     requireMethods('resolver', resolver, 'resolve');
     if (classifyError !== undefined && typeof classifyError !== 'function') {

@@ -1,7 +1,12 @@
 import { FlowDefinitionException } from '../../../core/src/index.js';
 import type { Clock, Diagnostic, FlowDefinition } from '../../../core/src/index.js';
 import type { FlowDefinitionResolver, StepEvaluator } from '../../../core/src/index.js';
-import { requireMethods, systemClock, wholeNumberOption } from '../../../core/src/internal.js';
+import {
+  refuseUnknownOptions,
+  requireMethods,
+  systemClock,
+  wholeNumberOption,
+} from '../../../core/src/internal.js';
 import type { ModuleResolver } from '../modules/module-resolver.js';
 import {
   readFlowSources,
@@ -24,6 +29,17 @@ export interface FlowVerifierOptions extends LoadOptions {
   readonly clock?: Clock;
 }
 
+const OPTIONS = [
+  'flows',
+  'moduleResolver',
+  'evaluator',
+  'evaluators',
+  'strict',
+  'clock',
+  'parser',
+  'limits',
+] satisfies (keyof FlowVerifierOptions)[];
+
 export interface Verification {
   /** No diagnostic is an error, and no probe is down. */
   readonly ok: boolean;
@@ -39,6 +55,7 @@ export class FlowVerifier {
 
   constructor(options: FlowVerifierOptions) {
     if (!Array.isArray(options?.flows)) requireMethods('flows', options?.flows, 'resolve');
+    refuseUnknownOptions('FlowVerifier', options, OPTIONS);
     this.#options = options;
   }
 

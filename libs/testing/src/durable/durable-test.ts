@@ -1,11 +1,10 @@
-import { nextTurn, wholeNumberOption } from '../../../core/src/internal.js';
+import { nextTurn, refuseUnknownOptions, wholeNumberOption } from '../../../core/src/internal.js';
 import { CREATE_STORE, type RunStore } from '../../../durable/src/contracts/run-store.js';
 import type { FlowRuns, FlowStore } from '../../../durable/src/index.js';
 import { loadDriver } from '../../../sql/src/database/errors.js';
 import { sqliteStore } from '../../../sql/src/sqlite.js';
 import { wrapInvoker, type TestApp } from '../app.js';
 import type { ManualClock } from '../manual-clock.js';
-import { checkOptions } from '../options.js';
 import { Activity } from './activity.js';
 import { nestProcess, plainProcess } from './processes.js';
 import type { AppFactory, DurableTestEngine, Process } from './processes.js';
@@ -51,7 +50,7 @@ export async function startDurableTest(
   subject: DurableTestEngine | AppFactory<TestApp>,
   options: DurableTestOptions = {},
 ): Promise<DurableTest<unknown>> {
-  checkOptions('startDurableTest', options, ['now', 'patienceMillis']);
+  refuseUnknownOptions('startDurableTest()', options, ['now', 'patienceMillis']);
   const patience = wholeNumberOption('patienceMillis', options.patienceMillis ?? 3000, 1);
   const activity = new Activity();
   const clock: ManualClock = new SteppingClock(options.now ?? 0, {

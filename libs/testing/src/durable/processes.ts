@@ -1,13 +1,12 @@
 import type { Clock } from '../../../core/src/index.js';
 import type { FlowDefinitionResolver, FlowEngineOptions } from '../../../core/src/index.js';
-import { describeValue, requireMethods } from '../../../core/src/internal.js';
+import { describeValue, refuseUnknownOptions, requireMethods } from '../../../core/src/internal.js';
 import { FlowRuns, type FlowStore } from '../../../durable/src/index.js';
 import { DurableHost } from '../../../durable/src/internal.js';
 import { loadFlows, type FlowSource } from '../../../runtime/src/index.js';
 import { createEngine } from '../../../runtime/src/internal.js';
 import { isApp, provided, type TestApp } from '../app.js';
 import type { ManualClock } from '../manual-clock.js';
-import { checkOptions } from '../options.js';
 
 export interface DurableTestEngine extends Omit<FlowEngineOptions, 'flows' | 'clock'> {
   readonly flows: readonly FlowSource[] | FlowDefinitionResolver;
@@ -44,7 +43,7 @@ export function plainProcess(
   options: DurableTestEngine,
   parts: { clock: Clock; store: FlowStore; onError: (error: unknown) => void },
 ): Process<undefined> {
-  checkOptions('startDurableTest', options, ENGINE_OPTIONS);
+  refuseUnknownOptions('startDurableTest()', options, ENGINE_OPTIONS);
   const { clock, ...durable } = parts;
   const flows = Array.isArray(options.flows)
     ? loadFlows(options.flows, options)

@@ -3,10 +3,9 @@ import type { Plan, Settings } from '../../../core/src/extension.js';
 import { BusinessException } from '../../../core/src/index.js';
 import type { FlowDefinition, FlowDefinitionResolver } from '../../../core/src/index.js';
 import type { FlowEngineOptions } from '../../../core/src/index.js';
-import { describeValue, interpreterOf, isRecord } from '../../../core/src/internal.js';
+import { describeValue, interpreterOf, isRecord, refuseUnknownOptions } from '../../../core/src/internal.js';
 import { loadFlows, type FlowParser, type FlowSource } from '../../../runtime/src/index.js';
 import { createEngine } from '../../../runtime/src/internal.js';
-import { checkOptions } from '../options.js';
 import { compare, type ReplayReport } from './compare.js';
 import { Director } from './director.js';
 import { Guesses, type Answers } from './guesses.js';
@@ -109,7 +108,13 @@ export async function replay(
   flow: FlowSource,
   options: ReplayOptions = {},
 ): Promise<ReplayReport> {
-  checkOptions('replay', options, ['flows', 'parser', 'evaluator', 'evaluators', 'limits']);
+  refuseUnknownOptions('replay()', options, [
+    'flows',
+    'parser',
+    'evaluator',
+    'evaluators',
+    'limits',
+  ]);
   const recording = readRecording(recorded);
   const { flows = [], parser: _parser, ...engineOptions } = options;
   const { planner, settings } = interpreterOf(
