@@ -6,6 +6,11 @@ import {
 import { isRecord, messageOf, type DefinitionPath } from '../../../core/src/internal.js';
 import { quote, type Checking } from './findings.js';
 
+const LITERAL_TIMES = new Map([
+  ['until', 'an ISO 8601 time with a zone'],
+  ['millis', 'a number of milliseconds'],
+]);
+
 export const USE_PATH = 'Add "evaluator: path" to the flow.';
 const PLACEHOLDER_INSIDE = /\$\{[^{}]*[^{}\s][^{}]*\}/;
 
@@ -77,11 +82,11 @@ export function requirePlaceholder(
     (references.length > 1 || !value.startsWith('${') || !value.endsWith('}'));
   const canBeFilled = takesText || key === 'until' || key === 'millis';
   if (references.length > 0 && (canBeFilled || !isTemplate)) return references;
-  const time = key === 'until' ? ', or an ISO 8601 time with a zone' : '';
+  const time = LITERAL_TIMES.get(key);
   checking.report({
     severity: takesText ? 'warning' : 'error',
     code: 'not-a-placeholder',
-    message: `${key} must be a placeholder${time}, but is the text ${quote(value)}`,
+    message: `${key} must be a placeholder${time ? `, or ${time}` : ''}, but is the text ${quote(value)}`,
     suggestion: /^(?!true$|false$)[\p{L}_][\p{L}\d_.-]*$/u.test(value)
       ? `Did you mean "\${${value}}"?`
       : 'There are no expressions: let a step work the value out, and name its output here.',

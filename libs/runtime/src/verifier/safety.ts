@@ -1,4 +1,9 @@
-import { isRecord, type DefinitionPath } from '../../../core/src/internal.js';
+import {
+  isRecord,
+  walkSteps,
+  type DefinitionPath,
+  type EvaluatedFlow,
+} from '../../../core/src/internal.js';
 import { mappingsOf } from '../mappings.js';
 import { CREDENTIAL, looksSecret } from '../parser/credentials.js';
 import { findSecretKeys } from '../secrets/secret-keys.js';
@@ -39,6 +44,19 @@ export function checkLiterals(
   }
 }
 
+/** A run masks by the `sensitive` lists of all the flows that it holds. */
+function withSubFlows(checking: Checking): EvaluatedFlow[] {
+  const flows = new Map<string, EvaluatedFlow>([[checking.definition.name, checking]]);
+  for (const { definition } of flows.values()) {
+    for (const { step } of walkSteps(definition.steps)) {
+      if (!('flow' in step) || flows.has(step.flow)) continue;
+      const callee = checking.subFlow(step.flow);
+      if (callee?.evaluator) flows.set(step.flow, { ...callee, evaluator: callee.evaluator });
+    }
+  }
+  return [...flows.values()];
+}
+
 /** Finds keys that look secret and are not masked. */
 export function checkMasking(checking: Checking): void {
   const { definition } = checking;
@@ -50,7 +68,9 @@ export function checkMasking(checking: Checking): void {
   const suspects = [...declared, ...mapped].filter((at) => looksSecret(String(at.at(-1))));
   if (suspects.length === 0) return;
 
-  const dealtWith = new Set(definition.sensitive?.length ? findSecretKeys([checking]).hidden : []);
+  const flows = withSubFlows(checking);
+  const hasSecrets = flows.some((each) => each.definition.sensitive?.length);
+  const dealtWith = new Set(hasSecrets ? findSecretKeys(flows).hidden : []);
   for (const at of suspects) {
     const key = String(at.at(-1));
     if (at.some((outer) => dealtWith.has(String(outer)))) continue;

@@ -85,7 +85,8 @@ export function verifyDefinitions(
       : new Set<string>();
     if (flows.get(name) !== definition) continue;
     if (!soundness.has(definition)) needs.set(name, needed);
-    if (isUsable && sound === 'data-flow') callees.set(name, { definition, needs: needed });
+    if (isUsable && sound === 'data-flow')
+      callees.set(name, { definition, evaluator, needs: needed });
   }
 
   const judged = withoutCredentials(diagnostics).map((each): Diagnostic =>
