@@ -11,7 +11,7 @@ export const providersOf = (modules: ModulesContainer): Wrapper[] =>
 export const controllersOf = (modules: ModulesContainer): Wrapper[] =>
   [...modules.values()].flatMap((module) => [...module.controllers.values()]);
 
-export const modulesOfType = (modules: ModulesContainer, type: Type) =>
+const modulesOfType = (modules: ModulesContainer, type: Type) =>
   [...modules.values()].filter((module) => module.metatype === type);
 
 export const isSingleton = (wrapper: Wrapper): boolean =>

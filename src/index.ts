@@ -50,7 +50,7 @@ export type {
   Verification,
 } from '../libs/runtime/src/index.js';
 export { FlowExceptionFilter } from './controllers/exception.filter.js';
-export { RunFlow, type RunFlowResponse } from './controllers/run-flow.js';
+export { RunFlow } from './controllers/run-flow.js';
 export { FlowTimingInterceptor } from './controllers/timing.interceptor.js';
 export { BareFlowModule } from './module/bareflow.module.js';
 export type {

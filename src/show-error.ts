@@ -11,3 +11,6 @@ export function showError(error: Error): ShownError {
   const shown = show(error);
   return { ...(isRecord(shown) ? shown : {}), message: messageOf(shown) };
 }
+
+export const showThrown = (thrown: unknown): ShownError =>
+  thrown instanceof Error ? showError(thrown) : { message: messageOf(thrown) };

@@ -1,9 +1,8 @@
 import type { ConfigurableModuleAsyncOptions } from '@nestjs/common';
 import type { ContestSource } from '../../libs/contest/src/index.js';
 import type { Models } from '../../libs/contest/src/internal.js';
-import { describeValue } from '../../libs/core/src/internal.js';
+import { describeValue, refuseUnknownOptions } from '../../libs/core/src/internal.js';
 import type { FlowStore } from '../../libs/durable/src/index.js';
-import { refuseUnknownKeys } from '../module/options.js';
 
 export interface ContestOptions {
   /** Folders, files and definitions. */
@@ -25,7 +24,7 @@ export type ContestAsyncOptions = ConfigurableModuleAsyncOptions<
 
 /** `models` and `store` are checked by what they are handed to. */
 export function checkOptions(options: ContestOptions): void {
-  refuseUnknownKeys('ContestModule', options, ['contests', 'models', 'store']);
+  refuseUnknownOptions('ContestModule', options, ['contests', 'models', 'store']);
   if (Array.isArray(options.contests)) return;
   throw new TypeError(
     `The option contests must be a list of folders, files and definitions, but is ${describeValue(options.contests)}`,

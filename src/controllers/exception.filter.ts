@@ -5,15 +5,8 @@ import { FlowCancelledException, FlowFailedException } from '../../libs/core/src
 import { FlowError, show } from '../../libs/core/src/internal.js';
 import type { BareFlowOptions } from '../module/options.js';
 import { FLOW_OPTIONS } from '../module/tokens.js';
+import { REFUSALS } from '../refusals.js';
 import { showError } from '../show-error.js';
-
-const REFUSALS = new Map<string | undefined, number>([
-  ['INVALID_INPUT', HttpStatus.BAD_REQUEST],
-  ['RUN_NOT_FOUND', HttpStatus.NOT_FOUND],
-  ['RUN_CONFLICT', HttpStatus.CONFLICT],
-  ['RUN_ENDED', HttpStatus.CONFLICT],
-  ['NOT_RETRYABLE', HttpStatus.CONFLICT],
-]);
 
 /**
  * Answers a business failure with 422 or the status of its code, a refused request with 400, 404 or

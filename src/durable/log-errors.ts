@@ -1,6 +1,5 @@
 import { Logger } from '@nestjs/common';
-import { messageOf } from '../../libs/core/src/internal.js';
-import { showError } from '../show-error.js';
+import { showThrown } from '../show-error.js';
 
 const QUIET_MILLIS = 60_000;
 const MAX_MESSAGES = 100;
@@ -10,8 +9,7 @@ export function backgroundErrorLogger(now = () => performance.now()): (error: un
   const logger = new Logger('BareFlow');
   const recent = new Map<string, { loggedAt: number; repeats: number }>();
   return (error) => {
-    const { message, code } =
-      error instanceof Error ? showError(error) : { message: messageOf(error), code: undefined };
+    const { message, code } = showThrown(error);
     const last = recent.get(message);
     if (last && now() - last.loggedAt < QUIET_MILLIS) {
       last.repeats++;

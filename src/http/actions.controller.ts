@@ -1,14 +1,9 @@
 import { Inject, Injectable, Req, Res } from '@nestjs/common';
 import { FlowRuns } from '../../libs/durable/src/index.js';
 import { bodyOf } from './body.js';
-import {
-  idempotencyKey,
-  readQuery,
-  sendJson,
-  type HttpRequest,
-  type HttpResponse,
-} from './exchange.js';
+import { sendJson, type HttpRequest, type HttpResponse } from './exchange.js';
 import { HTTP_SETTINGS, type HttpSettings } from './options.js';
+import { idempotencyKey, readQuery } from './parameters.js';
 import { header, query, Route } from './route.js';
 
 const answers = (conflict: string) => ({

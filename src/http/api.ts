@@ -7,8 +7,8 @@ import type { ShownError, TraceItem } from '../../libs/durable/src/internal.js';
 
 // `GET api/runs/:id?after=SEQ&limit=&step=&failed=true` gives a `RunDetail`.
 export type { AttemptItem, MarkItem, RunDetail } from '../../libs/durable/src/internal.js';
-export type { StepState, StepStatistics } from '../../libs/durable/src/internal.js';
-export type { FlowTree, ShownError, TraceItem };
+export type { StepState } from '../../libs/durable/src/internal.js';
+export type { FlowTree, TraceItem };
 
 /** RFC 9457. */
 export interface Problem {

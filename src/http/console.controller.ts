@@ -1,6 +1,7 @@
 import { Get, Inject, Injectable, Req, Res, type Type } from '@nestjs/common';
-import { send, splitUrl, type HttpRequest, type HttpResponse } from './exchange.js';
+import { send, type HttpRequest, type HttpResponse } from './exchange.js';
 import { HTTP_SETTINGS, type HttpSettings } from './options.js';
+import { splitUrl } from './parameters.js';
 import { Refusal } from './problem.js';
 import { Undocumented } from './route.js';
 

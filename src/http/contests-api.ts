@@ -7,7 +7,7 @@ import type {
 } from '../../libs/contest/src/leader-board/store.js';
 import type { Submission } from '../../libs/contest/src/results.js';
 
-export type { ContestDefinition, ExecutionHeader, Submission, TeamPerformance };
+export type { ContestDefinition, Submission };
 
 /** A team's best round, without its content. */
 export type Place = Omit<Ranking, 'contest' | 'submission' | 'metrics' | 'feedback'>;

@@ -4,8 +4,8 @@ import type { ExecutionPosition, Ranking } from '../../libs/contest/src/leader-b
 import { describeValue, suggestName } from '../../libs/core/src/internal.js';
 import type { ContestDefinition, ContestDetail, ContestList } from './contests-api.js';
 import type { ExecutionDetail, Place } from './contests-api.js';
-import { readQuery, sendJson, wholeNumber } from './exchange.js';
-import type { HttpRequest, HttpResponse } from './exchange.js';
+import { sendJson, type HttpRequest, type HttpResponse } from './exchange.js';
+import { readQuery, wholeNumber } from './parameters.js';
 import { invalidRequest, Refusal } from './problem.js';
 import { query, Route } from './route.js';
 

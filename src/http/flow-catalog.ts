@@ -8,10 +8,10 @@ import type {
 } from '../../libs/core/src/index.js';
 import { describeValue, walkSteps } from '../../libs/core/src/internal.js';
 import { RunInspector, SecretLiterals, type DurableHost } from '../../libs/durable/src/internal.js';
-import { diagnose, sourceOf, verifyDefinitions } from '../../libs/runtime/src/internal.js';
+import { fileOf, sourceOf, verifyDefinitions } from '../../libs/runtime/src/internal.js';
 import { DURABLE_HOST } from '../durable/tokens.js';
 import { FlowBoot } from '../module/boot.js';
-import { catalogOf, resolveFlows } from '../module/check-flows.js';
+import { environmentOf, resolveFlows } from '../module/check-flows.js';
 import type { BareFlowOptions } from '../module/options.js';
 import { FLOW_OPTIONS, FLOW_RESOLVER } from '../module/tokens.js';
 import type { FlowDetail, FlowSummary } from './api.js';
@@ -30,7 +30,7 @@ function showFile(file: string): string {
 }
 
 function findingsOf(definition: FlowDefinition, { diagnostics }: Verified): Diagnostic[] {
-  const { file } = diagnose(definition, { code: '', message: '', at: [] });
+  const file = fileOf(definition);
   return diagnostics.filter((each) => each.file === file);
 }
 
@@ -128,9 +128,7 @@ export class FlowCatalog {
     const { definitions, flowNames } = await resolveFlows(booted, options);
     if (wanted && !definitions.some(({ name }) => name === wanted.name)) definitions.push(wanted);
     const verdict = verifyDefinitions(definitions, {
-      catalog: catalogOf(contracts, options),
-      evaluator: contracts.evaluator,
-      evaluators: Object.fromEntries(contracts.evaluators),
+      ...environmentOf(contracts, options),
       hasOtherFlows: flowNames === undefined,
       limits: options.limits,
     });

@@ -1,6 +1,9 @@
 import type { CanActivate, ModuleMetadata, Type } from '@nestjs/common';
-import { describeValue, wholeNumberOption } from '../../libs/core/src/internal.js';
-import { refuseUnknownKeys } from '../module/options.js';
+import {
+  describeValue,
+  refuseUnknownOptions,
+  wholeNumberOption,
+} from '../../libs/core/src/internal.js';
 
 export interface FlowHttpOptions {
   /** Where the console and the API are, beneath any global prefix. Default: `bareflow`. */
@@ -73,7 +76,7 @@ function checkAccess({ guards, allowUnauthenticated }: HttpSettings): void {
 }
 
 export function resolveHttpSettings(options: FlowHttpOptions = {}): HttpSettings {
-  refuseUnknownKeys('FlowHttpModule.forRoot', options, Object.keys(DEFAULTS));
+  refuseUnknownOptions('FlowHttpModule.forRoot', options, Object.keys(DEFAULTS));
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
   const settings: HttpSettings = { ...DEFAULTS, ...Object.fromEntries(given) };
 

@@ -1,14 +1,12 @@
 import { Catch, Logger, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
-import { messageOf } from '../../libs/core/src/internal.js';
-import { showError } from '../show-error.js';
+import { showThrown } from '../show-error.js';
 import { sendJson, type HttpResponse } from './exchange.js';
 import { toProblem } from './problem.js';
 
 const logger = new Logger('BareFlow');
 
 export function logFailure(error: unknown): void {
-  const { message, code } =
-    error instanceof Error ? showError(error) : { message: messageOf(error), code: undefined };
+  const { message, code } = showThrown(error);
   logger.error(`A request to the HTTP API failed: ${JSON.stringify({ code, message })}`);
 }
 

@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { HttpException } from '@nestjs/common';
 import { FlowError, isRecord } from '../../libs/core/src/internal.js';
+import { REFUSALS } from '../refusals.js';
 import { showError } from '../show-error.js';
 import type { Problem } from './api.js';
 
@@ -19,14 +20,6 @@ export class Refusal extends Error {
 export const invalidRequest = (path: string, message: string): Refusal =>
   new Refusal(400, 'INVALID_INPUT', message, [{ path, message }]);
 
-const STATUS_BY_CODE = new Map<string | undefined, number>([
-  ['INVALID_INPUT', 400],
-  ['RUN_NOT_FOUND', 404],
-  ['RUN_CONFLICT', 409],
-  ['RUN_ENDED', 409],
-  ['NOT_RETRYABLE', 409],
-]);
-
 /** Their own messages may name hosts, files and keys. */
 const UNAVAILABLE = new Map<string | undefined, string>([
   ['STORE_UNAVAILABLE', 'The store cannot be reached. A write may or may not have happened'],
@@ -40,7 +33,7 @@ function problem(status: number, more: Partial<Problem> = {}): Problem {
 
 function fromFlowError(error: FlowError): Problem {
   const { code } = error;
-  const status = STATUS_BY_CODE.get(code);
+  const status = REFUSALS.get(code);
   if (status === undefined) {
     return UNAVAILABLE.has(code)
       ? problem(503, { code, detail: UNAVAILABLE.get(code) })

@@ -4,15 +4,10 @@ import type { RunFilter } from '../../libs/durable/src/index.js';
 import { RUN_STATUSES, RunInspector } from '../../libs/durable/src/internal.js';
 import type { RunDetail } from './api.js';
 import { openStream, streamRun } from './event-stream.js';
-import {
-  readQuery,
-  sendJson,
-  wholeNumber,
-  type HttpRequest,
-  type HttpResponse,
-} from './exchange.js';
+import { sendJson, type HttpRequest, type HttpResponse } from './exchange.js';
 import { OpenResponses } from './open-responses.js';
 import { HTTP_SETTINGS, type HttpSettings } from './options.js';
+import { readQuery, wholeNumber } from './parameters.js';
 import { logFailure } from './problem.filter.js';
 import { invalidRequest } from './problem.js';
 import { header, query, Route } from './route.js';

@@ -2,7 +2,7 @@ import { ConfigurableModuleBuilder, Inject, Module } from '@nestjs/common';
 import type { DynamicModule, FactoryProvider, ModuleMetadata } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { FlowEngine } from '../../libs/core/src/index.js';
-import { describeValue } from '../../libs/core/src/internal.js';
+import { describeValue, refuseUnknownOptions } from '../../libs/core/src/internal.js';
 import { FlowExecutor, FlowVerifier } from '../../libs/runtime/src/index.js';
 import { createEngine } from '../../libs/runtime/src/internal.js';
 import { trackResponses } from '../requests.js';
@@ -12,18 +12,12 @@ import { FlowEvents } from '../stream/flow-events.js';
 import { listenerErrorReporter } from '../stream/listener-errors.js';
 import { FlowBoot } from './boot.js';
 import { BareFlowFeatureModule, FEATURE_FLOWS } from './feature.module.js';
-import { engineOptionsOf, forwardFlows, forwardInvoker, forwardModules } from './forwarders.js';
+import { engineOptionsOf, forwardFlows, forwardInvoker } from './forwarders.js';
 import { FlowHooks } from './hooks.js';
-import { checkAsyncOptions, checkOptions, refuseUnknownKeys } from './options.js';
+import { checkAsyncOptions, checkOptions } from './options.js';
 import type { BareFlowAsyncOptions, BareFlowFeatureOptions, BareFlowOptions } from './options.js';
 import { BareFlowShutdownModule } from './shutdown.module.js';
-import {
-  ENGINE_OPTIONS,
-  FLOW_OPTIONS,
-  FLOW_RESOLVER,
-  MODULE_RESOLVER,
-  STEP_INVOKER,
-} from './tokens.js';
+import { ENGINE_OPTIONS, FLOW_OPTIONS, FLOW_RESOLVER, STEP_INVOKER } from './tokens.js';
 import { AppVerifier } from './verifier.js';
 
 const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } =
@@ -35,7 +29,6 @@ const CLASSES = [FlowBoot, FlowHooks, FlowEvents, NestModuleResolver];
 const FACTORIES: FactoryProvider[] = [
   { provide: FLOW_OPTIONS, inject: [MODULE_OPTIONS_TOKEN], useFactory: checkOptions },
   { provide: FLOW_RESOLVER, inject: [FlowBoot, FLOW_OPTIONS], useFactory: forwardFlows },
-  { provide: MODULE_RESOLVER, inject: [FlowBoot], useFactory: forwardModules },
   { provide: STEP_INVOKER, inject: [FlowBoot], useFactory: forwardInvoker },
   {
     provide: EventHub,
@@ -99,7 +92,7 @@ export class BareFlowModule {
 
   /** Adds a feature's flows. They share one namespace with all others. */
   static forFeature(options: BareFlowFeatureOptions): DynamicModule {
-    refuseUnknownKeys('BareFlowModule.forFeature', options, ['flows']);
+    refuseUnknownOptions('BareFlowModule.forFeature', options, ['flows']);
     if (!Array.isArray(options.flows)) {
       throw new TypeError(
         `The option flows of forFeature must be a list of folders, files and definitions, but is ${describeValue(options.flows)}`,

@@ -2,7 +2,7 @@ import type { ModulesContainer } from '@nestjs/core';
 import { FlowDefinitionException } from '../../libs/core/src/index.js';
 import type { Diagnostic } from '../../libs/core/src/index.js';
 import { readFlowSources, verifyDefinitions } from '../../libs/runtime/src/internal.js';
-import { checkRoutes } from '../controllers/run-flow.js';
+import { checkRoutes } from '../controllers/check-routes.js';
 import { problem } from '../problems.js';
 import type { Contracts } from './contracts.js';
 import type { BareFlowOptions } from './options.js';
@@ -19,6 +19,13 @@ export function catalogOf(
   const knowsModules = options.invoker === undefined || options.moduleResolver !== undefined;
   return knowsModules ? moduleResolver.catalog?.() : undefined;
 }
+
+/** The app's operations and evaluators, as the verifier takes them. */
+export const environmentOf = (contracts: Contracts, options: BareFlowOptions) => ({
+  catalog: catalogOf(contracts, options),
+  evaluator: contracts.evaluator,
+  evaluators: Object.fromEntries(contracts.evaluators),
+});
 
 /** Adds the flows of the app's own resolver. `flowNames` is `undefined` when there may be others. */
 export async function resolveFlows(loaded: LoadedFlows, { limits }: BareFlowOptions) {
@@ -63,9 +70,7 @@ export async function checkFlows(
     [...definitions, ...drafts.map((each) => each.definition)].map(({ name }) => name),
   );
   const verdict = verifyDefinitions(definitions, {
-    catalog: catalogOf(contracts, options),
-    evaluator: contracts.evaluator,
-    evaluators: Object.fromEntries(contracts.evaluators),
+    ...environmentOf(contracts, options),
     hasOtherFlows: !flowNames?.every((name) => readable.has(name)),
     drafts,
     limits: options.limits,

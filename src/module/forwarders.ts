@@ -6,7 +6,6 @@ import type {
   StepEvaluator,
   StepInvoker,
 } from '../../libs/core/src/index.js';
-import type { ModuleResolver } from '../../libs/runtime/src/index.js';
 import type { EventHub } from '../stream/event-hub.js';
 import { listenerErrorReporter } from '../stream/listener-errors.js';
 import type { Booted, FlowBoot } from './boot.js';
@@ -42,15 +41,6 @@ export function forwardFlows(boot: FlowBoot, options: BareFlowOptions): FlowDefi
     },
   };
 }
-
-export const forwardModules = (boot: FlowBoot): ModuleResolver => ({
-  resolve: (module, call) =>
-    whenBooted(boot, ({ contracts }) => contracts.moduleResolver.resolve(module, call)),
-  get catalog() {
-    const resolver = boot.booted?.contracts.moduleResolver;
-    return resolver?.catalog?.bind(resolver);
-  },
-});
 
 export const forwardInvoker = (boot: FlowBoot): StepInvoker => ({
   invoke: (module, operation, input, call) =>

@@ -7,7 +7,12 @@ import type {
   StepEvaluator,
   StepInvoker,
 } from '../../libs/core/src/index.js';
-import { describeValue, isRecord, refuseUnknownOptions, wholeNumberOption } from '../../libs/core/src/internal.js';
+import {
+  describeValue,
+  isRecord,
+  refuseUnknownOptions,
+  wholeNumberOption,
+} from '../../libs/core/src/internal.js';
 import type {
   ErrorClassifier,
   FlowParser,
@@ -100,7 +105,12 @@ export function checkAsyncOptions(
   options: Partial<Record<'useFactory' | 'useClass' | 'useExisting', unknown>>,
 ): void {
   const makers = ['useFactory', 'useClass', 'useExisting'] as const;
-  refuseUnknownOptions(where, options, [...makers, 'imports', 'inject', 'provideInjectionTokensFrom']);
+  refuseUnknownOptions(where, options, [
+    ...makers,
+    'imports',
+    'inject',
+    'provideInjectionTokensFrom',
+  ]);
   if (makers.filter((maker) => options[maker]).length !== 1) {
     throw new TypeError(`${where} needs exactly one of ${makers.join(', ')}`);
   }

@@ -4,8 +4,6 @@
 export const FLOW_OPTIONS = Symbol('bareflow options');
 /** A `FlowDefinitionResolver` over the flows of `forRoot` and every `forFeature`. */
 export const FLOW_RESOLVER = Symbol('bareflow flow resolver');
-/** The `ModuleResolver` in use. */
-export const MODULE_RESOLVER = Symbol('bareflow module resolver');
 /** The `StepInvoker` in use, inside every wrapper. */
 export const STEP_INVOKER = Symbol('bareflow step invoker');
 /** The `FlowEngineOptions` that `FlowEngine` was made with: its clock, evaluators, listener and so on. */

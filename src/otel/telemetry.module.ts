@@ -1,8 +1,8 @@
 import { Module, type DynamicModule } from '@nestjs/common';
-import { FlowHooks } from '../module/hooks.js';
-import { refuseUnknownKeys } from '../module/options.js';
 import type { MeterProvider, TracerProvider } from '@opentelemetry/api';
+import { refuseUnknownOptions } from '../../libs/core/src/internal.js';
 import { loadPeer } from '../../libs/runtime/src/internal.js';
+import { FlowHooks } from '../module/hooks.js';
 
 export interface FlowTelemetryOptions {
   /** Default: the global one. */
@@ -38,7 +38,10 @@ async function connect(hooks: FlowHooks | undefined, options: FlowTelemetryOptio
 @Module({})
 export class FlowTelemetryModule {
   static forRoot(options: FlowTelemetryOptions = {}): DynamicModule {
-    refuseUnknownKeys('FlowTelemetryModule.forRoot', options, ['tracerProvider', 'meterProvider']);
+    refuseUnknownOptions('FlowTelemetryModule.forRoot', options, [
+      'tracerProvider',
+      'meterProvider',
+    ]);
     const inject = [{ token: FlowHooks, optional: true }];
     const useFactory = (hooks: FlowHooks | undefined) => connect(hooks, options);
     return { module: FlowTelemetryModule, providers: [{ provide: TELEMETRY, inject, useFactory }] };

@@ -1,9 +1,8 @@
 import { Injectable } from '@nestjs/common';
-import { describeValue } from '../../libs/core/src/internal.js';
+import { describeValue, refuseUnknownOptions } from '../../libs/core/src/internal.js';
 import type { OperationInfo } from '../../libs/runtime/src/index.js';
 import { checkContract, type OperationContract } from '../../libs/runtime/src/internal.js';
 import { MethodLabels } from '../method-labels.js';
-import { refuseUnknownKeys } from '../module/options.js';
 
 export interface OperationOptions extends OperationContract {
   /** What flows call it. Default: the method's name. */
@@ -36,7 +35,7 @@ export const stepModuleNameOf = (prototype: object): string | undefined =>
 
 /** Lets flows call a method, as `method(input, call)`. No other method can be called. */
 export function Operation(options: OperationOptions = {}): MethodDecorator & PropertyDecorator {
-  refuseUnknownKeys('@Operation', options, ['name', 'input', 'output']);
+  refuseUnknownOptions('@Operation', options, ['name', 'input', 'output']);
   return (target: object, key: string | symbol) => {
     const name = requireName('Operation', options.name ?? key);
     // The object that holds the operations would pass for a promise.

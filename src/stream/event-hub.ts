@@ -1,6 +1,7 @@
 import type { Subscriber } from 'rxjs';
 import type { FlowEngineEventListener, FlowEvent } from '../../libs/core/src/index.js';
 import { originOf } from '../../libs/core/src/internal.js';
+import { isThenable } from '../../libs/runtime/src/internal.js';
 import { requestKey } from '../requests.js';
 import type { Guard } from './guarded-observable.js';
 
@@ -31,10 +32,8 @@ export class EventHub implements FlowEngineEventListener {
   readonly guard: Guard = (callback) => {
     const event = this.#current;
     try {
-      const result = callback() as PromiseLike<unknown> | undefined;
-      if (typeof result?.then === 'function') {
-        result.then(undefined, (error) => this.report(error, event));
-      }
+      const result = callback();
+      if (isThenable(result)) result.then(undefined, (error) => this.report(error, event));
     } catch (error) {
       this.report(error, event);
     }

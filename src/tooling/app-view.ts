@@ -3,9 +3,9 @@ import type { Diagnostic, FlowDefinition } from '../../libs/core/src/index.js';
 import type { FlowSource } from '../../libs/runtime/src/index.js';
 import type { LoadOptions, VerifierEnvironment } from '../../libs/runtime/src/internal.js';
 import { providersOf } from '../container.js';
-import { checkRoutes } from '../controllers/run-flow.js';
+import { checkRoutes } from '../controllers/check-routes.js';
 import type { Booted } from '../module/boot.js';
-import { catalogOf, resolveFlows } from '../module/check-flows.js';
+import { catalogOf, environmentOf, resolveFlows } from '../module/check-flows.js';
 import { FEATURE_FLOWS } from '../module/feature.module.js';
 import { checkOptions, type BareFlowOptions } from '../module/options.js';
 import { isProvider, type Provided } from '../module/provided.js';
@@ -95,9 +95,7 @@ export async function viewOfBooted(booted: Booted, options: BareFlowOptions): Pr
     sources: definitions,
     load: { parser: contracts.parser, limits: options.limits },
     environment: {
-      catalog: catalogOf(contracts, options),
-      evaluator: contracts.evaluator,
-      evaluators: Object.fromEntries(contracts.evaluators),
+      ...environmentOf(contracts, options),
       hasOtherFlows: flowNames === undefined,
       strict: options.strict,
     },

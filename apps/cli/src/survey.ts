@@ -5,7 +5,7 @@ import type { Diagnostic, FlowDefinition } from '../../../libs/core/src/index.js
 import { walkSteps } from '../../../libs/core/src/internal.js';
 import { readFlowSources, verifyDefinitions } from '../../../libs/runtime/src/internal.js';
 import type { LoadOptions } from '../../../libs/runtime/src/internal.js';
-import { byPlace, diagnose } from '../../../libs/runtime/src/internal.js';
+import { byPlace, fileOf } from '../../../libs/runtime/src/internal.js';
 import type { AppView } from '../../../src/tooling/index.js';
 import { explainContestStep, setContestsApart } from './contests.js';
 import { Misuse, requirePath } from './misuse.js';
@@ -65,8 +65,6 @@ function explainEvaluator(diagnostic: Diagnostic, app: AppView | undefined): Dia
   return { ...diagnostic, severity: 'info', code: 'unverifiable', message, suggestion };
 }
 
-const fileOf = (flow: FlowDefinition) => diagnose(flow, { code: '', message: '', at: [] }).file;
-
 /** Reads and verifies the flows at `paths`, or with none the app's own. */
 export function survey(paths: readonly string[], app: AppView | undefined, strict?: boolean) {
   if (paths.length === 0 && !app) throw new Misuse('Give a file or folder of flows, or --module');
@@ -90,7 +88,7 @@ export function survey(paths: readonly string[], app: AppView | undefined, stric
     limits: app?.load.limits,
   };
   const { diagnostics: found, needs } = verifyDefinitions([...definitions, ...others], environment);
-  const unasked = new Set(others.map(fileOf));
+  const unasked = new Set<string | undefined>(others.map(fileOf));
   const seesAll = paths.length === 0 && !environment.hasOtherFlows;
   const names = seesAll ? written.map(({ name }) => name) : undefined;
   const diagnostics = [

@@ -10,7 +10,7 @@ const escaped = (character: string) =>
 /** Text from a flow, a run or an argument, fit for one line of a terminal. */
 export const safe = (text: string): string => text.replaceAll(UNSAFE, escaped);
 
-export const safeLines = (text: string): string => text.split('\n').map(safe).join('\n');
+const safeLines = (text: string): string => text.split('\n').map(safe).join('\n');
 
 export const plural = (count: number, noun: string): string =>
   `${count} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,4 +1,4 @@
-import { describeValue, isRecord, suggestName } from '../../core/src/internal.js';
+import { describeValue, isRecord, refuseUnknownOptions } from '../../core/src/internal.js';
 
 /** The options of an ioredis client. They are not imported, since ioredis may not be installed. */
 export type RedisOptions = object;
@@ -63,12 +63,7 @@ function resolveRedis(redis: unknown): RedisOptions {
 export function resolveSettings(options: BullmqDispatcherOptions): Settings {
   const given: unknown = options;
   if (!isRecord(given)) refuse('the argument', '{ postgres } or { redis }', given);
-  const unknown = Object.keys(given).find((key) => !KEYS.includes(key));
-  if (unknown !== undefined) {
-    throw new TypeError(
-      `bullmqDispatcher: there is no option ${unknown}. ${suggestName(unknown, KEYS)}`,
-    );
-  }
+  refuseUnknownOptions('bullmqDispatcher()', given, KEYS);
   const { postgres, redis, queue = 'bareflow' } = given;
   if (typeof queue !== 'string' || !/^[\w.-]{1,63}$/.test(queue)) {
     refuse('the option queue', '1 to 63 letters, digits, "_", "." or "-"', queue);

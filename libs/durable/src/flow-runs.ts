@@ -1,6 +1,6 @@
 import { admitId, invalidInput, toException, type Conclusion } from '../../core/src/extension.js';
 import type { FlowResult, FlowStatus } from '../../core/src/index.js';
-import { describeValue, requireMethods } from '../../core/src/internal.js';
+import { describeValue, refuseUnknownOptions, requireMethods } from '../../core/src/internal.js';
 import type { FlowName, FlowOutput } from '../../runtime/src/index.js';
 import type { FlowArguments } from '../../runtime/src/internal.js';
 import { restoreArchived } from './archive.js';
@@ -8,7 +8,6 @@ import { hasEnded, type Lease, type StoredRun } from './contracts/run-store.js';
 import { runError, unknownRun, UnreadableRun } from './errors.js';
 import type { DurableHost } from './host.js';
 import { listRuns } from './listing.js';
-import { refuseUnknownKeys } from './options.js';
 import { retryCompensations, retryRun } from './retry.js';
 import type { RunFilter, RunInfo, RunPage, SignalOptions, StartOptions } from './run-info.js';
 import { readHistory, replay } from './services.js';
@@ -45,7 +44,7 @@ export class FlowRuns {
     const host = this.#host;
     const { codec, store, definitions, dispatcher, interpreter } = host.services;
     const { clock, generateRunId } = interpreter.settings;
-    refuseUnknownKeys('', options, ['runId', 'attributes', 'transaction']);
+    refuseUnknownOptions('start()', options, ['runId', 'attributes', 'transaction']);
     const { transaction: within } = options;
     if (within !== undefined) requireMethods('transaction', within, 'query');
     const id = admitId('runId', options.runId ?? generateRunId());
@@ -130,7 +129,7 @@ export class FlowRuns {
     options: SignalOptions = {},
   ): Promise<void> {
     const { codec, store, interpreter } = this.#host.services;
-    refuseUnknownKeys('', options, ['id', 'key']);
+    refuseUnknownOptions('signal()', options, ['id', 'key']);
     const signalId = options.id === undefined ? null : admitId('id', options.id);
     const signal = {
       name: admitId('name', name),

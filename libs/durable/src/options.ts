@@ -1,5 +1,5 @@
 import type { DataRecord } from '../../core/src/index.js';
-import { describeValue, suggestName, wholeNumberOption } from '../../core/src/internal.js';
+import { describeValue, refuseUnknownOptions, wholeNumberOption } from '../../core/src/internal.js';
 import { Cipher, type EncryptionOptions } from './codec/cipher.js';
 import { CREATE_DISPATCHER, type FlowDispatcher } from './contracts/run-dispatcher.js';
 import { CREATE_STORE, type FlowStore } from './contracts/run-store.js';
@@ -64,12 +64,6 @@ const KEYS = [
   'onError',
 ] satisfies (keyof DurableOptions)[];
 
-export function refuseUnknownKeys(prefix: string, given: object, known: readonly string[]): void {
-  const unknown = Object.keys(given).find((key) => !known.includes(key));
-  if (unknown === undefined) return;
-  throw new TypeError(`There is no option ${prefix}${unknown}. ${suggestName(unknown, known)}`);
-}
-
 function requireHandle(option: string, value: unknown, key: symbol, makers: string): void {
   if (typeof value === 'object' && value !== null && key in value) return;
   throw new TypeError(
@@ -78,7 +72,7 @@ function requireHandle(option: string, value: unknown, key: symbol, makers: stri
 }
 
 function resolveWorker(given: WorkerOptions): Required<WorkerOptions> {
-  refuseUnknownKeys('worker.', given, Object.keys(WORKER_DEFAULTS));
+  refuseUnknownOptions('worker', given, Object.keys(WORKER_DEFAULTS));
   const read = (key: keyof WorkerOptions, least: number) =>
     wholeNumberOption(`worker.${key}`, given[key] ?? WORKER_DEFAULTS[key], least);
   return {
@@ -90,7 +84,7 @@ function resolveWorker(given: WorkerOptions): Required<WorkerOptions> {
 
 export function resolveDurableSettings(options: DurableOptions): DurableSettings {
   requireHandle('store', options?.store, CREATE_STORE, 'sqliteStore() or postgresStore()');
-  refuseUnknownKeys('', options, KEYS);
+  refuseUnknownOptions('DurableFlowsModule', options, KEYS);
   const { worker = true, encryption, dispatcher, retentionMillis, maxValueBytes } = options;
   if (dispatcher) requireHandle('dispatcher', dispatcher, CREATE_DISPATCHER, 'bullmqDispatcher()');
   if (retentionMillis !== undefined) wholeNumberOption('retentionMillis', retentionMillis, 1);

@@ -4,12 +4,11 @@ export { JsonLogFormatter, KeyValueLogFormatter, type LogFormatter } from './log
 export type { LogLevel } from './logging/levels.js';
 export { LoggingAdapter, type LoggingOptions } from './logging/logging-adapter.js';
 export { DefaultModuleResolver } from './modules/module-resolver.js';
-export type { ModuleResolver, OperationInfo } from './modules/module-resolver.js';
+export type { HealthProbe, ModuleResolver, OperationInfo } from './modules/module-resolver.js';
 export { DefaultStepInvoker } from './modules/step-invoker.js';
 export type { ErrorClassifier } from './modules/wrap-error.js';
 export { FlowYamlParser, type FlowParser } from './parser/flow-parser.js';
 export { loadFlows, type FlowSource } from './sources/load-flows.js';
-export type { HealthProbe } from './modules/module-resolver.js';
 export {
   FlowVerifier,
   type FlowVerifierOptions,

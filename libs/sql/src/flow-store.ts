@@ -1,4 +1,4 @@
-import { describeValue, isRecord, suggestName } from '../../core/src/internal.js';
+import { describeValue, isRecord, refuseUnknownOptions } from '../../core/src/internal.js';
 import { CREATE_STORE, type FlowStore } from '../../durable/src/contracts/run-store.js';
 import type { Backend } from './database/connection.js';
 import { Database } from './database/database.js';
@@ -14,11 +14,7 @@ export function checkOptions(maker: string, options: unknown, ways: [string, str
   // A string is not shown, as it may be a connection string.
   if (typeof options === 'string') throw new TypeError(`${accepted}, but got a string`);
   if (!isRecord(options)) throw new TypeError(`${accepted}, but got ${describeValue(options)}`);
-  const known = [...ways, 'migrate'];
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown !== undefined) {
-    throw new TypeError(`${maker}() has no option ${unknown}. ${suggestName(unknown, known)}`);
-  }
+  refuseUnknownOptions(`${maker}()`, options, [...ways, 'migrate']);
   const given = ways.filter((way) => options[way] !== undefined).length;
   if (given !== 1) throw new TypeError(`${accepted}, but got ${given ? 'both' : 'neither'}`);
   if (options.migrate !== undefined && typeof options.migrate !== 'boolean') {

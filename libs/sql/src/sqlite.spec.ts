@@ -41,7 +41,7 @@ it.each([
   [undefined, /either \{ file \} or \{ database \}/],
   [{ file: undefined }, /got neither/],
   [{ file: 'a', database: {} }, /got both/],
-  [{ fille: 'a' }, /no option fille. Did you mean "file"/],
+  [{ fille: 'a' }, /no option "fille". Did you mean "file"/],
   [{ file: '' }, /file of sqliteStore\(\) must be a path/],
   [{ database: {} }, /libsql or better-sqlite3/],
   [{ file: 'a', migrate: 'no' }, /true or false/],
@@ -52,7 +52,7 @@ it.each([
 it('gives the install command of a missing driver', async () => {
   const name = 'absent-driver';
   await expect(loadDriver(name, () => import(name))).rejects.toThrow(
-    'is not installed. Run: npm install absent-driver',
+    'needs the package "absent-driver". Install it with: npm install absent-driver',
   );
 });
 

@@ -2,7 +2,12 @@ import { types } from 'node:util';
 import { FlowEngine, StepExecutionException } from '../../core/src/index.js';
 import type { DataRecord, FlowDefinitionResolver } from '../../core/src/index.js';
 import type { StepCall, StepInvoker } from '../../core/src/index.js';
-import { describeValue, interpreterOf, isRecord, refuseUnknownOptions } from '../../core/src/internal.js';
+import {
+  describeValue,
+  interpreterOf,
+  isRecord,
+  refuseUnknownOptions,
+} from '../../core/src/internal.js';
 import { requireMethods, suggestName, walkSteps } from '../../core/src/internal.js';
 import { DefaultStepInvoker } from '../../runtime/src/index.js';
 import { isApp, provided, wrapInvoker, type TestApp } from './app.js';

@@ -22,7 +22,7 @@ const MARKS: Record<MarkItem['kind'], string> = {
   retryCompensation: 'Compensations were retried',
 };
 
-export function outcomeOf({ kind, skipped, error, decision }: AttemptItem) {
+function outcomeOf({ kind, skipped, error, decision }: AttemptItem) {
   if (skipped) return { note: 'Skipped', tone: 'neutral' };
   if (decision === 'interrupted') return { note: 'Interrupted', tone: 'neutral' };
   if (kind === 'undo')

@@ -20,10 +20,14 @@ function labelOf(definition: FlowDefinition): string {
   return typeof name === 'string' ? `flow ${JSON.stringify(name)}` : 'a flow without a name';
 }
 
+/** The `file` of a definition's diagnostics. */
+export const fileOf = (definition: FlowDefinition): string =>
+  origins.get(definition)?.source.file ?? labelOf(definition);
+
 /** The text that a definition was parsed from. */
 export function sourceOf(definition: FlowDefinition): { file: string; text: string } | undefined {
   const source = origins.get(definition)?.source;
-  return source && { file: source.file ?? labelOf(definition), text: source.text };
+  return source && { file: fileOf(definition), text: source.text };
 }
 
 /** Gives a problem its file, and its line and column when the definition came from text. */
@@ -34,5 +38,5 @@ export function diagnose(
 ): Diagnostic {
   const { source = new SourceText(undefined, ''), locate } = origins.get(definition) ?? {};
   const diagnostic = source.diagnose({ ...problem, offset: locate?.(problem) }, severity);
-  return { ...diagnostic, file: source.file ?? labelOf(definition) };
+  return { ...diagnostic, file: fileOf(definition) };
 }

@@ -1,5 +1,6 @@
 import { SystemException } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
+import { loadPeer } from '../../../runtime/src/internal.js';
 
 export function codeOf(error: unknown): string {
   const code = (error as { code?: unknown } | null | undefined)?.code;
@@ -27,15 +28,11 @@ export const isContested = (error: unknown): boolean => /^(55P03|40P01)$/.test(c
 export const blamesOneRow = (error: unknown): boolean =>
   isContested(error) || /^(22|23|54|SQLITE_CONSTRAINT|SQLITE_TOOBIG)/.test(codeOf(error));
 
-/** Loads an optional peer. `load` holds a literal `import()`, which each build turns into its own. */
-export async function loadDriver<T>(name: string, load: () => Promise<{ default: T }>): Promise<T> {
-  try {
-    return (await load()).default;
-  } catch (error) {
-    const problem = codeOf(error).endsWith('MODULE_NOT_FOUND')
-      ? 'is not installed'
-      : `could not be loaded (${messageOf(error)})`;
-    const message = `This store needs the package ${name}, which ${problem}. Run: npm install ${name}`;
-    throw misconfigured('STORE_DRIVER_MISSING', message, error);
-  }
+export function loadDriver<T extends object>(
+  name: string,
+  load: () => Promise<{ default: T }>,
+): Promise<T> {
+  return loadPeer(name, 'This store', load as () => Promise<T>).catch((error: unknown) => {
+    throw misconfigured('STORE_DRIVER_MISSING', messageOf(error), error);
+  });
 }

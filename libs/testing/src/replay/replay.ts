@@ -3,7 +3,12 @@ import type { Plan, Settings } from '../../../core/src/extension.js';
 import { BusinessException } from '../../../core/src/index.js';
 import type { FlowDefinition, FlowDefinitionResolver } from '../../../core/src/index.js';
 import type { FlowEngineOptions } from '../../../core/src/index.js';
-import { describeValue, interpreterOf, isRecord, refuseUnknownOptions } from '../../../core/src/internal.js';
+import {
+  describeValue,
+  interpreterOf,
+  isRecord,
+  refuseUnknownOptions,
+} from '../../../core/src/internal.js';
 import { loadFlows, type FlowParser, type FlowSource } from '../../../runtime/src/index.js';
 import { createEngine } from '../../../runtime/src/internal.js';
 import { compare, type ReplayReport } from './compare.js';
