@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 
 const swc = {
   jsc: {
@@ -24,7 +25,10 @@ export default {
   roots: ['libs', 'src', 'apps', 'test'].map((folder) => `<rootDir>/${folder}`),
   testRegex: '\\.spec\\.ts$',
   testPathIgnorePatterns: ['/node_modules/', '<rootDir>/test/packaging/'],
-  testTimeout: 30_000,
+  testTimeout: 60_000,
+  // Many specs mostly wait for a server or a process, so even two cores are better shared.
+  maxWorkers: Math.min(Math.max(availableParallelism(), 2), 8),
+  workerIdleMemoryLimit: '1500MB',
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', swc] },
   moduleNameMapper: { ...Object.fromEntries(entryPoints), '^(\\.{1,2}/.*)\\.js$': '$1' },
