@@ -33,6 +33,7 @@ export function loadDriver<T extends object>(
   load: () => Promise<{ default: T }>,
 ): Promise<T> {
   return loadPeer(name, 'This store', load as () => Promise<T>).catch((error: unknown) => {
-    throw misconfigured('STORE_DRIVER_MISSING', messageOf(error), error);
+    const message = `The driver ${name} could not be loaded: ${messageOf(error)}`;
+    throw misconfigured('STORE_DRIVER_MISSING', message, error);
   });
 }
