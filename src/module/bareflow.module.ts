@@ -1,4 +1,4 @@
-import { ConfigurableModuleBuilder, Inject, Module } from '@nestjs/common';
+import { ConfigurableModuleBuilder, Inject, Module, Optional } from '@nestjs/common';
 import type { DynamicModule, FactoryProvider, ModuleMetadata } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { FlowEngine } from '../../libs/core/src/index.js';
@@ -70,7 +70,11 @@ function rootModule({ imports = [], providers = [] }: ModuleMetadata): DynamicMo
 export class BareFlowModule {
   readonly #http: HttpAdapterHost;
 
-  constructor(@Inject(HttpAdapterHost) http: HttpAdapterHost) {
+  constructor(
+    @Inject(HttpAdapterHost) http: HttpAdapterHost,
+    @Optional() @Inject(FlowBoot) boot?: FlowBoot,
+  ) {
+    if (!boot) throw new Error('Import BareFlowModule.forRoot(), not BareFlowModule itself');
     this.#http = http;
   }
 

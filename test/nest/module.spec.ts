@@ -376,3 +376,8 @@ describe('lifecycle', () => {
     expect(order).toEqual(ORDER);
   });
 });
+
+it('the module without forRoot() says what to import', async () => {
+  const building = Test.createTestingModule({ imports: [BareFlowModule] }).compile();
+  await expect(building).rejects.toThrow('Import BareFlowModule.forRoot()');
+});

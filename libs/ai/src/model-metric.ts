@@ -3,13 +3,12 @@ import { readScore, readUsage, type Metric, type Usage } from '../../contest/src
 import { StepExecutionException, SystemException, type DataRecord } from '../../core/src/index.js';
 import {
   describeValue,
-  isRecord,
   messageOf,
+  refuseUnknownOptions,
   show,
-  suggestName,
   wholeNumberOption,
 } from '../../core/src/internal.js';
-import { loadPeer } from '../../runtime/src/load-peer.js';
+import { loadPeer } from '../../runtime/src/internal.js';
 
 export interface ModelMetricOptions {
   /** The cap on one reply, its reasoning included. Default: 1024. */
@@ -55,17 +54,7 @@ function usageOf(usage: LanguageModelUsage | undefined): Usage {
 }
 
 function checkOptions(options: ModelMetricOptions): Required<ModelMetricOptions> {
-  if (!isRecord(options as unknown)) {
-    throw new TypeError(
-      `modelMetric() takes an object of options, but got ${describeValue(options)}`,
-    );
-  }
-  const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
-  if (unknown !== undefined) {
-    throw new TypeError(
-      `modelMetric() has no option ${JSON.stringify(unknown)}. ${suggestName(unknown, OPTIONS)}`,
-    );
-  }
+  refuseUnknownOptions('modelMetric()', options, OPTIONS);
   return {
     maxOutputTokens: wholeNumberOption('maxOutputTokens', options.maxOutputTokens ?? 1024, 1),
     maxRetries: wholeNumberOption('maxRetries', options.maxRetries ?? 2, 0),

@@ -1,8 +1,7 @@
 import {
   describeValue,
-  isRecord,
   requireMethods,
-  suggestName,
+  refuseUnknownOptions,
   wholeNumberOption,
 } from '../../core/src/internal.js';
 import type { ContestHost } from './host.js';
@@ -18,15 +17,7 @@ export interface ContestRunOptions {
 const OPTIONS = ['teamTimeoutMillis', 'signal'];
 
 function checkOptions(options: ContestRunOptions): void {
-  if (!isRecord(options as unknown)) {
-    throw new TypeError(`execute() takes an object of options, but got ${describeValue(options)}`);
-  }
-  const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
-  if (unknown !== undefined) {
-    throw new TypeError(
-      `execute() has no option ${JSON.stringify(unknown)}. ${suggestName(unknown, OPTIONS)}`,
-    );
-  }
+  refuseUnknownOptions('execute()', options, OPTIONS);
   const { teamTimeoutMillis, signal } = options;
   if (teamTimeoutMillis !== undefined) wholeNumberOption('teamTimeoutMillis', teamTimeoutMillis, 1);
   if (signal !== undefined)

@@ -1,6 +1,6 @@
 import { MASKED, type Awaited, type Conclusion } from '../../core/src/extension.js';
 import type { FlowError } from '../../core/src/index.js';
-import type { Mask } from '../../core/src/internal.js';
+import { show, type Mask } from '../../core/src/internal.js';
 import { hasEnded, type RunHeader } from './contracts/run-store.js';
 import { UnreadableRun } from './errors.js';
 import type { RunError, RunInfo, RunWait } from './run-info.js';
@@ -21,7 +21,9 @@ export interface Summary {
 const MOST_LISTED = 100;
 const LONGEST_MESSAGE = 2000;
 
-function toRunError({ kind, message, code }: FlowError, path: string | undefined): RunError {
+function toRunError(error: FlowError, path: string | undefined): RunError {
+  // Shown afresh, because the run may have learnt of a secret after the error.
+  const { kind, message, code } = show(error) as RunError;
   return {
     kind,
     message: message.slice(0, LONGEST_MESSAGE),

@@ -1,6 +1,11 @@
 import { FlowDefinitionException } from '../../../core/src/index.js';
 import type { FlowDefinition, Limits } from '../../../core/src/index.js';
-import { messageOf, readFlow, resolveLimits } from '../../../core/src/internal.js';
+import {
+  messageOf,
+  readFlow,
+  refuseUnknownOptions,
+  resolveLimits,
+} from '../../../core/src/internal.js';
 import { readText } from './decode.js';
 import { attachDraft } from './draft.js';
 import { rememberSource } from './source-map.js';
@@ -22,6 +27,7 @@ export class FlowYamlParser implements FlowParser {
   readonly #limits: Limits;
 
   constructor(options: { readonly limits?: Partial<Limits> } = {}) {
+    refuseUnknownOptions('FlowYamlParser', options, ['limits']);
     this.#limits = resolveLimits(options.limits);
   }
 

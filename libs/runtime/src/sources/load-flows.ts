@@ -10,6 +10,7 @@ import {
   describeValue,
   isRecord,
   readFlow,
+  refuseUnknownOptions,
   requireMethods,
   resolveLimits,
 } from '../../../core/src/internal.js';
@@ -125,6 +126,7 @@ export function loadFlows(
   sources: readonly FlowSource[],
   options?: LoadOptions,
 ): Required<FlowDefinitionResolver> {
+  refuseUnknownOptions('loadFlows()', options ?? {}, ['parser', 'limits']);
   const { definitions, diagnostics } = readFlowSources(sources, options);
   if (diagnostics.length > 0) throw new FlowDefinitionException(diagnostics);
   return new InMemoryFlowResolver(definitions);
