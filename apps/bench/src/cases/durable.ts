@@ -102,7 +102,7 @@ export const waiting: Case = {
   warmUpRounds: 4,
   async entrants(site) {
     // A quick run always copies, so that CI notices when the tables change.
-    const shared = { ...busy(site), seedMillis: site.size(40_000, 0) };
+    const shared = { ...busy(site), seedMillis: site.size(150_000, 0) };
     const entrant = async (name: string, waiting: number): Promise<Entrant> => ({
       name,
       kind: 'waiting',

@@ -7,7 +7,7 @@ import type { DataRecord } from '../values/data.js';
 import { EMPTY } from '../values/ownership.js';
 import { runAttempts } from './attempt-loop.js';
 import { evaluateInput } from './evaluation.js';
-import type { Frame, Log } from './frame.js';
+import { frameWith, type Frame, type Log } from './frame.js';
 import { after } from './journal.js';
 import type { Leaf } from './leaf.js';
 import type { Run } from './run.js';
@@ -56,7 +56,7 @@ export class Undo extends CallLeaf {
     const { run } = this.frame;
     this.taken = true;
     this.undoes = idempotencyKey(run, this.path, false, this.refusalsOfCall);
-    this.frame = { ...this.frame, log, scope: new Scope() };
+    this.frame = frameWith(this.frame, { log, scope: new Scope() });
     this.renew();
     const turn = run.journal.pace();
     if (turn) yield turn;

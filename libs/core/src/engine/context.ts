@@ -6,6 +6,8 @@ import { EMPTY, NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
 const unchanging = (record: DataRecord): DataRecord =>
   traitsOf(record) === NOT_OWNED ? Object.freeze({ ...record }) : record;
 
+const NOTHING_YET = new ContextVersion(EMPTY, undefined);
+
 /** A run's flat map of values. Only the engine writes to it. */
 export class ExecutionContext implements ContextView {
   #written = new Map<string, unknown>();
@@ -14,7 +16,8 @@ export class ExecutionContext implements ContextView {
   #view: ContextView | undefined;
 
   constructor(initial: DataRecord = EMPTY) {
-    this.#version = new ContextVersion(unchanging(initial), undefined);
+    this.#version =
+      initial === EMPTY ? NOTHING_YET : new ContextVersion(unchanging(initial), undefined);
     this.#write(initial);
   }
 

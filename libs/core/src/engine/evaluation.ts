@@ -10,6 +10,7 @@ import {
   WHAT_IS_DATA,
 } from '../values/capture.js';
 import { describeValue, isRecord, type DataRecord } from '../values/data.js';
+import { seal } from '../values/ownership.js';
 import type { Frame } from './frame.js';
 
 /** Which mapping is being evaluated, for error messages: `path` is empty for the flow's own. */
@@ -77,7 +78,10 @@ export function evaluateOutput(
 
 /** Evaluates one value, such as `when` or `items`. */
 export function evaluateValue(frame: Frame, site: Site, key: string, value: unknown): unknown {
-  return evaluateInput(frame, site, key, { value }).value ?? null;
+  const { valueMappings } = frame.flow;
+  let mapping = valueMappings.get(value);
+  if (!mapping) valueMappings.set(value, (mapping = seal({ value })));
+  return evaluateInput(frame, site, key, mapping).value ?? null;
 }
 
 export function evaluateCondition(

@@ -36,6 +36,18 @@ export const HALTED = 'halted';
 /** How a step ended. `undefined` means that the next one can start. */
 export type Ending = Failure | typeof HALTED | undefined;
 
+/** A spread would do, but costs several times as much, and a loop makes one for each item. */
+export function frameWith(frame: Frame, changes: Partial<Omit<Frame, 'run'>>): Frame {
+  return {
+    run: frame.run,
+    flow: changes.flow ?? frame.flow,
+    context: changes.context ?? frame.context,
+    scope: changes.scope ?? frame.scope,
+    log: changes.log ?? frame.log,
+    prefix: changes.prefix ?? frame.prefix,
+  };
+}
+
 export function branchLog(parent: Log): Log {
   const log: Log = [];
   parent.push(log);

@@ -1,5 +1,5 @@
 import type { FlowDefinitionResolver } from '../contracts.js';
-import type { FlowDefinition } from '../definition/definition.js';
+import type { FlowDefinition, Mapping } from '../definition/definition.js';
 import { FlowDefinitionException } from '../definition/diagnostic.js';
 import { suggestName } from '../definition/nearest.js';
 import { readFlow } from '../definition/read-flow.js';
@@ -12,6 +12,8 @@ import type { EvaluatedFlow, InputCheck, Settings } from './options.js';
 
 export interface PreparedFlow extends EvaluatedFlow {
   readonly checkInput: InputCheck | undefined;
+  /** Single values such as `when`, each in a lasting mapping, so that it is compiled once. */
+  readonly valueMappings: Map<unknown, Mapping>;
   readonly steps: readonly PlacedStep[];
   readonly subFlowSteps: readonly { name: string; depth: number }[];
 }
@@ -72,7 +74,14 @@ export class Planner {
       'flow' in step ? { name: step.flow, depth } : [],
     );
     const checkInput = inputSchema && compileInputSchema?.(definition);
-    const flow = { definition, evaluator, checkInput, steps, subFlowSteps };
+    const flow = {
+      definition,
+      evaluator,
+      checkInput,
+      valueMappings: new Map(),
+      steps,
+      subFlowSteps,
+    };
     // A definition that can still change has to be read again for each run.
     if (traitsOf(given) !== NOT_OWNED) this.prepared.set(given, flow);
     return flow;

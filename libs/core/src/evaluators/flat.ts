@@ -2,6 +2,7 @@ import type { ContextView, Reference, StepEvaluator } from '../contracts.js';
 import type { Mapping } from '../definition/definition.js';
 import { setKey, type DataRecord } from '../values/data.js';
 import { seal } from '../values/ownership.js';
+import { recordClass } from '../values/record-class.js';
 import { compileOnce } from './compiled.js';
 
 function placeholderName(value: unknown): string | undefined {
@@ -10,17 +11,19 @@ function placeholderName(value: unknown): string | undefined {
   return value.slice(2, -1).trim() || undefined;
 }
 
-const fieldsOf = compileOnce((mapping) =>
-  Object.entries(mapping).map(([key, literal]) => ({
+const fieldsOf = compileOnce((mapping) => ({
+  Values: recordClass(Object.keys(mapping)),
+  fields: Object.entries(mapping).map(([key, literal]) => ({
     key,
     literal,
     name: placeholderName(literal),
   })),
-);
+}));
 
 function evaluate(mapping: Mapping, raw: DataRecord | undefined, context: ContextView): DataRecord {
-  const values = {};
-  for (const { key, literal, name } of fieldsOf(mapping)) {
+  const { Values, fields } = fieldsOf(mapping);
+  const values = new Values();
+  for (const { key, literal, name } of fields) {
     if (name === undefined) setKey(values, key, literal);
     else {
       const found = raw !== undefined && Object.hasOwn(raw, name) ? raw[name] : context.get(name);

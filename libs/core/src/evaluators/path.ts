@@ -4,6 +4,7 @@ import { StepExecutionException } from '../errors.js';
 import { describeMarker, findMarker } from '../values/capture.js';
 import { isRecord, setKey, type DataRecord } from '../values/data.js';
 import { Marker, NOT_OWNED, REFERENCE, seal, traitsOf } from '../values/ownership.js';
+import { recordClass } from '../values/record-class.js';
 import { Display, TOO_LARGE } from '../values/show.js';
 import { compileOnce } from './compiled.js';
 import { LayeredView } from './layered-view.js';
@@ -63,8 +64,9 @@ function compileText(text: string): Resolver {
 
 function compileRecord(record: DataRecord): Resolver<DataRecord> {
   const fields = Object.entries(record).map(([key, value]) => ({ key, resolve: compile(value) }));
+  const Values = recordClass(Object.keys(record));
   return (context, raw) => {
-    const values = {};
+    const values = new Values();
     for (const { key, resolve } of fields) setKey(values, key, resolve(context, raw));
     return seal(values);
   };

@@ -5,6 +5,7 @@ import { copyBytes, guard, isBytes, partsOf } from './builtins.js';
 import { classNameOf, isRecord, setKey, tagOf, type DataRecord } from './data.js';
 import { isReference, join, LEVEL, MARKER, Marker, MUTABLE, NOT_OWNED } from './ownership.js';
 import { own, RECORD, REFERENCE, stamp, TOO_DEEP, traitsOf } from './ownership.js';
+import { recordClass } from './record-class.js';
 
 export interface ValuePolicy {
   readonly limits: Limits;
@@ -55,6 +56,9 @@ interface Ancestor {
   readonly value: object;
   readonly outer: Ancestor | undefined;
 }
+
+/** The keys only reserve room: a copy has whichever keys its original has. */
+const Copy = recordClass(['a', 'b', 'c']);
 
 class Copier {
   /** The objects that are being copied, innermost first. A list would cost more than most copies. */
@@ -166,7 +170,7 @@ class Copier {
   }
 
   private copyFields(record: DataRecord): DataRecord {
-    const copy = {};
+    const copy = new Copy();
     let contents = 0;
     for (const key in record) {
       // Written so that V8 needs neither a list of the keys nor a look-up for each.

@@ -9,6 +9,8 @@ export interface Write {
   readonly statements: readonly string[];
   /** Keeps a write that is likely to fail from taking others with it. */
   readonly alone?: boolean;
+  /** Two statements of this write cannot wait for each other, so they may be under way at once. */
+  readonly overlaps?: boolean;
 }
 
 interface Waiting {
@@ -20,12 +22,14 @@ interface Waiting {
 }
 
 const MOST_WRITES = 256;
+const LEAST_TO_HALVE = 24;
 const MOST_CHARACTERS = 2 * 1024 * 1024;
 
 /** Commits together whatever arrives in one turn of the event loop or during the last commit. */
 export class GroupCommit {
   #waiting: Waiting[] = [];
-  #flushing = false;
+  #flushers = 0;
+  #underWay = 0;
 
   constructor(private readonly commit: (changes: Change[]) => Promise<Row[][]>) {}
 
@@ -37,26 +41,37 @@ export class GroupCommit {
   add(write: Write, key: string | undefined, json: string): Promise<Row[]> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ write, key, json, resolve, reject });
-      if (!this.#flushing) void this.#drain();
+      if (this.#flushers < this.#parts()) void this.#drain();
     });
   }
 
+  /** A crowd goes in two halves, so that the app works on one while the database has the other. */
+  #parts(): number {
+    const crowded = this.#waiting.length + this.#underWay >= LEAST_TO_HALVE;
+    return crowded && this.#waiting[0]?.write.overlaps ? 2 : 1;
+  }
+
   async #drain(): Promise<void> {
-    this.#flushing = true;
+    this.#flushers++;
     while (this.#waiting.length > 0) {
       await new Promise((resolve) => setImmediate(resolve));
-      await this.#flush(this.#take());
+      const batch = this.#take();
+      this.#underWay += batch.length;
+      if (batch.length > 0) await this.#flush(batch);
+      this.#underWay -= batch.length;
     }
-    this.#flushing = false;
+    this.#flushers--;
   }
 
   #take(): Waiting[] {
     const batch: Waiting[] = [];
     const repeats: Waiting[] = [];
     const keys = new Set<string>();
+    const share = Math.ceil((this.#waiting.length + this.#underWay) / this.#parts());
+    const most = Math.min(share, MOST_WRITES);
     let characters = 0;
     for (const next of this.#waiting) {
-      const full = batch.length === MOST_WRITES || characters + next.json.length > MOST_CHARACTERS;
+      const full = batch.length === most || characters + next.json.length > MOST_CHARACTERS;
       if (batch.length > 0 && (full || next.write.alone)) break;
       const key = `${next.write.name} ${next.key}`;
       if (keys.has(key)) {

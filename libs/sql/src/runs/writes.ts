@@ -26,7 +26,12 @@ export function runWrites(dialect: Dialect): RunWrites {
   const statements = dialect.name === 'sqlite' ? sqliteStatements() : postgresStatements();
   const own = Object.entries(ACTIONS).map(([name, action]) => [
     name,
-    { name, action, statements: statements[name as keyof Statements] },
+    {
+      name,
+      action,
+      statements: statements[name as keyof Statements],
+      overlaps: name === 'append' && !dialect.oneWriter,
+    },
   ]);
   return {
     ...(Object.fromEntries(own) as Record<keyof Statements, Write>),

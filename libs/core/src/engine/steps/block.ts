@@ -2,7 +2,7 @@ import type { BlockStep, RepeatStep, SwitchStep } from '../../definition/definit
 import { FlowError } from '../../errors.js';
 import { undoCalls } from '../compensation.js';
 import { evaluateCondition, evaluateValue, faultAt, wrongValue } from '../evaluation.js';
-import { branchLog, HALTED, type Ending, type Frame } from '../frame.js';
+import { frameWith, branchLog, HALTED, type Ending, type Frame } from '../frame.js';
 import type { Task } from '../task.js';
 import { runForEach, runParallel } from './concurrent.js';
 import { noteError } from './notes.js';
@@ -13,11 +13,10 @@ import { runSubFlow } from './sub-flow.js';
 export function* runBlock(step: BlockStep, frame: Frame, path: string): Task<Ending> {
   const { onError } = step;
   const continues = onError?.action === 'CONTINUE';
-  const inside = {
-    ...frame,
+  const inside = frameWith(frame, {
     prefix: `${path}/`,
     log: continues ? branchLog(frame.log) : frame.log,
-  };
+  });
 
   let ending: Ending;
   let ownError: FlowError | undefined;
@@ -69,7 +68,7 @@ function runSwitch(step: SwitchStep, frame: Frame, path: string): Task<Ending> {
 function* runRepeat(step: RepeatStep, frame: Frame, path: string): Task<Ending> {
   const { while: condition, maxIterations, steps } = step.repeat;
   for (let round = 0; round < maxIterations; round++) {
-    const ending = yield* runSteps(steps, { ...frame, prefix: `${path}[${round}]/` });
+    const ending = yield* runSteps(steps, frameWith(frame, { prefix: `${path}[${round}]/` }));
     if (ending) return ending;
     if (!evaluateCondition(frame, { path }, 'repeat.while', condition)) return undefined;
   }

@@ -1,11 +1,12 @@
 import type { ForEachStep, ParallelStep } from '../../definition/definition.js';
 import { FlowError } from '../../errors.js';
 
-import type { DataRecord } from '../../values/data.js';
+import { setKey, type DataRecord } from '../../values/data.js';
 import { seal } from '../../values/ownership.js';
+import { recordClass } from '../../values/record-class.js';
 import type { ExecutionContext } from '../context.js';
 import { adopt, evaluateInput, evaluateValue, wrongValue } from '../evaluation.js';
-import { branchLog, HALTED } from '../frame.js';
+import { frameWith, branchLog, HALTED } from '../frame.js';
 import type { Ending, Failure, Frame } from '../frame.js';
 import { all, type Task } from '../task.js';
 import { runSteps } from './sequence.js';
@@ -28,7 +29,11 @@ function* runBranches(
   function* lane(): Task<void> {
     while (admitted < count && !scope.halted) {
       const index = admitted++;
-      const branch = { ...frame, scope, context: frame.context.fork(), log: branchLog(frame.log) };
+      const branch = frameWith(frame, {
+        scope,
+        context: frame.context.fork(),
+        log: branchLog(frame.log),
+      });
       try {
         const ending = yield* runBranch(index, branch);
         if (ending === undefined) finished++;
@@ -60,6 +65,8 @@ export function* runParallel({ parallel }: ParallelStep, frame: Frame): Task<End
   return ending;
 }
 
+const Names = recordClass(['item']);
+
 export function* runForEach({ forEach }: ForEachStep, frame: Frame, path: string): Task<Ending> {
   const { as = 'item', indexAs, concurrency = 1, steps, collect } = forEach;
   const items = evaluateValue(frame, { path }, 'forEach.items', forEach.items);
@@ -69,12 +76,13 @@ export function* runForEach({ forEach }: ForEachStep, frame: Frame, path: string
 
   const collected = Array.from<DataRecord>({ length: items.length });
   const ending = yield* runBranches(frame, items.length, concurrency, function* (index, branch) {
-    const item: unknown = items[index];
-    const names = seal(indexAs === undefined ? { [as]: item } : { [as]: item, [indexAs]: index });
+    const names = new Names();
+    setKey(names, as, items[index]);
+    if (indexAs !== undefined) setKey(names, indexAs, index);
     frame.run.mask?.notice(names);
-    branch.context.merge(names);
+    branch.context.merge(seal(names));
     const site = { path: `${path}[${index}]` };
-    const itemEnding = yield* runSteps(steps, { ...branch, prefix: `${site.path}/` });
+    const itemEnding = yield* runSteps(steps, frameWith(branch, { prefix: `${site.path}/` }));
     if (!itemEnding && collect) {
       collected[index] = evaluateInput(branch, site, 'forEach.collect', collect);
     }

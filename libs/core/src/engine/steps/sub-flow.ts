@@ -4,7 +4,7 @@ import { isEmpty, type DataRecord } from '../../values/data.js';
 import { EMPTY } from '../../values/ownership.js';
 import { ExecutionContext } from '../context.js';
 import { evaluateInput, evaluateOutput } from '../evaluation.js';
-import { HALTED, type Ending, type Frame } from '../frame.js';
+import { frameWith, HALTED, type Ending, type Frame } from '../frame.js';
 import type { Slot } from '../journal.js';
 import type { Task } from '../task.js';
 import { runSteps } from './sequence.js';
@@ -16,7 +16,7 @@ export function* runSubFlow(step: SubFlowStep, frame: Frame, path: string): Task
   flow.checkInput?.(input);
 
   const { scope, close } = frame.scope.open();
-  const inside = { ...frame, flow, scope, context: new ExecutionContext(input) };
+  const inside = frameWith(frame, { flow, scope, context: new ExecutionContext(input) });
   const ending = yield* runWithDeadline(inside, path, (error) => scope.abort(error));
   close();
   if (ending) return ending;
