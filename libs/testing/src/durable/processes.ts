@@ -46,7 +46,7 @@ export function plainProcess(
   refuseUnknownOptions('startDurableTest()', options, ENGINE_OPTIONS);
   const { clock, ...durable } = parts;
   const flows = Array.isArray(options.flows)
-    ? loadFlows(options.flows, options)
+    ? loadFlows(options.flows, { limits: options.limits })
     : (options.flows as FlowDefinitionResolver);
   requireMethods('flows', flows, 'resolve');
   const host = new DurableHost(

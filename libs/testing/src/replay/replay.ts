@@ -96,7 +96,7 @@ async function readFlowToReplay(flow: FlowSource, options: ReplayOptions): Promi
   if (typeof flow === 'string' ? flow === '' : !isRecord(flow as unknown)) {
     throw new TypeError(`The flow must be a file or a definition, but is ${describeValue(flow)}`);
   }
-  const loaded = loadFlows([flow], options);
+  const loaded = loadFlows([flow], { limits: options.limits });
   const names = loaded.names();
   if (names.length === 1) return (await loaded.resolve(names[0]!))!;
   throw new TypeError(`replay() takes one flow, but ${JSON.stringify(flow)} holds ${names.length}`);
@@ -125,7 +125,9 @@ export async function replay(
   const { planner, settings } = interpreterOf(
     createEngine({
       ...engineOptions,
-      flows: Array.isArray(flows) ? loadFlows(flows, options) : (flows as FlowDefinitionResolver),
+      flows: Array.isArray(flows)
+        ? loadFlows(flows, { limits: options.limits })
+        : (flows as FlowDefinitionResolver),
       invoker: { invoke: () => crash(new Error('A replay calls nothing')) },
     }),
   );
