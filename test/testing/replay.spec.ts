@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { BusinessException, SystemException } from 'bareflow/core';
 import { FlowExecutor } from 'bareflow/runtime';
@@ -99,6 +102,24 @@ test('a call that returned something unusable is not tried again', async () => {
     call('a', {}, { operation: 'number', retry: { maxAttempts: 3 }, compensate }),
   ]);
   expect(await replay(await record(flow), flow)).toEqual({ matches: true, compared: 2 });
+});
+
+test('the parser that is given reads the flow and its sub-flows', async () => {
+  const inner = { name: 'inner', steps: [call('a')] };
+  const flow = flowOf([{ name: 'sub', flow: 'inner' }]);
+  const recording = await record(flow, {}, [inner]);
+  const folder = mkdtempSync(join(tmpdir(), 'bareflow-replay-'));
+  const fileOf = (name) => {
+    writeFileSync(join(folder, `${name}.yaml`), name);
+    return join(folder, `${name}.yaml`);
+  };
+  const parser = { parse: (name) => ({ f: flow, inner })[name] };
+  try {
+    const report = await replay(recording, fileOf('f'), { flows: [fileOf('inner')], parser });
+    expect(report).toEqual({ matches: true, compared: 1 });
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 });
 
 describe('masked values', () => {

@@ -50,8 +50,7 @@ function tolerantEvaluator(flow: Flow, guesses: Guesses, lengths: number[]): Ste
 
     const fields = Object.entries(mapping);
     if (fields.every(([, written]) => readsWithheld(written) === false)) return whole(mapping);
-    // A definition's mappings are frozen. The engine wraps a condition in one that is not.
-    const decides = !Object.isFrozen(mapping);
+    const decides = flow.valueMappings.get(mapping.value) === mapping;
     const evaluateField = (key: string, written: unknown): unknown => {
       const withheld = readsWithheld(written);
       if (withheld === false) return whole({ [key]: written })[key];

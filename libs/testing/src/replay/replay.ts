@@ -28,6 +28,8 @@ export interface ReplayOptions extends Pick<
   readonly parser?: FlowParser;
 }
 
+type ReadFlows = (sources: readonly FlowSource[]) => Required<FlowDefinitionResolver>;
+
 interface Pass {
   readonly report: ReplayReport;
   /** Grows as the pass comes closer to the recording. */
@@ -92,11 +94,11 @@ function refusedInput(settings: Settings, plan: Plan, recording: Recording) {
   }
 }
 
-async function readFlowToReplay(flow: FlowSource, options: ReplayOptions): Promise<FlowDefinition> {
+async function readFlowToReplay(flow: FlowSource, read: ReadFlows): Promise<FlowDefinition> {
   if (typeof flow === 'string' ? flow === '' : !isRecord(flow as unknown)) {
     throw new TypeError(`The flow must be a file or a definition, but is ${describeValue(flow)}`);
   }
-  const loaded = loadFlows([flow], { limits: options.limits });
+  const loaded = read([flow]);
   const names = loaded.names();
   if (names.length === 1) return (await loaded.resolve(names[0]!))!;
   throw new TypeError(`replay() takes one flow, but ${JSON.stringify(flow)} holds ${names.length}`);
@@ -121,17 +123,16 @@ export async function replay(
     'limits',
   ]);
   const recording = readRecording(recorded);
-  const { flows = [], parser: _parser, ...engineOptions } = options;
+  const { flows = [], parser, ...engineOptions } = options;
+  const read: ReadFlows = (sources) => loadFlows(sources, { parser, limits: options.limits });
   const { planner, settings } = interpreterOf(
     createEngine({
       ...engineOptions,
-      flows: Array.isArray(flows)
-        ? loadFlows(flows, { limits: options.limits })
-        : (flows as FlowDefinitionResolver),
+      flows: Array.isArray(flows) ? read(flows) : (flows as FlowDefinitionResolver),
       invoker: { invoke: () => crash(new Error('A replay calls nothing')) },
     }),
   );
-  const planned = await planner.plan(await readFlowToReplay(flow, options));
+  const planned = await planner.plan(await readFlowToReplay(flow, read));
   // The recording is masked already.
   const plan = { ...planned, createMask: undefined };
   const { input, entries } = recording;
