@@ -18,10 +18,26 @@ const clone = join(root, 'bareflow');
 const esmApp = join(root, 'nest-12-esm');
 const commonJsApp = join(root, 'nest-11-commonjs');
 
+/** The entry points whose types are those of an optional peer. */
+const PEER_OF = { 'bareflow/ai': 'ai', 'bareflow/otel': '@opentelemetry/api' };
+
 const importAll = entryPoints
+  .filter((name) => !PEER_OF[name])
   .map((name, index) => `export * as entry${index} from '${name}';`)
   .join('\n');
+const usePeers = `
+  import { modelMetric } from 'bareflow/ai';
+  import { FlowTelemetryModule } from 'bareflow/otel';
+  import { trace } from '@opentelemetry/api';
+  modelMetric('provider/model');
+  FlowTelemetryModule.forRoot({ tracerProvider: trace.getTracerProvider() });
+  // @ts-expect-error
+  modelMetric(7);
+  // @ts-expect-error
+  FlowTelemetryModule.forRoot({ tracerProvider: 7 });`;
 const probes = {
+  'probe/peers.mts': usePeers,
+  'probe/peers.cts': usePeers,
   'probe/types.mts': importAll,
   'probe/types.cts': importAll,
   'probe/load.cjs': `
@@ -100,6 +116,8 @@ describe.each([
 });
 
 describe('every entry point', () => {
+  const TSC = 'npx tsc --noEmit --strict --target es2023 --types node --listFiles';
+
   test('has a CommonJS build with the same exports', async () => {
     const entries = JSON.parse(
       await sh('node --no-experimental-require-module probe/load.cjs', commonJsApp),
@@ -119,11 +137,18 @@ describe('every entry point', () => {
       '--module commonjs --moduleResolution node10 probe/types.cts',
     ],
   ])('has types for %s', async (_title, app, format, options) => {
-    const read = await sh(
-      `npx tsc --noEmit --strict --target es2023 --types node --listFiles ${options}`,
-      app,
-    );
+    const read = await sh(`${TSC} ${options}`, app);
     expect(read).toContain(`bareflow/dist/${format}/src/index.d.ts`);
+  });
+
+  test('has the types of its optional peer, once that is installed', async () => {
+    const peers = Object.values(PEER_OF).map(
+      (name) => `'${name}@${manifest.peerDependencies[name]}'`,
+    );
+    await sh(`npm install ${peers.join(' ')}`, commonJsApp);
+    const read = await sh(`${TSC} --skipLibCheck --module nodenext probe/peers.?ts`, commonJsApp);
+    expect(read).toContain('bareflow/dist/esm/libs/ai/src/index.d.ts');
+    expect(read).toContain('bareflow/dist/cjs/libs/ai/src/index.d.ts');
   });
 });
 
