@@ -18,6 +18,19 @@ describe('the context', () => {
     expect(Object.isFrozen(snapshot)).toBe(true);
   });
 
+  it.each([
+    ['just those keys', { a: 1, b: 2 }, '{"a":1,"b":2}'],
+    ['another order', { b: 2, a: 1 }, '{"a":1,"b":2}'],
+    ['a key more', { a: 1, b: 2, c: 3 }, '{"a":1,"b":2}'],
+    ['a key less', { a: 1 }, '{"a":1,"b":"before"}'],
+    ['an undefined value', { a: 1, b: undefined }, '{"a":1,"b":null}'],
+  ])('takes the mapped keys alone from an output with %s', async (_title, raw, expected) => {
+    const { run } = harness({ a: () => raw });
+    const definition = flow([step('a', { output: { a: '${a}', b: '${b}' } })]);
+    const { trace } = await run(definition, { b: 'before' });
+    expect(JSON.stringify(trace.entries[0].mappedOutput)).toBe(expected);
+  });
+
   it.each(['constructor', '__proto__', 'toJSON', 'then', 'a.b', '顧客'])(
     'carries %s',
     async (key) => {

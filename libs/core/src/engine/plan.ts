@@ -15,6 +15,8 @@ export interface PreparedFlow extends EvaluatedFlow {
   /** Single values such as `when`, each in a lasting mapping, so that it is compiled once. */
   readonly valueMappings: Map<unknown, Mapping>;
   readonly steps: readonly PlacedStep[];
+  /** The step names that are written differently in a path, if there are any. */
+  readonly escapedNames: ReadonlyMap<string, string> | undefined;
   readonly subFlowSteps: readonly { name: string; depth: number }[];
 }
 
@@ -37,6 +39,16 @@ export function refusal(
       return { severity: 'error', code, message, file, ...(suggestion && { suggestion }) };
     }),
   );
+}
+
+/** Escaped so that no two places share a path, which idempotency keys and the journal rely on. */
+function escapeNames(steps: readonly PlacedStep[]): Map<string, string> | undefined {
+  const escaped = new Map<string, string>();
+  for (const { step } of steps) {
+    const segment = step.name.replaceAll(/[/[\\]/g, '\\$&');
+    if (segment !== step.name) escaped.set(step.name, segment);
+  }
+  return escaped.size > 0 ? escaped : undefined;
 }
 
 export class Planner {
@@ -80,6 +92,7 @@ export class Planner {
       checkInput,
       valueMappings: new Map(),
       steps,
+      escapedNames: escapeNames(steps),
       subFlowSteps,
     };
     // A definition that can still change has to be read again for each run.

@@ -1,7 +1,7 @@
 import type { ContextView, Reference, StepEvaluator } from '../contracts.js';
 import type { Mapping } from '../definition/definition.js';
 import { setKey, type DataRecord } from '../values/data.js';
-import { seal } from '../values/ownership.js';
+import { NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
 import { recordClass } from '../values/record-class.js';
 import { compileOnce } from './compiled.js';
 
@@ -11,17 +11,26 @@ function placeholderName(value: unknown): string | undefined {
   return value.slice(2, -1).trim() || undefined;
 }
 
-const fieldsOf = compileOnce((mapping) => ({
-  Values: recordClass(Object.keys(mapping)),
-  fields: Object.entries(mapping).map(([key, literal]) => ({
-    key,
-    literal,
-    name: placeholderName(literal),
-  })),
-}));
+const fieldsOf = compileOnce((mapping) => {
+  const keys = Object.keys(mapping);
+  const fields = keys.map((key) => {
+    const literal = mapping[key];
+    return { key, literal, name: placeholderName(literal) };
+  });
+  const keysPassedOn = fields.every(({ key, name }) => key === name) ? keys : undefined;
+  return { Values: recordClass(keys), fields, keysPassedOn };
+});
+
+/** Whether a record that cannot change has values for just these keys, in this order. */
+function holdsExactly(record: DataRecord, keys: readonly string[]): boolean {
+  let count = 0;
+  for (const key in record) if (key !== keys[count++] || record[key] === undefined) return false;
+  return count === keys.length && traitsOf(record) !== NOT_OWNED;
+}
 
 function evaluate(mapping: Mapping, raw: DataRecord | undefined, context: ContextView): DataRecord {
-  const { Values, fields } = fieldsOf(mapping);
+  const { Values, fields, keysPassedOn } = fieldsOf(mapping);
+  if (raw && keysPassedOn && holdsExactly(raw, keysPassedOn)) return raw;
   const values = new Values();
   for (const { key, literal, name } of fields) {
     if (name === undefined) setKey(values, key, literal);

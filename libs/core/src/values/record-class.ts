@@ -3,13 +3,28 @@ import { seal } from './ownership.js';
 
 /** V8 trims a constructor's objects to the size that they need after seven have been made. */
 const OBJECTS_BEFORE_TRIMMING = 8;
+const MOST_CLASSES_KEPT = 1000;
+
+type RecordClass = new () => DataRecord;
+
+/** Mappings with the same keys share one, so that code which reads their records sees one shape. */
+const classes = new Map<string, RecordClass>();
 
 /**
  * A constructor of empty plain objects, for records that will get these keys. V8 stops caching the
  * shapes of `{}` once a process has begun about 1,500 of them with different keys, which makes each
  * new record several times slower. Objects from a constructor of their own are not affected.
  */
-export function recordClass(keys: readonly string[]): new () => DataRecord {
+export function recordClass(keys: readonly string[]): RecordClass {
+  const name = JSON.stringify(keys);
+  let known = classes.get(name);
+  if (known) return known;
+  if (classes.size >= MOST_CLASSES_KEPT) classes.clear();
+  classes.set(name, (known = createClass(keys)));
+  return known;
+}
+
+function createClass(keys: readonly string[]): RecordClass {
   // It has no name, so that nothing which inspects a record can show one.
   const made = [function () {}][0]!;
   made.prototype = Object.prototype;

@@ -12,11 +12,6 @@ import { CallLeaf } from './call.js';
 import { noteError, noteSkip } from './notes.js';
 import { SignalLeaf, SleepLeaf } from './wait.js';
 
-/** Escaped so that no two places share a path, which idempotency keys and the journal rely on. */
-const SPECIAL = /[/[\\]/;
-const pathSegment = (name: string): string =>
-  SPECIAL.test(name) ? name.replaceAll(/[/[\\]/g, '\\$&') : name;
-
 /** Runs steps one after another, until one of them does not let the next start. */
 export function* runSteps(steps: readonly StepDefinition[], frame: Frame): Task<Ending> {
   for (let index = 0; index < steps.length; index++) {
@@ -25,7 +20,7 @@ export function* runSteps(steps: readonly StepDefinition[], frame: Frame): Task<
     if (turn) yield turn;
     if (frame.scope.halted) return HALTED;
 
-    const path = frame.prefix + pathSegment(step.name);
+    const path = frame.prefix + (frame.flow.escapedNames?.get(step.name) ?? step.name);
     const guarded = step.when !== undefined || step.unless !== undefined;
     const ending = yield* (
       (guarded ? checkGuard(step, frame, path) : undefined) ?? startStep(step, frame, path)
