@@ -109,10 +109,11 @@ export class FlowBoot {
     ]);
 
     const { invoker, listeners } = moduleRef.get(FlowHooks).seal(contracts.invoker);
-    const listener = new CompositeFlowEngineEventListener(
-      [...listeners, ...contracts.listeners, moduleRef.get(EventHub)],
-      listenerErrorReporter(options.onListenerError),
-    );
+    const hub = moduleRef.get(EventHub);
+    const others = [...listeners, ...contracts.listeners];
+    const report = listenerErrorReporter(options.onListenerError);
+    const listener =
+      others.length === 0 ? hub : new CompositeFlowEngineEventListener([...others, hub], report);
     return (this.booted = {
       ...loaded,
       ownFlows: new InMemoryFlowResolver(read.definitions),

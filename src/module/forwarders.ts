@@ -2,7 +2,9 @@
 import type {
   Clock,
   FlowDefinitionResolver,
+  FlowEngineEventListener,
   FlowEngineOptions,
+  FlowEvent,
   StepEvaluator,
   StepInvoker,
 } from '../../libs/core/src/index.js';
@@ -72,6 +74,22 @@ function forwardClock(boot: FlowBoot, given: Provided<Clock> | undefined): Clock
   return { now: () => target().now(), sleep: (millis, signal) => target().sleep(millis, signal) };
 }
 
+/** A class, because V8 is slow to read a getter of an object literal, and each step reads this one. */
+class ListenerForwarder implements FlowEngineEventListener {
+  constructor(
+    private readonly boot: FlowBoot,
+    private readonly hub: EventHub,
+  ) {}
+
+  get idle(): boolean {
+    return (this.boot.booted?.listener ?? this.hub).idle === true;
+  }
+
+  onEvent(event: FlowEvent): unknown {
+    return (this.boot.booted?.listener ?? this.hub).onEvent(event);
+  }
+}
+
 export function engineOptionsOf(
   options: BareFlowOptions,
   boot: FlowBoot,
@@ -91,12 +109,7 @@ export function engineOptionsOf(
         : forwardEvaluator(boot, evaluator, (contracts) => contracts.evaluator),
     evaluators: Object.fromEntries(evaluators),
     clock: forwardClock(boot, options.clock),
-    listener: {
-      onEvent: (event) => (boot.booted?.listener ?? hub).onEvent(event),
-      get idle() {
-        return (boot.booted?.listener ?? hub).idle;
-      },
-    },
+    listener: new ListenerForwarder(boot, hub),
     onListenerError: listenerErrorReporter(options.onListenerError),
     valueTypes,
     limits,

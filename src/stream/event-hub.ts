@@ -20,6 +20,8 @@ export class EventHub implements FlowEngineEventListener {
     Index
   >;
   #subscriptions = 0;
+  /** Kept at hand, which spares each event a look-up. */
+  #wantAll: readonly Subscriber<FlowEvent>[] | undefined;
   #closed = false;
   #current: FlowEvent | undefined;
 
@@ -44,8 +46,8 @@ export class EventHub implements FlowEngineEventListener {
     // A subscriber can start a run, whose first events arrive inside this call.
     const outer = this.#current;
     this.#current = event;
-    this.#deliver(type.get(EVERY_EVENT), event);
-    this.#deliver(type.get(event.type), event);
+    this.#deliver(this.#wantAll, event);
+    if (type.size > (this.#wantAll ? 1 : 0)) this.#deliver(type.get(event.type), event);
     if (run.size > 0) this.#deliver(run.get(event.runId), event);
     const asker = request.size > 0 ? originOf(event)?.request : undefined;
     if (asker) this.#deliver(request.get(requestKey(asker)), event);
@@ -56,12 +58,12 @@ export class EventHub implements FlowEngineEventListener {
     if (this.#closed) return subscriber.complete();
     const index: Index = this.#indexes[by];
     index.set(key, [...(index.get(key) ?? []), subscriber]);
-    this.#subscriptions++;
+    this.#count(1);
     subscriber.add(() => {
       const others = index.get(key)!.filter((each) => each !== subscriber);
       if (others.length > 0) index.set(key, others);
       else index.delete(key);
-      this.#subscriptions--;
+      this.#count(-1);
     });
   }
 
@@ -71,6 +73,11 @@ export class EventHub implements FlowEngineEventListener {
     for (const subscriber of indexes.flatMap((index) => [...index.values()].flat())) {
       this.guard(() => subscriber.complete());
     }
+  }
+
+  #count(change: number): void {
+    this.#subscriptions += change;
+    this.#wantAll = (this.#indexes.type as Index).get(EVERY_EVENT);
   }
 
   #deliver(subscribers: readonly Subscriber<FlowEvent>[] | undefined, event: FlowEvent): void {
