@@ -46,8 +46,8 @@ class Provider {
   }
 }
 
-const { sqlite, postgres, redis, worker, shutdownGraceMillis } = settings;
-const bullmq = redis ? await import('../../libs/bullmq/src/index.js') : undefined;
+const { sqlite, postgres, queue, worker, shutdownGraceMillis } = settings;
+const bullmq = queue ? await import('../../libs/bullmq/src/index.js') : undefined;
 
 @Module({
   imports: [
@@ -59,7 +59,7 @@ const bullmq = redis ? await import('../../libs/bullmq/src/index.js') : undefine
       store: sqlite
         ? sqliteStore({ file: sqlite })
         : postgresStore({ connectionString: postgres! }),
-      dispatcher: bullmq?.bullmqDispatcher({ redis: redis! }),
+      dispatcher: bullmq?.bullmqDispatcher(queue!),
       worker,
       onError: (error) => send({ background: describe(error) }),
     }),

@@ -7,7 +7,8 @@ import type { WorkerOptions } from '../../libs/durable/src/index.js';
 export interface AppSettings {
   sqlite?: string;
   postgres?: string;
-  redis?: string;
+  /** Where BullMQ keeps its queue. Left out for in-process dispatch. */
+  queue?: { redis: string } | { postgres: string };
   worker?: WorkerOptions | false;
   shutdownGraceMillis?: number;
   /** No file of the process can grow beyond this, as on a full disk. */

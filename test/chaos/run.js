@@ -1,4 +1,4 @@
-// The long crash test: npm run chaos [-- --seed N --runs N --only fleet|sqlite]
+// The long crash test: npm run chaos [-- --seed N --runs N --only redis|postgres|sqlite]
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -6,7 +6,11 @@ import { parseArgs } from 'node:util';
 import { compile } from './compile.js';
 
 const RECOVERY_MILLIS = 15_000;
-const TITLES = { fleet: 'Three workers on PostgreSQL and Redis', sqlite: 'One worker on SQLite' };
+const SCENARIOS = {
+  redis: ['Three workers on PostgreSQL and Redis', 'crashFleet'],
+  postgres: ['Three workers on PostgreSQL alone', 'crashPostgresFleet'],
+  sqlite: ['One worker on SQLite', 'crashSqlite'],
+};
 const print = (text) => process.stdout.write(`${text}\n`);
 
 function readArguments() {
@@ -18,8 +22,10 @@ function readArguments() {
   };
   if (!/^\d+$/.test(seed)) refuse('seed', 'a whole number');
   if (!/^\d+$/.test(runs) || Number(runs) < 50) refuse('runs', 'a whole number from 50');
-  if (only !== undefined && !Object.hasOwn(TITLES, only)) refuse('only', 'fleet or sqlite');
-  return { seed: Number(seed), runs: Number(runs), names: only ? [only] : Object.keys(TITLES) };
+  if (only !== undefined && !Object.hasOwn(SCENARIOS, only)) {
+    refuse('only', 'redis, postgres or sqlite');
+  }
+  return { seed: Number(seed), runs: Number(runs), names: only ? [only] : Object.keys(SCENARIOS) };
 }
 
 async function main({ seed, runs, names }) {
@@ -34,13 +40,14 @@ async function main({ seed, runs, names }) {
 
   const load = (name) => import(pathToFileURL(join(build, `test/chaos/${name}.js`)).href);
   const { Site } = await load('processes');
-  const { crashFleet, crashSqlite } = await load('scenario');
+  const scenarios = await load('scenario');
   const { findBreaches } = await load('checks');
   const { report } = await load('report');
   for (const name of names) {
-    print(`\n${TITLES[name]}: ${runs} runs, default settings, seed ${seed}`);
+    const [title, play] = SCENARIOS[name];
+    print(`\n${title}: ${runs} runs, default settings, seed ${seed}`);
     site = new Site(build);
-    const evidence = await (name === 'fleet' ? crashFleet : crashSqlite)(site, { seed, runs });
+    const evidence = await scenarios[play](site, { seed, runs });
     const breaches = findBreaches(evidence, RECOVERY_MILLIS);
     print(report(evidence, breaches));
     if (breaches.length > 0) process.exitCode = 1;

@@ -37,12 +37,26 @@ export async function crashFleet(site: Site, size: Size): Promise<Evidence> {
   const postgres = await startPostgres();
   const redis = await startRedis();
   try {
-    const store = { postgres: postgres.url, redis: redis.url };
+    const store = { postgres: postgres.url, queue: { redis: redis.url } };
     const api = site.launch({ ...store, worker: false });
     return await new Scenario(site, size, store, { api, postgres, redis }).play(3, FLEET_FAULTS);
   } finally {
     await site.close();
     await Promise.all([postgres.stop(), redis.stop()]);
+  }
+}
+
+/** The same with the queue in PostgreSQL, so that its restart takes store and queue down at once. */
+export async function crashPostgresFleet(site: Site, size: Size): Promise<Evidence> {
+  const postgres = await startPostgres();
+  try {
+    const store = { postgres: postgres.url, queue: { postgres: postgres.url } };
+    const api = site.launch({ ...store, worker: false });
+    const faults = FLEET_FAULTS.filter(([, fault]) => fault !== 'Redis flush');
+    return await new Scenario(site, size, store, { api, postgres }).play(3, faults);
+  } finally {
+    await site.close();
+    await postgres.stop();
   }
 }
 
@@ -66,7 +80,7 @@ class Scenario {
     private readonly fleet?: {
       api: App;
       postgres: Awaited<ReturnType<typeof startPostgres>>;
-      redis: Awaited<ReturnType<typeof startRedis>>;
+      redis?: Awaited<ReturnType<typeof startRedis>>;
     },
   ) {
     this.random = seeded(size.seed);
@@ -164,7 +178,7 @@ class Scenario {
       worker.child.kill('SIGCONT');
     } else {
       note();
-      if (fault === 'Redis flush') await this.fleet!.redis.flush();
+      if (fault === 'Redis flush') await this.fleet!.redis!.flush();
       else await this.fleet!.postgres.restart(() => sleep(0.2 * this.leaseMillis));
     }
   }
