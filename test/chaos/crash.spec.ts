@@ -17,7 +17,7 @@ describeWith(['postgres', 'redis'], 'three workers on PostgreSQL and Redis', () 
   it(
     'keep every promise through kills, a freeze, a database restart and a flush',
     async () => {
-      const evidence = await crashFleet(new Site(build), { seed: 1, runs: 150, worker });
+      const evidence = await crashFleet(new Site(build), { seed: 1, runs: 150, worker }, 'redis');
       expect(findBreaches(evidence)).toEqual([]);
     },
     TIMEOUT,

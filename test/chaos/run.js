@@ -6,10 +6,10 @@ import { parseArgs } from 'node:util';
 import { compile } from './compile.js';
 
 const RECOVERY_MILLIS = 15_000;
-const SCENARIOS = {
-  redis: ['Three workers on PostgreSQL and Redis', 'crashFleet'],
-  postgres: ['Three workers on PostgreSQL alone', 'crashPostgresFleet'],
-  sqlite: ['One worker on SQLite', 'crashSqlite'],
+const TITLES = {
+  redis: 'Three workers on PostgreSQL and Redis',
+  postgres: 'Three workers on PostgreSQL alone',
+  sqlite: 'One worker on SQLite',
 };
 const print = (text) => process.stdout.write(`${text}\n`);
 
@@ -22,10 +22,10 @@ function readArguments() {
   };
   if (!/^\d+$/.test(seed)) refuse('seed', 'a whole number');
   if (!/^\d+$/.test(runs) || Number(runs) < 50) refuse('runs', 'a whole number from 50');
-  if (only !== undefined && !Object.hasOwn(SCENARIOS, only)) {
+  if (only !== undefined && !Object.hasOwn(TITLES, only)) {
     refuse('only', 'redis, postgres or sqlite');
   }
-  return { seed: Number(seed), runs: Number(runs), names: only ? [only] : Object.keys(SCENARIOS) };
+  return { seed: Number(seed), runs: Number(runs), names: only ? [only] : Object.keys(TITLES) };
 }
 
 async function main({ seed, runs, names }) {
@@ -40,14 +40,16 @@ async function main({ seed, runs, names }) {
 
   const load = (name) => import(pathToFileURL(join(build, `test/chaos/${name}.js`)).href);
   const { Site } = await load('processes');
-  const scenarios = await load('scenario');
+  const { crashFleet, crashSqlite } = await load('scenario');
   const { findBreaches } = await load('checks');
   const { report } = await load('report');
   for (const name of names) {
-    const [title, play] = SCENARIOS[name];
-    print(`\n${title}: ${runs} runs, default settings, seed ${seed}`);
+    print(`\n${TITLES[name]}: ${runs} runs, default settings, seed ${seed}`);
     site = new Site(build);
-    const evidence = await scenarios[play](site, { seed, runs });
+    const size = { seed, runs };
+    const evidence = await (name === 'sqlite'
+      ? crashSqlite(site, size)
+      : crashFleet(site, size, name));
     const breaches = findBreaches(evidence, RECOVERY_MILLIS);
     print(report(evidence, breaches));
     if (breaches.length > 0) process.exitCode = 1;

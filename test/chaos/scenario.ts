@@ -32,31 +32,23 @@ const FLEET_FAULTS = [
 ] as const;
 const SQLITE_FAULTS = [0.2, 0.1, 1.3, 0.1, 0.1].map((pause) => [pause, 'SIGKILL'] as const);
 
-/** Three workers and a process that only starts runs, on PostgreSQL and Redis. */
-export async function crashFleet(site: Site, size: Size): Promise<Evidence> {
+/** Three workers and a process that only starts runs, on PostgreSQL, with the queue there or in Redis. */
+export async function crashFleet(
+  site: Site,
+  size: Size,
+  broker: 'redis' | 'postgres',
+): Promise<Evidence> {
   const postgres = await startPostgres();
-  const redis = await startRedis();
+  const redis = broker === 'redis' ? await startRedis() : undefined;
   try {
-    const store = { postgres: postgres.url, queue: { redis: redis.url } };
+    const queue = redis ? { redis: redis.url } : { postgres: postgres.url };
+    const store = { postgres: postgres.url, queue };
     const api = site.launch({ ...store, worker: false });
-    return await new Scenario(site, size, store, { api, postgres, redis }).play(3, FLEET_FAULTS);
+    const faults = FLEET_FAULTS.filter(([, fault]) => redis || fault !== 'Redis flush');
+    return await new Scenario(site, size, store, { api, postgres, redis }).play(3, faults);
   } finally {
     await site.close();
-    await Promise.all([postgres.stop(), redis.stop()]);
-  }
-}
-
-/** The same with the queue in PostgreSQL, so that its restart takes store and queue down at once. */
-export async function crashPostgresFleet(site: Site, size: Size): Promise<Evidence> {
-  const postgres = await startPostgres();
-  try {
-    const store = { postgres: postgres.url, queue: { postgres: postgres.url } };
-    const api = site.launch({ ...store, worker: false });
-    const faults = FLEET_FAULTS.filter(([, fault]) => fault !== 'Redis flush');
-    return await new Scenario(site, size, store, { api, postgres }).play(3, faults);
-  } finally {
-    await site.close();
-    await postgres.stop();
+    await Promise.all([postgres.stop(), redis?.stop()]);
   }
 }
 
