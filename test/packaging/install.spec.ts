@@ -145,8 +145,12 @@ describe('every entry point', () => {
     const peers = Object.values(PEER_OF).map(
       (name) => `'${name}@${manifest.peerDependencies[name]}'`,
     );
-    await sh(`npm install ${peers.join(' ')}`, commonJsApp);
-    const read = await sh(`${TSC} --skipLibCheck --module nodenext probe/peers.?ts`, commonJsApp);
+    // The declarations of `ai` import those of json-schema.
+    await sh(`npm install ${peers.join(' ')} @types/json-schema`, commonJsApp);
+    // Those of its dependencies do not compile under node10 resolution.
+    const node10 = '--skipLibCheck --module commonjs --moduleResolution node10';
+    await sh(`${TSC} ${node10} probe/peers.cts`, commonJsApp);
+    const read = await sh(`${TSC} --module nodenext probe/peers.?ts`, commonJsApp);
     expect(read).toContain('bareflow/dist/esm/libs/ai/src/index.d.ts');
     expect(read).toContain('bareflow/dist/cjs/libs/ai/src/index.d.ts');
   });
