@@ -1,13 +1,15 @@
 import { describe, expect, test } from '@jest/globals';
+import { FlowExecutor } from 'bareflow';
 import { BASE_FLOW, boot, counterStep } from '../apps/bench/src/app.js';
-import { ORDER, plain } from '../apps/bench/src/contenders/execute.js';
+import { plain, realistic } from '../apps/bench/src/contenders/execute.js';
 import { inProcess } from '../apps/bench/src/cases/in-process.js';
 import { figureRow, ratioRow } from '../apps/bench/src/harness/case.js';
 import { toMarkdown } from '../apps/bench/src/harness/report.js';
 import { playRounds, seriesOf } from '../apps/bench/src/harness/rounds.js';
-import { meets, ratios, summarize } from '../apps/bench/src/harness/statistics.js';
+import { ratios, summarize } from '../apps/bench/src/harness/statistics.js';
 import { keepBusy, timeRuns } from '../apps/bench/src/measure.js';
 import { readOptions } from '../apps/bench/src/options.js';
+import { LedgerSteps, ORDER, REALISTIC_FLOWS } from '../apps/bench/src/realistic-flow.js';
 
 describe('statistics', () => {
   test.each([
@@ -26,48 +28,47 @@ describe('statistics', () => {
     expect(ratios([10, 3], [5, 6])).toEqual([2, 0.5]);
     expect(() => ratios([1, 2], [1])).toThrow('2 rounds cannot be paired with 1');
   });
-
-  test('a target includes its bounds', () => {
-    const verdicts = [0.9, 1, 2, 2.1].map((value) => meets(value, { atLeast: 1, atMost: 2 }));
-    expect(verdicts).toEqual([false, true, true, false]);
-  });
 });
 
 describe('the table', () => {
-  test('shows medians, spreads and verdicts', () => {
+  test('shows medians, spreads and ratios', () => {
     const speed = { title: 'A', unit: 'runs/s', ours: [1000, 3000, 12345], against: 'peer' };
     const table = toMarkdown([
-      ratioRow({ ...speed, theirs: [1000, 2000, 2469], target: { atLeast: 2 } }),
-      ratioRow({ ...speed, theirs: [], target: { atLeast: 2 } }),
-      figureRow({ title: 'B', unit: 'MB', ours: [0.25], target: { atMost: 1 } }),
+      ratioRow({ ...speed, theirs: [1000, 2000, 2469] }),
+      ratioRow({ ...speed, theirs: [] }),
+      figureRow({ title: 'B', unit: 'MB', ours: [0.25] }),
     ]);
     expect(table.replace(/ +/g, ' ').split('\n').slice(2)).toEqual([
-      '| A | 3,000 runs/s (1,000–12,300) | peer: 2,000 (1,000–2,470) | 1.5× (1–5) | ≥ 2× | NOT MET |',
-      '| A | 3,000 runs/s (1,000–12,300) | | | | |',
-      '| B | 0.25 MB | | | ≤ 1 MB | met |',
+      '| A | 3,000 runs/s (1,000–12,300) | peer: 2,000 (1,000–2,470) | 1.5× (1–5) |',
+      '| A | 3,000 runs/s (1,000–12,300) | | |',
+      '| B | 0.25 MB | | |',
     ]);
   });
 
-  test('holds us to the fastest peer, whichever that is', () => {
+  test('puts the fastest peer first, and gives the other forms as time against the base flow', () => {
     const speeds = {
       plain: 90,
       subscribed: 60,
-      withOrder: 40,
+      withOrder: 45,
+      realistic: 30,
       rudderstack: 10,
       flowed: 50,
       flowcraft: 20,
+      'a hand-written loop': 180,
     };
     const samples = Object.entries(speeds).map(([name, runsPerSecond]) => [
       name,
       [{ runsPerSecond, microsPerRun: 1e6 / runsPerSecond }],
     ]);
-    const judged = inProcess
-      .rows(seriesOf(Object.fromEntries(samples)))
-      .filter((row) => row.target);
-    expect(judged.map(({ against, met }) => [against.name, met])).toEqual([
-      ['flowed', false],
-      ['flowed', true],
-      ['without', false],
+    const rows = inProcess.rows(seriesOf(Object.fromEntries(samples)));
+    expect(rows.map(({ against, ratio }) => [against?.name, ratio?.median])).toEqual([
+      ['flowed', 1.8],
+      ['flowcraft', 4.5],
+      ['rudderstack', 9],
+      ['a hand-written loop', 0.5],
+      ['flowed', 1.2],
+      ['the base flow', expect.closeTo(2)],
+      ['the base flow', expect.closeTo(3)],
     ]);
   });
 });
@@ -120,6 +121,27 @@ describe('measuring', () => {
     await expect(sampleOf([...steps, { ...counterStep('more'), output: {} }])).rejects.toThrow(
       'the number of trace entries is 11, but must be 10',
     );
+  });
+
+  test('the realistic flow makes ten calls, five of them in its sub-flow', async () => {
+    const app = await boot(REALISTIC_FLOWS);
+    try {
+      expect(await realistic(app)(5)).toBe(15);
+      const { trace } = await app.get(FlowExecutor).execute('realistic', { n: 0, order: ORDER });
+      expect(trace.entries.filter(({ path }) => path.startsWith('rest/'))).toHaveLength(5);
+      for (const entry of trace.entries) expect(entry.evaluatedInput.order).toEqual(ORDER);
+    } finally {
+      await app.close();
+    }
+  });
+
+  test('a realistic step refuses an idempotency key that is malformed or repeated', async () => {
+    const steps = new LedgerSteps();
+    const input = { n: 0, order: ORDER, customerId: ORDER.customer.id };
+    const post = (idempotencyKey) => steps.post(input, { idempotencyKey });
+    await expect(post('')).rejects.toThrow('the length of the idempotency key is 0');
+    await post('a'.repeat(36));
+    await expect(post('a'.repeat(36))).rejects.toThrow('being a new one is false');
   });
 
   test('the order is 1 KB', () => {

@@ -4,6 +4,7 @@ import { NestFactory } from '@nestjs/core';
 import { BareFlowModule, Operation, StepModule } from 'bareflow';
 import type { FlowDefinition, FlowResult } from 'bareflow';
 import { check, STEPS } from './measure.js';
+import { LedgerSteps } from './realistic-flow.js';
 
 @StepModule('counter')
 export class CounterSteps {
@@ -29,7 +30,7 @@ export const appModule = (
 ): DynamicModule => ({
   module: AppModule,
   imports: [BareFlowModule.forRoot({ flows }), ...imports],
-  providers: [CounterSteps, ...providers],
+  providers: [CounterSteps, LedgerSteps, ...providers],
 });
 
 export const boot = (flows: FlowDefinition[], more?: ModuleMetadata) =>

@@ -36,7 +36,7 @@ function save(file: string, text: string): void {
   writeFileSync(file, text);
 }
 
-/** Says whether every case ran with the right results. A missed target is no failure. */
+/** Says whether every case ran with the right results. */
 export async function benchmark(options: Options): Promise<boolean> {
   const site = new Site(options.quick);
   const results: { name: string; rows: Row[]; samples: Samples }[] = [];

@@ -6,15 +6,13 @@ const busy = (site: Site): Load => ({ millis: site.size(1000, 20), atOnce: site.
 
 /** Makes rows that compare runs a second with those of the entrant `other`. */
 const speedRows =
-  (series: Series, other: string, against: string) =>
-  (title: string, name: string, atLeast?: number) =>
+  (series: Series, other: string, against: string) => (title: string, name: string) =>
     ratioRow({
       title,
       unit: 'runs/s',
       ours: series(name, 'runsPerSecond'),
       against,
       theirs: series(other, 'runsPerSecond'),
-      target: atLeast ? { atLeast } : undefined,
     });
 
 async function directly(site: Site, load: Load): Promise<Entrant[]> {
@@ -28,7 +26,7 @@ async function directly(site: Site, load: Load): Promise<Entrant[]> {
 export const postgres: Case = {
   name: 'postgres',
   entrants: (site) => directly(site, busy(site)),
-  rows: (series) => [speedRows(series, 'dbos', 'DBOS')('PostgreSQL, 50 at once', 'ours', 10)],
+  rows: (series) => [speedRows(series, 'dbos', 'DBOS')('PostgreSQL, 50 at once', 'ours')],
 };
 
 export const latency: Case = {
@@ -43,7 +41,6 @@ export const latency: Case = {
         ours: millis('ours'),
         against: 'DBOS',
         theirs: millis('dbos'),
-        target: { atMost: 0.5 },
       }),
     ];
   },
@@ -71,7 +68,7 @@ export const bullmq: Case = {
   rows(series) {
     const row = speedRows(series, 'dbos', 'DBOS queue');
     return [
-      row('BullMQ on PostgreSQL, 50 at once', 'postgres', 3),
+      row('BullMQ on PostgreSQL, 50 at once', 'postgres'),
       row('BullMQ on Redis, 50 at once', 'redis'),
       row('BullMQ on PostgreSQL, two workers', 'firstWorker'),
     ];
@@ -91,9 +88,7 @@ export const sqlite: Case = {
       { name: 'bare', kind: 'groupCommit', settings: { ...load, file: site.file('bare.db') } },
     ];
   },
-  rows: (series) => [
-    speedRows(series, 'bare', 'bare group commit')('SQLite, 50 at once', 'ours', 1 / 3),
-  ],
+  rows: (series) => [speedRows(series, 'bare', 'bare group commit')('SQLite, 50 at once', 'ours')],
 };
 
 export const waiting: Case = {
@@ -118,10 +113,8 @@ export const waiting: Case = {
         title: `${title}: a worker's heap`,
         unit: 'B a run',
         ours: series('full', 'bytesPerRun'),
-        // Less than the run's id alone would take.
-        target: { atMost: 32 },
       }),
-      speedRows(series, 'empty', 'none waiting')('New runs beside them', 'full', 1 / 1.2),
+      speedRows(series, 'empty', 'none waiting')('New runs beside them', 'full'),
     ];
   },
 };

@@ -2,7 +2,7 @@ import { figureRow, ratioRow, type Case, type Entrant } from '../harness/case.js
 import { summarize } from '../harness/statistics.js';
 
 const PEERS = ['rudderstack', 'flowed', 'flowcraft'] as const;
-const FORMS = ['plain', 'subscribed', 'withOrder'] as const;
+const FORMS = ['plain', 'subscribed', 'withOrder', 'realistic'] as const;
 
 export const inProcess: Case = {
   name: 'in-process',
@@ -23,29 +23,29 @@ export const inProcess: Case = {
     const [fastest = PEERS[0], ...slower] = PEERS.filter((name) => speed(name).length > 0).sort(
       (one, other) => summarize(speed(other)).median - summarize(speed(one)).median,
     );
-    const row = (title: string, form: string, against: string, atLeast?: number) =>
+    const row = (title: string, form: string, against: string) =>
       ratioRow({
         title,
         unit: 'runs/s',
         ours: speed(form),
         against,
         theirs: speed(against),
-        target: atLeast ? { atLeast } : undefined,
+      });
+    const againstBase = (title: string, form: string) =>
+      ratioRow({
+        title,
+        unit: 'µs a run',
+        ours: series(form, 'microsPerRun'),
+        against: 'the base flow',
+        theirs: series('plain', 'microsPerRun'),
       });
     return [
-      row('In process, full trace', 'plain', fastest, 2),
-      ...[...slower, 'a hand-written loop'].map((peer) =>
+      ...[fastest, ...slower, 'a hand-written loop'].map((peer) =>
         row('In process, full trace', 'plain', peer),
       ),
-      row('With a subscriber on every event', 'subscribed', fastest, 1),
-      ratioRow({
-        title: 'With a 1 KB order through every step',
-        unit: 'µs a run',
-        ours: series('withOrder', 'microsPerRun'),
-        against: 'without',
-        theirs: series('plain', 'microsPerRun'),
-        target: { atMost: 2 },
-      }),
+      row('With a subscriber on every event', 'subscribed', fastest),
+      againstBase('With a 1 KB order through every step', 'withOrder'),
+      againstBase('The realistic flow', 'realistic'),
     ];
   },
 };
@@ -72,7 +72,6 @@ function scaling(name: string, shape: 'chain' | 'loop', length: number, noun: st
           ours: series('long', figure),
           against: sized(length / 10),
           theirs: series('short', figure),
-          target: { atLeast: 1 / 1.5, atMost: 1.5 },
         });
       return [row('time', 'microsPerStep', 'µs a step'), row('memory', 'bytesPerStep', 'B a step')];
     },
@@ -93,7 +92,6 @@ export const million: Case = {
         title: 'One million runs: growth of the heap',
         unit: 'MB',
         ours: series('ours', 'highestMegabytes').map((highest, round) => highest - warm[round]!),
-        target: { atMost: 1 },
       }),
     ];
   },

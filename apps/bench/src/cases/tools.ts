@@ -10,7 +10,6 @@ export const verifier: Case = {
       ours: series('ours', 'checkMillis'),
       against: 'parsing them',
       theirs: series('ours', 'parseMillis'),
-      target: { atMost: 1.2 },
     }),
   ],
 };
@@ -37,7 +36,6 @@ export const http: Case = {
         ours: series('large', figure),
         against: '100 runs',
         theirs: series('small', figure),
-        target: { atMost: 2 },
       });
     return [
       listRow('HTTP list of 100,000 runs', 'listMillis'),
@@ -46,7 +44,6 @@ export const http: Case = {
         title: 'HTTP run page, 10,000 attempts',
         unit: 'ms',
         ours: series('large', 'runMillis'),
-        target: { atMost: 250 },
       }),
     ];
   },

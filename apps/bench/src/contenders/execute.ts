@@ -3,24 +3,8 @@ import type { INestApplicationContext } from '@nestjs/common';
 import { FlowEvents, FlowExecutor, type FlowDefinition } from 'bareflow';
 import { BASE_FLOW, boot, tracedN } from '../app.js';
 import { check, STEPS, timeRuns, type Load, type Run } from '../measure.js';
+import { ORDER, REALISTIC_FLOWS } from '../realistic-flow.js';
 import type { Contender } from './index.js';
-
-/** About 1 KB as JSON. */
-export const ORDER = {
-  id: 'order-1042',
-  placedAt: '2030-01-01T09:30:00.000Z',
-  currency: 'EUR',
-  customer: { id: 'customer-77', email: 'buyer@example.com', tier: 'gold', verified: true },
-  address: { street: '12 Harbour Road', city: 'Rotterdam', postcode: '3011 AB', country: 'NL' },
-  lines: Array.from({ length: 8 }, (_, line) => ({
-    sku: `SKU-000${line}`,
-    title: `Enamel mug, pattern ${line}`,
-    quantity: line + 1,
-    cents: 1250 + line,
-    taxRate: 0.21,
-  })),
-  tags: ['gift', 'express'],
-};
 
 const BOTH = { n: '${n}', order: '${order}' };
 const ORDER_FLOW: FlowDefinition = {
@@ -65,10 +49,15 @@ function withOrder(app: INestApplicationContext): Run {
   };
 }
 
-const FORMS = { plain, subscribed, withOrder };
+export function realistic(app: INestApplicationContext): Run {
+  const executor = app.get(FlowExecutor);
+  return async (n) => tracedN(await executor.execute('realistic', { n, order: ORDER }));
+}
+
+const FORMS = { plain, subscribed, withOrder, realistic };
 
 export async function start(settings: Load & { form: keyof typeof FORMS }): Promise<Contender> {
-  const app = await boot([BASE_FLOW, ORDER_FLOW]);
+  const app = await boot([BASE_FLOW, ORDER_FLOW, ...REALISTIC_FLOWS]);
   const run = FORMS[settings.form](app);
   return { sample: () => timeRuns(run, settings), close: () => app.close() };
 }

@@ -1,6 +1,6 @@
 import type { ContenderKind, SettingsOf } from '../contenders/index.js';
 import type { Site } from './site.js';
-import { meets, ratios, summarize, type Summary, type Target } from './statistics.js';
+import { ratios, summarize, type Summary } from './statistics.js';
 
 /** One process of a case. Its settings travel as JSON. */
 export type Entrant = {
@@ -34,28 +34,22 @@ export interface Row {
   readonly ours: Summary;
   readonly against?: Summary & { readonly name: string };
   readonly ratio?: Summary;
-  /** For the ratio if there is one, and otherwise for our figure. */
-  readonly target?: Target;
-  readonly met?: boolean;
 }
 
 interface Measured {
   readonly title: string;
   readonly unit: string;
   readonly ours: readonly number[];
-  readonly target?: Target;
 }
 
-export function figureRow({ title, unit, ours, target }: Measured): Row {
-  const summary = summarize(ours);
-  return { title, unit, ours: summary, target, met: target && meets(summary.median, target) };
+export function figureRow({ title, unit, ours }: Measured): Row {
+  return { title, unit, ours: summarize(ours) };
 }
 
 export function ratioRow({
   title,
   unit,
   ours,
-  target,
   against: name,
   theirs,
 }: Measured & {
@@ -66,5 +60,5 @@ export function ratioRow({
   if (theirs.length === 0) return row;
   const ratio = summarize(ratios(ours, theirs));
   const against = { name, ...summarize(theirs) };
-  return { ...row, against, ratio, target, met: target && meets(ratio.median, target) };
+  return { ...row, against, ratio };
 }

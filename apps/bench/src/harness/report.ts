@@ -1,7 +1,7 @@
 import type { Row } from './case.js';
-import type { Summary, Target } from './statistics.js';
+import type { Summary } from './statistics.js';
 
-const HEADINGS = ['case', 'bareflow', 'against', 'ratio', 'target', 'verdict'];
+const HEADINGS = ['case', 'bareflow', 'against', 'ratio'];
 const digits = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 });
 
 function showSummary({ median, lowest, highest }: Summary, unit: string): string {
@@ -9,20 +9,12 @@ function showSummary({ median, lowest, highest }: Summary, unit: string): string
   return `${digits.format(median)}${unit}${spread}`;
 }
 
-function showTarget({ atLeast, atMost }: Target, unit: string): string {
-  const bound = (sign: string, value?: number) =>
-    value === undefined ? [] : `${sign} ${digits.format(value)}${unit}`;
-  return [bound('≥', atLeast), bound('≤', atMost)].flat().join(', ');
-}
-
-function cellsOf({ title, unit, ours, against, ratio, target, met }: Row): string[] {
+function cellsOf({ title, unit, ours, against, ratio }: Row): string[] {
   return [
     title,
     showSummary(ours, ` ${unit}`),
     against ? `${against.name}: ${showSummary(against, '')}` : '',
     ratio ? showSummary(ratio, '×') : '',
-    target ? showTarget(target, ratio ? '×' : ` ${unit}`) : '',
-    met === undefined ? '' : met ? 'met' : 'NOT MET',
   ];
 }
 

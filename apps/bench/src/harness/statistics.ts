@@ -24,12 +24,3 @@ export function ratios(above: readonly number[], below: readonly number[]): numb
   }
   return above.map((value, round) => value / below[round]!);
 }
-
-/** A missing bound is no bound. */
-export interface Target {
-  readonly atLeast?: number;
-  readonly atMost?: number;
-}
-
-export const meets = (value: number, { atLeast = -Infinity, atMost = Infinity }: Target): boolean =>
-  value >= atLeast && value <= atMost;
