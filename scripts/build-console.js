@@ -28,7 +28,7 @@ function filesIn(folder) {
 
 function fingerprint() {
   const hash = createHash('sha256');
-  const others = ['package-lock.json', 'libs/durable/src/inspect/paths.ts'];
+  const others = ['package-lock.json', 'libs/inspect/src/paths.ts'];
   for (const file of [script, ...others.map((name) => join(root, name)), ...filesIn(app).sort()]) {
     if (existsSync(file)) hash.update(`${relative(root, file)}\0`).update(readFileSync(file));
   }

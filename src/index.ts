@@ -3,11 +3,11 @@ export {
   byReference,
   FlowCancelledException,
   FlowDefinitionException,
-  FlowEngine,
   FlowFailedException,
   StepExecutionException,
   SystemException,
 } from '../libs/core/src/index.js';
+export { FlowEngine } from '../libs/platform/src/index.js';
 export type {
   Clock,
   CompensationError,
@@ -26,7 +26,6 @@ export type {
   Limits,
   Mapping,
   Reference,
-  RunOptions,
   StepCall,
   StepDefinition,
   StepEvaluator,
@@ -35,7 +34,9 @@ export type {
   StepTraceEntry,
   ValueType,
 } from '../libs/core/src/index.js';
-export { FlowExecutor, FlowVerifier } from '../libs/runtime/src/index.js';
+export type { RunOptions } from '../libs/platform/src/index.js';
+export { FlowExecutor } from '../libs/runtime/src/index.js';
+export { FlowVerifier } from '../libs/analysis/src/index.js';
 export type {
   ErrorClassifier,
   FlowInput,
@@ -46,9 +47,8 @@ export type {
   LogFormatter,
   ModuleResolver,
   OperationInfo,
-  ProbeResult,
-  Verification,
 } from '../libs/runtime/src/index.js';
+export type { ProbeResult, Verification } from '../libs/analysis/src/index.js';
 export { FlowExceptionFilter } from './controllers/exception.filter.js';
 export { RunFlow } from './controllers/run-flow.js';
 export { FlowTimingInterceptor } from './controllers/timing.interceptor.js';

@@ -1,4 +1,4 @@
-import { isRecord, messageOf, show } from '../libs/core/src/internal.js';
+import { isRecord, messageOf, serialize } from '../libs/core/src/internal.js';
 
 export interface ShownError {
   readonly message: string;
@@ -8,7 +8,7 @@ export interface ShownError {
 
 /** An error's JSON-safe fields, with the secrets of its run masked. */
 export function showError(error: Error): ShownError {
-  const shown = show(error);
+  const shown = serialize(error);
   return { ...(isRecord(shown) ? shown : {}), message: messageOf(shown) };
 }
 

@@ -1,6 +1,6 @@
 import { getEventListeners } from 'node:events';
 import { expect, test } from '@jest/globals';
-import { FlowEngine } from '../libs/core/src/index.js';
+import { FlowEngine } from '../libs/platform/src/index.js';
 import { ManualClock } from '../libs/testing/src/manual-clock.js';
 import { chance, randomFlows, randomWorld } from './support/random-flows.js';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { BusinessException } from '../libs/core/src/index.js';
-import { readFlow, resolveLimits } from '../libs/core/src/internal.js';
+import { readFlow, resolveLimits } from '../libs/platform/src/internal.js';
 import { DefaultModuleResolver, DefaultStepInvoker } from '../libs/runtime/src/index.js';
 import { FlowExecutor, FlowYamlParser } from '../libs/runtime/src/index.js';
 import { ManualClock } from '../libs/testing/src/manual-clock.js';

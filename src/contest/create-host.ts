@@ -2,12 +2,10 @@ import { Logger, type FactoryProvider, type InjectionToken } from '@nestjs/commo
 import { ModulesContainer } from '@nestjs/core';
 import { LeaderBoard, type Submission } from '../../libs/contest/src/index.js';
 import { ContestHost, loadContests } from '../../libs/contest/src/internal.js';
-import {
-  FlowDefinitionException,
-  FlowEngine,
-  type FlowDefinitionResolver,
-} from '../../libs/core/src/index.js';
-import { messageOf, resolveLimits } from '../../libs/core/src/internal.js';
+import { FlowDefinitionException, type FlowDefinitionResolver } from '../../libs/core/src/index.js';
+import { FlowEngine } from '../../libs/platform/src/index.js';
+import { messageOf } from '../../libs/core/src/internal.js';
+import { resolveLimits } from '../../libs/platform/src/internal.js';
 import { providersOf } from '../container.js';
 import { FlowBoot } from '../module/boot.js';
 import { catalogOf } from '../module/check-flows.js';

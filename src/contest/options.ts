@@ -1,7 +1,8 @@
 import type { ConfigurableModuleAsyncOptions } from '@nestjs/common';
 import type { ContestSource } from '../../libs/contest/src/index.js';
 import type { Models } from '../../libs/contest/src/internal.js';
-import { describeValue, refuseUnknownOptions } from '../../libs/core/src/internal.js';
+import { describeValue } from '../../libs/core/src/internal.js';
+import { refuseUnknownOptions } from '../../libs/platform/src/internal.js';
 import type { FlowStore } from '../../libs/durable/src/index.js';
 
 export interface ContestOptions {

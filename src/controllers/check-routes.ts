@@ -1,6 +1,7 @@
 import type { ModulesContainer } from '@nestjs/core';
 import type { Diagnostic, FlowDefinition } from '../../libs/core/src/index.js';
-import { suggestName, walkSteps } from '../../libs/core/src/internal.js';
+import { walkSteps } from '../../libs/core/src/internal.js';
+import { suggestName } from '../../libs/platform/src/internal.js';
 import { controllersOf, nameOfToken, prototypeOf } from '../container.js';
 import { problem } from '../problems.js';
 import { runFlowLabels } from './run-flow.js';

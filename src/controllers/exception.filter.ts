@@ -2,7 +2,7 @@ import { Catch, HttpStatus, Inject, Logger } from '@nestjs/common';
 import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { FlowCancelledException, FlowFailedException } from '../../libs/core/src/index.js';
-import { FlowError, show } from '../../libs/core/src/internal.js';
+import { FlowError, serialize } from '../../libs/core/src/internal.js';
 import type { BareFlowOptions } from '../module/options.js';
 import { FLOW_OPTIONS } from '../module/tokens.js';
 import { REFUSALS } from '../refusals.js';
@@ -47,7 +47,7 @@ export class FlowExceptionFilter implements ExceptionFilter<FlowError> {
     const reason = error instanceof FlowFailedException ? error.cause : error;
     if (reason.kind !== 'business') {
       this.#logger.error(
-        `A flow failed: ${JSON.stringify({ runId, error: showError(error), cause: ended ? show(error.cause) : undefined })}`,
+        `A flow failed: ${JSON.stringify({ runId, error: showError(error), cause: ended ? serialize(error.cause) : undefined })}`,
       );
       return {
         statusCode: HttpStatus.INTERNAL_SERVER_ERROR,

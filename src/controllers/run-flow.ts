@@ -2,7 +2,7 @@ import { Inject, mixin, UseFilters, UseInterceptors } from '@nestjs/common';
 import type { CallHandler, ExecutionContext, NestInterceptor } from '@nestjs/common';
 import { concatMap, type Observable } from 'rxjs';
 import type { DataRecord } from '../../libs/core/src/index.js';
-import { show } from '../../libs/core/src/internal.js';
+import { serialize } from '../../libs/core/src/internal.js';
 import { FlowExecutor, type FlowInput, type FlowName } from '../../libs/runtime/src/index.js';
 import type { IfRegistered } from '../../libs/runtime/src/internal.js';
 import { MethodLabels } from '../method-labels.js';
@@ -47,7 +47,7 @@ export function RunFlow(flowName: string): MethodDecorator {
       return next.handle().pipe(
         concatMap(async (input) => {
           const { runId, output } = await this.flows.execute(flowName, input, { request });
-          return { runId, output: show(output) };
+          return { runId, output: serialize(output) };
         }),
       );
     }

@@ -1,6 +1,7 @@
 import type { FactoryProvider, InjectionToken } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
-import { FlowEngine, type FlowDefinitionResolver } from '../../libs/core/src/index.js';
+import type { FlowDefinitionResolver } from '../../libs/core/src/index.js';
+import { FlowEngine } from '../../libs/platform/src/index.js';
 import { describeValue, isRecord } from '../../libs/core/src/internal.js';
 import type { DurableOptions } from '../../libs/durable/src/index.js';
 import { DurableHost } from '../../libs/durable/src/internal.js';

@@ -2,12 +2,12 @@
 // of a run is in its shown form: JSON-safe, with secrets masked.
 import type { DataRecord, Diagnostic } from '../../libs/core/src/index.js';
 import type { RunInfo, RunStatus } from '../../libs/durable/src/index.js';
-import type { FlowStatistics, FlowTree } from '../../libs/durable/src/internal.js';
-import type { ShownError, TraceItem } from '../../libs/durable/src/internal.js';
+import type { FlowStatistics, FlowTree } from '../../libs/inspect/src/index.js';
+import type { ShownError, TraceItem } from '../../libs/inspect/src/index.js';
 
 // `GET api/runs/:id?after=SEQ&limit=&step=&failed=true` gives a `RunDetail`.
-export type { AttemptItem, MarkItem, RunDetail } from '../../libs/durable/src/internal.js';
-export type { StepState } from '../../libs/durable/src/internal.js';
+export type { AttemptItem, MarkItem, RunDetail } from '../../libs/inspect/src/index.js';
+export type { StepState } from '../../libs/inspect/src/index.js';
 export type { FlowTree, TraceItem };
 
 /** RFC 9457. */

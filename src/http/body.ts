@@ -13,7 +13,7 @@ interface Body {
 }
 
 /** Read and dropped beyond the limit, because a client may not hear an answer while it is sending. */
-const MOST_DROPPED_BYTES = 8 * 1024 * 1024;
+const MAX_DROPPED_BYTES = 8 * 1024 * 1024;
 
 const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
 const OTHER_CHARSET = /;\s*charset\s*=\s*(?!\s|"?utf-?8\b)/i;
@@ -54,7 +54,7 @@ async function parse(headers: IncomingHttpHeaders, stream: Readable, most: numbe
       const bytes = Buffer.from(chunk as Buffer);
       size += bytes.length;
       if (size <= most) chunks.push(bytes);
-      else if (size > most + MOST_DROPPED_BYTES) return { ...tooLarge(most), abandoned: true };
+      else if (size > most + MAX_DROPPED_BYTES) return { ...tooLarge(most), abandoned: true };
     }
     if (size === 0) return {};
     const refusal = checkType(headers) ?? (size > most ? tooLarge(most) : undefined);

@@ -1,7 +1,8 @@
 import { Inject, Injectable, Req, Res, type Provider, type Type } from '@nestjs/common';
 import type { LeaderBoard } from '../../libs/contest/src/leader-board/index.js';
 import type { ExecutionPosition, Ranking } from '../../libs/contest/src/leader-board/store.js';
-import { describeValue, suggestName } from '../../libs/core/src/internal.js';
+import { describeValue } from '../../libs/core/src/internal.js';
+import { suggestName } from '../../libs/platform/src/internal.js';
 import type { ContestDefinition, ContestDetail, ContestList } from './contests-api.js';
 import type { ExecutionDetail, Place } from './contests-api.js';
 import { sendJson, type HttpRequest, type HttpResponse } from './exchange.js';

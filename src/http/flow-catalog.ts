@@ -7,8 +7,10 @@ import type {
   FlowDefinitionResolver,
 } from '../../libs/core/src/index.js';
 import { describeValue, walkSteps } from '../../libs/core/src/internal.js';
-import { RunInspector, SecretLiterals, type DurableHost } from '../../libs/durable/src/internal.js';
-import { fileOf, sourceOf, verifyDefinitions } from '../../libs/runtime/src/internal.js';
+import type { DurableHost } from '../../libs/durable/src/internal.js';
+import { RunInspector, SecretLiterals } from '../../libs/inspect/src/index.js';
+import { fileOf, sourceOf } from '../../libs/runtime/src/internal.js';
+import { verifyDefinitions } from '../../libs/analysis/src/internal.js';
 import { DURABLE_HOST } from '../durable/tokens.js';
 import { FlowBoot } from '../module/boot.js';
 import { environmentOf, resolveFlows } from '../module/check-flows.js';

@@ -1,7 +1,8 @@
 import { Controller, Module, UseFilters, UseGuards, VERSION_NEUTRAL } from '@nestjs/common';
 import { Inject, type DynamicModule, type NestModule, type Type } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
-import { RunInspector, type DurableHost } from '../../libs/durable/src/internal.js';
+import type { DurableHost } from '../../libs/durable/src/internal.js';
+import { RunInspector } from '../../libs/inspect/src/index.js';
 import { DURABLE_HOST } from '../durable/tokens.js';
 import { BareFlowActionsController } from './actions.controller.js';
 import { consoleController, routeFinalSlash } from './console.controller.js';

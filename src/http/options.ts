@@ -1,9 +1,6 @@
 import type { CanActivate, ModuleMetadata, Type } from '@nestjs/common';
-import {
-  describeValue,
-  refuseUnknownOptions,
-  wholeNumberOption,
-} from '../../libs/core/src/internal.js';
+import { describeValue } from '../../libs/core/src/internal.js';
+import { refuseUnknownOptions, wholeNumberOption } from '../../libs/platform/src/internal.js';
 
 export interface FlowHttpOptions {
   /** Where the console and the API are, beneath any global prefix. Default: `bareflow`. */

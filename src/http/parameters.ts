@@ -1,4 +1,5 @@
-import { describeValue, suggestName } from '../../libs/core/src/internal.js';
+import { describeValue } from '../../libs/core/src/internal.js';
+import { suggestName } from '../../libs/platform/src/internal.js';
 import type { HttpRequest } from './exchange.js';
 import { invalidRequest } from './problem.js';
 

@@ -1,9 +1,11 @@
 import { ConfigurableModuleBuilder, Inject, Module, Optional } from '@nestjs/common';
 import type { DynamicModule, FactoryProvider, ModuleMetadata } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
-import { FlowEngine } from '../../libs/core/src/index.js';
-import { describeValue, refuseUnknownOptions } from '../../libs/core/src/internal.js';
-import { FlowExecutor, FlowVerifier } from '../../libs/runtime/src/index.js';
+import { FlowEngine } from '../../libs/platform/src/index.js';
+import { describeValue } from '../../libs/core/src/internal.js';
+import { refuseUnknownOptions } from '../../libs/platform/src/internal.js';
+import { FlowExecutor } from '../../libs/runtime/src/index.js';
+import { FlowVerifier } from '../../libs/analysis/src/index.js';
 import { createEngine } from '../../libs/runtime/src/internal.js';
 import { trackResponses } from '../requests.js';
 import { NestModuleResolver } from '../steps/module-resolver.js';

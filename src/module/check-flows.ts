@@ -1,7 +1,8 @@
 import type { ModulesContainer } from '@nestjs/core';
 import { FlowDefinitionException } from '../../libs/core/src/index.js';
 import type { Diagnostic } from '../../libs/core/src/index.js';
-import { readFlowSources, verifyDefinitions } from '../../libs/runtime/src/internal.js';
+import { readFlowSources } from '../../libs/runtime/src/internal.js';
+import { verifyDefinitions } from '../../libs/analysis/src/internal.js';
 import { checkRoutes } from '../controllers/check-routes.js';
 import { problem } from '../problems.js';
 import type { Contracts } from './contracts.js';

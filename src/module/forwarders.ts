@@ -3,11 +3,11 @@ import type {
   Clock,
   FlowDefinitionResolver,
   FlowEngineEventListener,
-  FlowEngineOptions,
   FlowEvent,
   StepEvaluator,
   StepInvoker,
 } from '../../libs/core/src/index.js';
+import type { FlowEngineOptions } from '../../libs/platform/src/index.js';
 import type { EventHub } from '../stream/event-hub.js';
 import { listenerErrorReporter } from '../stream/listener-errors.js';
 import type { Booted, FlowBoot } from './boot.js';

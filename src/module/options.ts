@@ -3,16 +3,12 @@ import type {
   Clock,
   FlowDefinitionResolver,
   FlowEngineEventListener,
-  FlowEngineOptions,
   StepEvaluator,
   StepInvoker,
 } from '../../libs/core/src/index.js';
-import {
-  describeValue,
-  isRecord,
-  refuseUnknownOptions,
-  wholeNumberOption,
-} from '../../libs/core/src/internal.js';
+import type { FlowEngineOptions } from '../../libs/platform/src/index.js';
+import { describeValue, isRecord } from '../../libs/core/src/internal.js';
+import { refuseUnknownOptions, wholeNumberOption } from '../../libs/platform/src/internal.js';
 import type {
   ErrorClassifier,
   FlowParser,

@@ -1,6 +1,7 @@
 import type { InjectionToken, OptionalFactoryDependency, Type } from '@nestjs/common';
 import type { ModuleRef, ModulesContainer } from '@nestjs/core';
-import { messageOf, requireMethods } from '../../libs/core/src/internal.js';
+import { messageOf } from '../../libs/core/src/internal.js';
+import { requireMethods } from '../../libs/platform/src/internal.js';
 import { followAlias, isSingleton, nameOfToken, providersOf } from '../container.js';
 
 /** A contract as a value, or as a Nest provider without its `provide`. */

@@ -1,7 +1,6 @@
 import { Inject, Module } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
-import { FlowEngine } from '../../libs/core/src/index.js';
-import { interpreterOf } from '../../libs/core/src/internal.js';
+import { FlowEngine } from '../../libs/platform/src/index.js';
 import { destroyFirst } from '../container.js';
 import { EventHub } from '../stream/event-hub.js';
 import { FlowHooks } from './hooks.js';
@@ -41,6 +40,6 @@ export class BareFlowShutdownModule {
 
   async #drainEngine(graceMillis: number): Promise<void> {
     // A test may have put a stand-in in the engine's place.
-    if (this.engine instanceof FlowEngine) await interpreterOf(this.engine).drain(graceMillis);
+    if (this.engine instanceof FlowEngine) await this.engine.interpreter.drain(graceMillis);
   }
 }

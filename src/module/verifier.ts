@@ -1,4 +1,4 @@
-import { FlowVerifier } from '../../libs/runtime/src/index.js';
+import { FlowVerifier } from '../../libs/analysis/src/index.js';
 import type { FlowBoot } from './boot.js';
 import { catalogOf } from './check-flows.js';
 import { forwardFlows } from './forwarders.js';

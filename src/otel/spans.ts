@@ -2,7 +2,7 @@ import { context, createTraceState, isSpanContextValid, ROOT_CONTEXT } from '@op
 import { SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import type { Attributes, Context, Span, Tracer } from '@opentelemetry/api';
 import type { DataRecord, FlowError, FlowEvent, StepInvoker } from '../../libs/core/src/index.js';
-import { isRecord, originOf, show, type RunOrigin } from '../../libs/core/src/internal.js';
+import { isRecord, originOf, serialize, type RunOrigin } from '../../libs/core/src/internal.js';
 
 /** The spans of a run for as long as it stays in this process. */
 interface OpenRun {
@@ -22,7 +22,7 @@ const runAttributes = ({ flowName, runId }: FlowEvent): Attributes => ({
 /** An event's error has a scrubbed message and stack, but its real code. No other value reaches a span. */
 function markFailed(span: Span, error: FlowError): void {
   const { kind, name, message, stack } = error;
-  const { code } = show(error) as Partial<FlowError>;
+  const { code } = serialize(error) as Partial<FlowError>;
   span.setAttributes({ 'bareflow.error.kind': kind, 'error.type': String(code ?? name) });
   span.setStatus({ code: SpanStatusCode.ERROR, message });
   span.recordException({ name, message, stack });

@@ -1,6 +1,6 @@
 import { Module, type DynamicModule } from '@nestjs/common';
 import type { MeterProvider, TracerProvider } from '@opentelemetry/api';
-import { refuseUnknownOptions } from '../../libs/core/src/internal.js';
+import { refuseUnknownOptions } from '../../libs/platform/src/internal.js';
 import { loadPeer } from '../../libs/runtime/src/internal.js';
 import { FlowHooks } from '../module/hooks.js';
 

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
-import { describeValue, refuseUnknownOptions } from '../../libs/core/src/internal.js';
+import { describeValue } from '../../libs/core/src/internal.js';
+import { refuseUnknownOptions } from '../../libs/platform/src/internal.js';
 import type { OperationInfo } from '../../libs/runtime/src/index.js';
 import { checkContract, type OperationContract } from '../../libs/runtime/src/internal.js';
 import { MethodLabels } from '../method-labels.js';

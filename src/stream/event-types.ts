@@ -1,5 +1,6 @@
 import type { FlowEventType } from '../../libs/core/src/index.js';
-import { describeValue, suggestName } from '../../libs/core/src/internal.js';
+import { describeValue } from '../../libs/core/src/internal.js';
+import { suggestName } from '../../libs/platform/src/internal.js';
 
 const EVENT_TYPES = Object.keys({
   FlowStart: 0,

@@ -1,7 +1,8 @@
 import type { ModulesContainer } from '@nestjs/core';
 import type { Diagnostic, FlowDefinition } from '../../libs/core/src/index.js';
 import type { FlowSource } from '../../libs/runtime/src/index.js';
-import type { LoadOptions, VerifierEnvironment } from '../../libs/runtime/src/internal.js';
+import type { LoadOptions } from '../../libs/runtime/src/internal.js';
+import type { VerifierEnvironment } from '../../libs/analysis/src/internal.js';
 import { providersOf } from '../container.js';
 import { checkRoutes } from '../controllers/check-routes.js';
 import type { Booted } from '../module/boot.js';

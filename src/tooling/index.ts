@@ -2,7 +2,8 @@
 // from the app's own copy of the package, so that it meets the app's own Nest.
 import { Module, type DynamicModule, type LoggerService, type Type } from '@nestjs/common';
 import { ModulesContainer, NestFactory } from '@nestjs/core';
-import { FlowEngine, type FlowDefinitionResolver } from '../../libs/core/src/index.js';
+import type { FlowDefinitionResolver } from '../../libs/core/src/index.js';
+import { FlowEngine } from '../../libs/platform/src/index.js';
 import { FlowBoot } from '../module/boot.js';
 import { FlowHooks } from '../module/hooks.js';
 import { FLOW_OPTIONS, FLOW_RESOLVER } from '../module/tokens.js';

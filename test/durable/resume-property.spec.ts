@@ -1,11 +1,11 @@
 import { afterEach, describe, expect, it, jest } from '@jest/globals';
-import { slotKey } from '../../libs/durable/src/journal/records.js';
+import { effectKey } from '../../libs/durable/src/journal/records.js';
 import { StoredJournal } from '../../libs/durable/src/journal/stored-journal.js';
 import { chance } from '../support/random-flows.js';
 import { simulate } from './simulation.js';
 
 const SEEDS = Number(process.env.SEEDS ?? 80);
-const LONGEST_JOURNAL = 50;
+const MAX_JOURNAL = 50;
 afterEach(() => void jest.restoreAllMocks());
 
 const facts = ({ key, idempotencyKey, undoes, input }) => ({ key, idempotencyKey, undoes, input });
@@ -21,7 +21,7 @@ const endOf = ({ result, failure }) => ({
 });
 
 function checkResume(whole, written, earlier, resumed, tally) {
-  const recorded = new Set(whole.records.slice(0, written).map(slotKey));
+  const recorded = new Set(whole.records.slice(0, written).map(effectKey));
   const keys = resumed.calls.map(({ key }) => key);
   expect(keys.filter((key, at) => recorded.has(key) || keys.indexOf(key) !== at)).toEqual([]);
   const first = new Map(earlier.map((call) => [call.key, call]));
@@ -40,7 +40,7 @@ function checkResume(whole, written, earlier, resumed, tally) {
   }
 
   tally.licensed++;
-  if (whole.result.status === 'cancelled' && recorded.has(slotKey({ kind: 'cancel' }))) {
+  if (whole.result.status === 'cancelled' && recorded.has(effectKey({ kind: 'cancel' }))) {
     expect(resumed.result.status).toBe('cancelled');
   }
   const undone = new Set(resumed.calls.map(({ undoes }) => undoes));
@@ -59,7 +59,7 @@ async function stopEverywhere(seeds) {
     const cancelAt = seed % 5 < 2 ? Math.floor(chance(seed, 'cancel') * 150) : Infinity;
     const { drive } = await simulate(seed, { failureRate: [0, 0.1, 0.3][seed % 3], cancelAt });
     const whole = await drive();
-    if (whole.bodies.length > LONGEST_JOURNAL) continue;
+    if (whole.bodies.length > MAX_JOURNAL) continue;
     tally[whole.result.status]++;
     if (whole.records.some(({ kind }) => kind === 'deadline')) tally.deadline++;
     for (let written = 0; written <= whole.bodies.length; written++) {
@@ -103,7 +103,7 @@ it('retry of a failed random flow fits its journal, goes on, and repeats no succ
   for (let seed = 0; seed < SEEDS * 2; seed++) {
     const { drive, retry } = await simulate(seed, { failureRate: 0.25, undoable: seed % 5 === 0 });
     let run = await drive();
-    if (run.bodies.length > LONGEST_JOURNAL) continue;
+    if (run.bodies.length > MAX_JOURNAL) continue;
     for (let round = 0; round < 6 && run.failure && !run.undone; round++, retries++) {
       const successes = run.records.filter(({ outcome }) => outcome?.effect === 'returned');
       const done = new Set(successes.map(({ kind, path }) => `${kind} ${path}`));
@@ -115,9 +115,9 @@ it('retry of a failed random flow fits its journal, goes on, and repeats no succ
         done.has(`${call.undoes ? 'undo' : 'call'} ${call.path}`),
       );
       // A deadline from before the retry must not end the run again.
-      const since = run.records.slice(bodies.length).map(slotKey);
-      const stale = run.failure?.slots.filter(
-        (slot) => slot.kind === 'deadline' && !since.includes(slotKey(slot)),
+      const since = run.records.slice(bodies.length).map(effectKey);
+      const stale = run.failure?.effects.filter(
+        (slot) => slot.kind === 'deadline' && !since.includes(effectKey(slot)),
       );
       expect({ seed, round, again, stale: stale ?? [] }).toEqual({
         seed,

@@ -1,10 +1,9 @@
 import { setImmediate as turn } from 'node:timers/promises';
-import { spawn } from '../../libs/core/src/extension.js';
-import { FlowEngine } from '../../libs/core/src/index.js';
-import { interpreterOf } from '../../libs/core/src/internal.js';
+import { spawn } from '../../libs/core/src/internal.js';
+import { FlowEngine } from '../../libs/platform/src/index.js';
 import { Cipher } from '../../libs/durable/src/codec/cipher.js';
 import { Codec } from '../../libs/durable/src/codec/codec.js';
-import { slotKey } from '../../libs/durable/src/journal/records.js';
+import { effectKey } from '../../libs/durable/src/journal/records.js';
 import { retryRun } from '../../libs/durable/src/retry.js';
 import { readHistory, replay } from '../../libs/durable/src/services.js';
 import { behaviourOf, chance, randomFlows } from '../support/random-flows.js';
@@ -45,7 +44,7 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
   async function invoke(_module, operation, given, call) {
     const step = stepsByName.get(call.stepName);
     const rules = call.undoes ? step.compensate : step;
-    const key = slotKey({ ...call, kind: call.undoes ? 'undo' : 'call' });
+    const key = effectKey({ ...call, kind: call.undoes ? 'undo' : 'call' });
     const act = behaviourOf(operation, given, call, { seed, failureRate });
     const start = firstStarts.get(key) ?? clock.time;
     const { timeoutMillis } = rules;
@@ -62,7 +61,7 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
     return act.value;
   }
 
-  const interpreter = interpreterOf(new FlowEngine({ invoker: { invoke }, clock }));
+  const interpreter = new FlowEngine({ invoker: { invoke }, clock }).interpreter;
   const { limits, valueTypes } = interpreter.settings;
   const codec = new Codec({ limits, valueTypes, stored: true }, new Cipher(undefined), 1e6);
   const plan = await interpreter.planner.plan(flow, resolver);
@@ -104,7 +103,7 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
       for (const { slot, task } of journal.unstarted) {
         const { kind, path, attempt } = slot;
         const finish = (outcome) =>
-          ready.set(slotKey(slot), { kind, path, attempt, outcome: outcome ?? undefined });
+          ready.set(effectKey(slot), { kind, path, attempt, outcome: outcome ?? undefined });
         spawn(task, finish, playback.run.crash);
       }
       journal.unstarted.clear();

@@ -1,13 +1,13 @@
-import { FlowEngine, FlowFailedException } from '../../libs/core/src/index.js';
+import { FlowFailedException } from '../../libs/core/src/index.js';
+import { FlowEngine } from '../../libs/platform/src/index.js';
 import type {
   DataRecord,
   FlowDefinition,
-  FlowEngineOptions,
   FlowEvent,
   FlowResult,
-  RunOptions,
   StepCall,
 } from '../../libs/core/src/index.js';
+import type { FlowEngineOptions, RunOptions } from '../../libs/platform/src/index.js';
 
 export type Operation = (input: DataRecord, call: StepCall) => unknown;
 

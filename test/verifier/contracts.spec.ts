@@ -3,11 +3,8 @@ import { toStandardJsonSchema } from '@valibot/to-json-schema';
 import { of } from 'rxjs';
 import * as v from 'valibot';
 import { z } from 'zod';
-import {
-  DefaultModuleResolver,
-  DefaultStepInvoker,
-  FlowVerifier,
-} from '../../libs/runtime/src/index.js';
+import { DefaultModuleResolver, DefaultStepInvoker } from '../../libs/runtime/src/index.js';
+import { FlowVerifier } from '../../libs/analysis/src/index.js';
 import { checkContract, withContract } from '../../libs/runtime/src/internal.js';
 import { ManualClock } from '../../libs/testing/src/manual-clock.js';
 import { flow, harness, step } from '../support/harness.js';

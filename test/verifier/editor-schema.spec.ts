@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { Ajv } from 'ajv';
-import { readFlow, resolveLimits } from '../../libs/core/src/internal.js';
+import { readFlow, resolveLimits } from '../../libs/platform/src/internal.js';
 import { everyKind, mutatedFlow, partsOf, VALUES } from './mutations.js';
 
 const schema = JSON.parse(

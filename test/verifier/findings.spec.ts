@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { FlowDefinitionException } from '../../libs/core/src/index.js';
-import { FlowVerifier } from '../../libs/runtime/src/index.js';
+import { FlowVerifier } from '../../libs/analysis/src/index.js';
 import { catalogOf, checkFiles, DECLARED, expectMarked, yaml } from './support.js';
 
 const PATH = `${DECLARED}\nevaluator: path`;

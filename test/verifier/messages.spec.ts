@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { FlowVerifier } from '../../libs/runtime/src/index.js';
+import { FlowVerifier } from '../../libs/analysis/src/index.js';
 
 const messages = async (code, ...flows) =>
   (await new FlowVerifier({ flows }).check())

@@ -1,7 +1,7 @@
 import { isContestFile, loadContests } from '../../../libs/contest/src/load.js';
 import { CONTEST_MODULE, verifyContests } from '../../../libs/contest/src/verify.js';
 import type { Diagnostic, FlowDefinition } from '../../../libs/core/src/index.js';
-import { resolveLimits } from '../../../libs/core/src/internal.js';
+import { resolveLimits } from '../../../libs/platform/src/internal.js';
 import { readFlowSources } from '../../../libs/runtime/src/internal.js';
 import { FlowFileFinder } from '../../../libs/runtime/src/sources/flow-files.js';
 import type { AppView } from '../../../src/tooling/index.js';

@@ -1,5 +1,5 @@
 import type { FlowEvent, StepTraceEntry } from '../../../libs/core/src/index.js';
-import { show } from '../../../libs/core/src/internal.js';
+import { serialize } from '../../../libs/core/src/internal.js';
 import { safe } from './terminal.js';
 
 interface ShownError {
@@ -21,11 +21,11 @@ export interface ShownResult {
   readonly trace: { readonly entries: readonly ShownEntry[] };
 }
 
-const MOST_CHARACTERS = 300;
+const MAX_CHARACTERS = 300;
 
 function brief(value: unknown): string {
   const text = JSON.stringify(value) ?? 'nothing';
-  return text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)}…` : text;
+  return text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}…` : text;
 }
 
 export const describeError = ({ kind, code, message }: ShownError): string =>
@@ -40,7 +40,7 @@ function headline(entry: ShownEntry): string {
 }
 
 export function progressOf(event: FlowEvent): string | undefined {
-  if ('entry' in event) return headline(show(event.entry) as ShownEntry);
+  if ('entry' in event) return headline(serialize(event.entry) as ShownEntry);
   if ('delayMillis' in event) return `retrying    ${event.path} in ${event.delayMillis} ms`;
   if (event.type === 'CompensationStart') return `undoing     ${event.path}`;
   if (event.type !== 'StepStart') return undefined;

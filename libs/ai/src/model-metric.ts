@@ -1,13 +1,8 @@
 import type { LanguageModel, LanguageModelUsage } from 'ai';
 import { readScore, readUsage, type Metric, type Usage } from '../../contest/src/metric.js';
 import { StepExecutionException, SystemException, type DataRecord } from '../../core/src/index.js';
-import {
-  describeValue,
-  messageOf,
-  refuseUnknownOptions,
-  show,
-  wholeNumberOption,
-} from '../../core/src/internal.js';
+import { describeValue, messageOf, serialize } from '../../core/src/internal.js';
+import { refuseUnknownOptions, wholeNumberOption } from '../../platform/src/internal.js';
 import { loadPeer } from '../../runtime/src/internal.js';
 
 export interface ModelMetricOptions {
@@ -88,7 +83,7 @@ export function modelMetric(model: LanguageModel, options: ModelMetricOptions = 
           ...settings,
           temperature: 0,
           system: instructions(criteria),
-          prompt: JSON.stringify(show({ task, submission })),
+          prompt: JSON.stringify(serialize({ task, submission })),
           output: sdk.Output.object({ name: 'verdict', schema: sdk.jsonSchema<unknown>(VERDICT) }),
           abortSignal: signal,
         })

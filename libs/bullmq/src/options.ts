@@ -1,4 +1,5 @@
-import { describeValue, isRecord, refuseUnknownOptions } from '../../core/src/internal.js';
+import { describeValue, isRecord } from '../../core/src/internal.js';
+import { refuseUnknownOptions } from '../../platform/src/internal.js';
 
 /** The options of an ioredis client. They are not imported, since ioredis may not be installed. */
 export type RedisOptions = object;

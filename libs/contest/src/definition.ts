@@ -1,3 +1,4 @@
+import { nearestName } from '../../platform/src/internal.js';
 import {
   fields,
   listOf,
@@ -5,8 +6,8 @@ import {
   refuse,
   scalar,
   wholeNumber,
-} from '../../core/src/extension.js';
-import type { Shape } from '../../core/src/extension.js';
+} from '../../core/src/internal.js';
+import type { Shape } from '../../core/src/internal.js';
 import { isRecord, type Problem } from '../../core/src/internal.js';
 
 export interface TeamDefinition {
@@ -126,7 +127,7 @@ const contest = fields({
 
 /** Checks untrusted data. The definition is sound only when there is no problem. */
 export function readContest(data: unknown): { definition: ContestDefinition; problems: Problem[] } {
-  const state = { problems: [] as Problem[] };
+  const state = { problems: [] as Problem[], nearestName };
   const written = isRecord(data)
     ? Object.fromEntries(Object.entries(data).filter(([key]) => !key.startsWith('x-')))
     : data;

@@ -1,7 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import { after, toFlowError } from '../../core/src/extension.js';
+import { toFlowError } from '../../core/src/internal.js';
+import { startTimer } from '../../platform/src/internal.js';
 import { StepExecutionException, type FlowError } from '../../core/src/index.js';
-import { nextTurn } from '../../core/src/internal.js';
+import { nextTurn } from '../../platform/src/internal.js';
 import type { ContestDefinition } from './definition.js';
 import { addUsage } from './metric.js';
 import type { ContestSummary, FailureReason, RoundResult } from './results.js';
@@ -51,7 +52,7 @@ export class ContestExecution {
     const { definition, arena, signal } = this.setup;
     const cancel = () =>
       this.end('CANCELLED', `The contest "${definition.contest}" was cancelled`, signal.reason);
-    const cancelTimer = after(arena.clock, this.timeoutMillis, () => this.timeOut());
+    const cancelTimer = startTimer(arena.clock, this.timeoutMillis, () => this.timeOut());
     if (signal.aborted) cancel();
     signal.addEventListener('abort', cancel);
     try {
@@ -76,7 +77,7 @@ export class ContestExecution {
     const { arena, graceMillis } = this.setup;
     let cancelTimer: (() => void) | undefined;
     await new Promise<void>((resolve) => {
-      this.onEnd = () => (cancelTimer ??= after(arena.clock, graceMillis, resolve));
+      this.onEnd = () => (cancelTimer ??= startTimer(arena.clock, graceMillis, resolve));
       if (this.endedBy) this.onEnd();
       void Promise.all(this.saves).then(() => resolve());
     });
@@ -124,7 +125,7 @@ export class ContestExecution {
     };
     const startTime = arena.clock.now();
     const left = teamTimeoutMillis - team.spentMillis;
-    const cancelTimer = after(arena.clock, left, timeOut);
+    const cancelTimer = startTimer(arena.clock, left, timeOut);
     this.checkDeadline();
     if (this.endedBy) controller.abort(this.endedBy);
     else if (left <= 0) timeOut();

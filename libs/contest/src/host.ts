@@ -1,11 +1,13 @@
-import { admitId, admitRecord, after, type Interpreter } from '../../core/src/extension.js';
+import { validateId, validateRecord } from '../../core/src/internal.js';
+import { startTimer, type Interpreter } from '../../platform/src/internal.js';
 import {
   FlowCancelledException,
   FlowDefinitionException,
   SystemException,
 } from '../../core/src/index.js';
-import type { FlowDefinitionResolver, FlowEngine, RunOptions } from '../../core/src/index.js';
-import { interpreterOf, suggestName, systemClock } from '../../core/src/internal.js';
+import type { FlowDefinitionResolver } from '../../core/src/index.js';
+import type { FlowEngine, RunOptions } from '../../platform/src/index.js';
+import { suggestName, systemClock } from '../../platform/src/internal.js';
 import { unknownFlow, type ModuleCatalog } from '../../runtime/src/internal.js';
 import type { ContestDefinition } from './definition.js';
 import { ContestExecution } from './execution.js';
@@ -47,7 +49,7 @@ export class ContestHost {
 
   constructor(setup: HostSetup) {
     this.#setup = setup;
-    this.#interpreter = interpreterOf(setup.engine);
+    this.#interpreter = setup.engine.interpreter;
     this.#models = readModels(setup.models);
     this.leaderBoard = setup.leaderBoard;
   }
@@ -71,7 +73,7 @@ export class ContestHost {
       throw new SystemException(text, { code: 'SHUT_DOWN' });
     }
     // Copied before anything is awaited, so that the caller may go on to change its object.
-    const { task } = admitRecord('input', { task: given ?? null }, this.#interpreter.settings);
+    const { task } = validateRecord('input', { task: given ?? null }, this.#interpreter.settings);
     const { signal } = options;
     const controller = new AbortController();
     const cancel = () => controller.abort(signal?.reason);
@@ -95,7 +97,7 @@ export class ContestHost {
     let cancelTimer!: () => void;
     // On the system's clock: a test's manual clock would hold up its own shutdown.
     const late = new Promise<void>(
-      (resolve) => (cancelTimer = after(systemClock, graceMillis, resolve)),
+      (resolve) => (cancelTimer = startTimer(systemClock, graceMillis, resolve)),
     );
     await Promise.race([late, Promise.allSettled(this.#running.values())]);
     cancelTimer();
@@ -148,7 +150,7 @@ export class ContestHost {
     const planned = await Promise.all(Array.from(names, (name) => this.#plan(name)));
     const plans = planned.map(({ plan }) => plan);
     const secrets = new Secrets(plans, task);
-    const executionId = options.executionId ?? admitId('generateRunId()', generateRunId());
+    const executionId = options.executionId ?? validateId('generateRunId()', generateRunId());
 
     const arena: Arena = {
       executionId,

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { capture } from '../../core/src/extension.js';
+import { frozenCopy } from '../../core/src/internal.js';
 import { FlowDefinitionException, type Diagnostic, type Limits } from '../../core/src/index.js';
 import { describeValue, isRecord, type Problem } from '../../core/src/internal.js';
 import { readText, tooLarge } from '../../runtime/src/parser/decode.js';
@@ -87,7 +87,7 @@ export function loadContests(sources: readonly ContestSource[], limits: Limits):
       );
     } else {
       origins.set(name, source.file);
-      const frozen = capture(definition, { limits, valueTypes: [] }) as ContestDefinition;
+      const frozen = frozenCopy(definition, { limits, valueTypes: [] }) as ContestDefinition;
       contests.push({ definition: frozen, diagnose });
     }
   }

@@ -1,9 +1,9 @@
+import { describeValue } from '../../core/src/internal.js';
 import {
-  describeValue,
   requireMethods,
   refuseUnknownOptions,
   wholeNumberOption,
-} from '../../core/src/internal.js';
+} from '../../platform/src/internal.js';
 import type { ContestHost } from './host.js';
 import type { ContestSummary } from './results.js';
 

@@ -1,4 +1,4 @@
-import { toFlowError } from '../../core/src/extension.js';
+import { toFlowError } from '../../core/src/internal.js';
 import { StepExecutionException } from '../../core/src/index.js';
 import type { Clock, DataRecord, FlowDefinition, FlowResult } from '../../core/src/index.js';
 import { ERROR_CLASSES } from '../../core/src/internal.js';

@@ -1,7 +1,7 @@
-import { INSPECT, isBytes, isReference, partsOf, SHOW } from '../../core/src/extension.js';
-import type { Plan } from '../../core/src/extension.js';
+import { INSPECT, isBytes, isReference, partsOf, SERIALIZE } from '../../core/src/internal.js';
+import type { Plan } from '../../core/src/internal.js';
 import type { DataRecord, FlowResult } from '../../core/src/index.js';
-import { show, type Mask } from '../../core/src/internal.js';
+import { serialize, type Mask } from '../../core/src/internal.js';
 import { compileMask } from '../../runtime/src/secrets/run-mask.js';
 import { findSecretKeys } from '../../runtime/src/secrets/secret-keys.js';
 import type { ContestSummary, RoundResult } from './results.js';
@@ -64,19 +64,20 @@ export class Secrets {
       bestSubmission:
         summary.bestSubmission === null ? null : this.#show('submission', summary.bestSubmission),
     });
-    for (const key of ['toJSON', INSPECT, SHOW]) Object.defineProperty(summary, key, { value });
+    for (const key of ['toJSON', INSPECT, SERIALIZE])
+      Object.defineProperty(summary, key, { value });
     return summary;
   }
 
   #show(key: string, value: unknown): unknown {
     // Through JSON, because the leader board takes no NaN or Infinity.
-    const json = JSON.stringify(show({ [key]: value }, this.#mask));
+    const json = JSON.stringify(serialize({ [key]: value }, this.#mask));
     return Object.values(JSON.parse(json) as DataRecord)[0];
   }
 
   #learn(records: object): void {
     if (!this.#mask) return;
-    this.#mask.notice(records);
+    this.#mask.collectSecrets(records);
     const seen = { open: new Set<object>(), secret: new Set<object>() };
     const visit = (value: unknown, secret: boolean): void => {
       if (secret && /^(string|number|bigint)$/.test(typeof value)) this.values.add(String(value));

@@ -1,11 +1,13 @@
 import type { Diagnostic, FlowDefinition, FlowDefinitionResolver } from '../../core/src/index.js';
-import { suggestName, walkSteps, type Problem } from '../../core/src/internal.js';
-import { byPlace, type ModuleCatalog } from '../../runtime/src/internal.js';
+import { walkSteps, type Problem } from '../../core/src/internal.js';
+import { suggestName } from '../../platform/src/internal.js';
+import type { ModuleCatalog } from '../../runtime/src/internal.js';
+import { byPlace } from '../../analysis/src/internal.js';
 import {
   shapeOfContract,
   shapeOfJsonSchema,
   type Shape,
-} from '../../runtime/src/verifier/shape.js';
+} from '../../analysis/src/verifier/shape.js';
 import type { ContestDefinition, MetricDefinition } from './definition.js';
 import type { LoadedContests } from './load.js';
 

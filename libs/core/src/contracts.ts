@@ -1,4 +1,4 @@
-import type { FlowDefinition, Mapping } from './definition/definition.js';
+import type { FlowDefinition, Mapping } from './language/definition.js';
 import type { FlowEvent } from './events.js';
 import type { DataRecord } from './values/data.js';
 

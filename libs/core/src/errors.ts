@@ -1,4 +1,4 @@
-import { show } from './values/show.js';
+import { serialize } from './values/serialize.js';
 
 export type ErrorKind = 'business' | 'system' | 'stepExecution';
 
@@ -49,7 +49,7 @@ export abstract class FlowError extends Error {
   }
 
   toJSON(): unknown {
-    return show(this);
+    return serialize(this);
   }
 }
 brand(FlowError, 'FlowError');

@@ -14,12 +14,10 @@ export type {
   Mapping,
   OnErrorDefinition,
   RetryPolicy,
-  StepDefinition,
-} from './definition/definition.js';
-export { FlowDefinitionException, type Diagnostic } from './definition/diagnostic.js';
+} from './language/definition.js';
+export type { StepDefinition } from './language/kinds.js';
+export { FlowDefinitionException, type Diagnostic } from './language/diagnostic.js';
 export { ExecutionContext } from './engine/context.js';
-export { FlowEngine } from './engine/flow-engine.js';
-export type { FlowEngineOptions, RunOptions } from './engine/options.js';
 export { BusinessException, StepExecutionException, SystemException } from './errors.js';
 export type { ErrorKind, FlowError } from './errors.js';
 export { DefaultStepEvaluator } from './evaluators/flat.js';

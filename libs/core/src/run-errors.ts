@@ -1,6 +1,6 @@
 import { brand, ERROR_CLASSES, FlowError, messageOf, StepExecutionException } from './errors.js';
 import type { FlowResult } from './trace/result.js';
-import { show, SHOW } from './values/show.js';
+import { serialize, SERIALIZE } from './values/serialize.js';
 
 abstract class RunEndedException extends StepExecutionException {
   declare readonly cause: FlowError;
@@ -27,7 +27,8 @@ export function toFlowError(thrown: unknown): FlowError {
   if (thrown instanceof FlowFailedException) {
     const { kind, message, code } = thrown.cause;
     // The inner run's secrets are unknown to the outer one, so it gets the details masked.
-    const { details } = SHOW in thrown.cause ? (show(thrown.cause) as FlowError) : thrown.cause;
+    const { details } =
+      SERIALIZE in thrown.cause ? (serialize(thrown.cause) as FlowError) : thrown.cause;
     return new ERROR_CLASSES[kind](message, { code, details, cause: thrown });
   }
   if (thrown instanceof FlowError) return thrown;

@@ -1,16 +1,16 @@
-import { capture, ContextVersion, EMPTY, RunResult } from '../../core/src/extension.js';
-import { StepTrace, StepTraceEntry, type Conclusion, type Run } from '../../core/src/extension.js';
+import { frozenCopy, ContextVersion, EMPTY, FrozenFlowResult } from '../../core/src/internal.js';
+import { StepTrace, StepTraceEntry, type RunResult, type Run } from '../../core/src/internal.js';
 import type { DataRecord, FlowStatus } from '../../core/src/index.js';
 import type { Mask } from '../../core/src/internal.js';
 import { runError } from './errors.js';
 import type { RunHistory } from './journal/playback.js';
-import { isSlotRecord, type JournalRecord } from './journal/records.js';
+import { isEffectRecord, type JournalRecord } from './journal/records.js';
 import type { Services } from './services.js';
 import { summariseEnd } from './summary.js';
 
 // A run made with `execute` has no journal to walk again, so its finished trace is stored instead.
 
-function toRecords({ result, failure }: Conclusion, storable: Storable): JournalRecord[] {
+function toRecords({ result, failure }: RunResult, storable: Storable): JournalRecord[] {
   const records: JournalRecord[] = [];
   const numbers = new Map<ContextVersion | undefined, number>();
   const numberOf = (version: ContextVersion): number => {
@@ -65,13 +65,13 @@ type Storable = <Value extends DataRecord | null>(value: Value) => Value;
 export async function archiveRun(
   { store, codec, definitions, interpreter }: Services,
   { id, plan, flowName, input, attributes }: Run,
-  conclusion: Conclusion,
+  conclusion: RunResult,
   startTime: number,
 ): Promise<void> {
   // The run has ended, so what cannot be stored becomes a marker rather than an error.
   const storable: Storable = (value) => {
-    const owned = capture(value, codec.policy) as typeof value;
-    const objection = owned && codec.objectionTo(owned);
+    const owned = frozenCopy(value, codec.policy) as typeof value;
+    const objection = owned && codec.validate(owned);
     return objection ? ({ notStored: `The value ${objection}` } as unknown as typeof value) : owned;
   };
   const run = {
@@ -95,18 +95,18 @@ export async function archiveRun(
 export function restoreArchived(
   { id, plan, input, records }: RunHistory,
   status: FlowStatus,
-): Conclusion & { readonly mask: Mask | undefined } {
+): RunResult & { readonly mask: Mask | undefined } {
   const mask = plan.createMask?.();
   const versions = new Map<number | undefined, ContextVersion>();
-  mask?.notice(input);
+  mask?.collectSecrets(input);
   for (const [index, record] of records.entries()) {
     if (record.kind !== 'context') continue;
-    mask?.notice(record.changes);
+    mask?.collectSecrets(record.changes);
     versions.set(index + 1, new ContextVersion(record.changes, versions.get(record.previous)));
   }
-  const attempts = records.filter(isSlotRecord).map(({ outcome, before }) => {
-    for (const part of [outcome!.evaluatedInput, outcome!.rawOutput]) mask?.notice(part);
-    if (mask) outcome!.error &&= mask.conceal(outcome!.error);
+  const attempts = records.filter(isEffectRecord).map(({ outcome, before }) => {
+    for (const part of [outcome!.evaluatedInput, outcome!.rawOutput]) mask?.collectSecrets(part);
+    if (mask) outcome!.error &&= mask.redact(outcome!.error);
     return { outcome: outcome!, entry: new StepTraceEntry(outcome!, versions.get(before)!, mask) };
   });
   const compensationErrors = attempts
@@ -126,6 +126,6 @@ export function restoreArchived(
     module: null,
     operation: null,
   };
-  const failure = error && { error: mask?.conceal(error) ?? error, step, slots: [] };
-  return { result: new RunResult(fields, input, mask), failure, undone: true, mask };
+  const failure = error && { error: mask?.redact(error) ?? error, step, effects: [] };
+  return { result: new FrozenFlowResult(fields, input, mask), failure, undone: true, mask };
 }

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import type { Interpreter, Plan } from '../../core/src/extension.js';
+import type { Plan } from '../../core/src/internal.js';
+import type { Interpreter } from '../../platform/src/internal.js';
 import { FlowDefinitionException, type FlowDefinition } from '../../core/src/index.js';
 import { fromWire, toWire } from './codec/wire.js';
 import type { RunStore, StoredDefinition, Transaction } from './contracts/run-store.js';
 import { ability, UnreadableRun } from './errors.js';
 
-const MOST_PLANS_KEPT = 1000;
+const MAX_PLANS_KEPT = 1000;
 
 /** Keeps a flow with its sub-flows under the hash of their text, so that a run keeps its own. */
 export class Definitions {
@@ -67,7 +68,7 @@ export class Definitions {
   }
 
   private remember(hash: string, plan: Plan): Plan {
-    if (this.plans.size >= MOST_PLANS_KEPT) this.plans.delete(this.plans.keys().next().value!);
+    if (this.plans.size >= MAX_PLANS_KEPT) this.plans.delete(this.plans.keys().next().value!);
     this.plans.set(hash, plan);
     return plan;
   }

@@ -1,15 +1,15 @@
-import type { Conclusion } from '../../core/src/extension.js';
+import type { RunResult } from '../../core/src/internal.js';
 import { hasEnded } from './contracts/run-store.js';
 import { shutDown, unknownRun } from './errors.js';
 import type { Services } from './services.js';
 
 interface Watcher {
-  readonly resolve: (conclusion: Conclusion | undefined) => void;
+  readonly resolve: (conclusion: RunResult | undefined) => void;
   readonly reject: (error: unknown) => void;
 }
 
 const FIRST_POLL_MILLIS = 20;
-const LONGEST_POLL_MILLIS = 500;
+const MAX_POLL_MILLIS = 500;
 const IDS_IN_A_POLL = 1000;
 
 /** Waits for runs to end. One that ends here is reported at once; one query asks about the rest. */
@@ -25,14 +25,14 @@ export class Endings {
   ) {}
 
   /** Gives the conclusion if the run ended in this process, which saves reading it back. */
-  wait(runId: string, signal?: AbortSignal): Promise<Conclusion | undefined> {
+  wait(runId: string, signal?: AbortSignal): Promise<RunResult | undefined> {
     let watcher: Watcher;
     const abort = () => {
       const others = this.watchers.get(runId);
       if (others?.delete(watcher) && others.size === 0) this.watchers.delete(runId);
       watcher.reject(signal?.reason);
     };
-    return new Promise<Conclusion | undefined>((resolve, reject) => {
+    return new Promise<RunResult | undefined>((resolve, reject) => {
       if (this.closed) throw shutDown();
       signal?.throwIfAborted();
       watcher = { resolve, reject };
@@ -42,7 +42,7 @@ export class Endings {
     }).finally(() => signal?.removeEventListener('abort', abort));
   }
 
-  report(runId: string, conclusion: Conclusion | undefined): void {
+  report(runId: string, conclusion: RunResult | undefined): void {
     for (const { resolve } of this.take(runId)) resolve(conclusion);
   }
 
@@ -69,7 +69,7 @@ export class Endings {
         .then(() => {
           if (this.timer !== timer) return;
           this.timer = undefined;
-          if (this.watchers.size > 0) this.schedule(Math.min(delay * 1.5, LONGEST_POLL_MILLIS));
+          if (this.watchers.size > 0) this.schedule(Math.min(delay * 1.5, MAX_POLL_MILLIS));
         });
     }, delay);
     this.timer = timer;

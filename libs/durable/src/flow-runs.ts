@@ -1,6 +1,7 @@
-import { admitId, invalidInput, toException, type Conclusion } from '../../core/src/extension.js';
+import { validateId, invalidInput, toException, type RunResult } from '../../core/src/internal.js';
 import type { FlowResult, FlowStatus } from '../../core/src/index.js';
-import { describeValue, refuseUnknownOptions, requireMethods } from '../../core/src/internal.js';
+import { describeValue } from '../../core/src/internal.js';
+import { refuseUnknownOptions, requireMethods } from '../../platform/src/internal.js';
 import type { FlowName, FlowOutput } from '../../runtime/src/index.js';
 import type { FlowArguments } from '../../runtime/src/internal.js';
 import { restoreArchived } from './archive.js';
@@ -47,7 +48,7 @@ export class FlowRuns {
     refuseUnknownOptions('start()', options, ['runId', 'attributes', 'transaction']);
     const { transaction: within } = options;
     if (within !== undefined) requireMethods('transaction', within, 'query');
-    const id = admitId('runId', options.runId ?? generateRunId());
+    const id = validateId('runId', options.runId ?? generateRunId());
     const owned = codec.admit('input', input);
     const attributes = codec.admit('attributes', options.attributes);
 
@@ -97,8 +98,8 @@ export class FlowRuns {
     options: { readonly signal?: AbortSignal } = {},
   ): Promise<FlowResult<FlowOutput<Name>>> {
     const { endings } = this.#host;
-    await this.#host.ready(admitId('runId', runId));
-    let conclusion: Conclusion | undefined;
+    await this.#host.ready(validateId('runId', runId));
+    let conclusion: RunResult | undefined;
     if (this.#host.worker?.holds(runId)) conclusion = await endings.wait(runId, options.signal);
     while (!conclusion) {
       conclusion = (await this.#concluded(runId)) ?? (await endings.wait(runId, options.signal));
@@ -110,7 +111,7 @@ export class FlowRuns {
   /** Gives `undefined` for an unknown run. */
   async get(runId: string): Promise<RunInfo | undefined> {
     const { services } = this.#host;
-    await this.#host.ready(admitId('runId', runId));
+    await this.#host.ready(validateId('runId', runId));
     const run = await services.store.get(runId);
     return run && toRunInfo(services, run);
   }
@@ -130,13 +131,13 @@ export class FlowRuns {
   ): Promise<void> {
     const { codec, store, interpreter } = this.#host.services;
     refuseUnknownOptions('signal()', options, ['id', 'key']);
-    const signalId = options.id === undefined ? null : admitId('id', options.id);
+    const signalId = options.id === undefined ? null : validateId('id', options.id);
     const signal = {
-      name: admitId('name', name),
+      name: validateId('name', name),
       key: readKey(options.key),
       payload: codec.admit('payload', payload),
     };
-    await this.#host.ready(admitId('runId', runId));
+    await this.#host.ready(validateId('runId', runId));
     const body = codec.encode(runId, 'signal', signal);
     const now = interpreter.settings.clock.now();
     const { outcome, due } = await store.signal(runId, { signalId, body, now });
@@ -148,7 +149,7 @@ export class FlowRuns {
   /** Resolves once the request is on disk. The run then stops and undoes its calls. */
   async cancel(runId: string): Promise<void> {
     const { store, interpreter } = this.#host.services;
-    await this.#host.ready(admitId('runId', runId));
+    await this.#host.ready(validateId('runId', runId));
     const { outcome, due } = await store.requestCancel(runId, interpreter.settings.clock.now());
     if (outcome === 'requested') return this.#wake(runId, due);
     const { status } = await this.#find(runId);
@@ -166,13 +167,13 @@ export class FlowRuns {
   }
 
   async #find(runId: string): Promise<StoredRun> {
-    await this.#host.ready(admitId('runId', runId));
+    await this.#host.ready(validateId('runId', runId));
     const run = await this.#host.services.store.get(runId);
     if (!run) throw unknownRun(runId);
     return run;
   }
 
-  async #concluded(runId: string): Promise<Conclusion | undefined> {
+  async #concluded(runId: string): Promise<RunResult | undefined> {
     const { services } = this.#host;
     const run = await this.#find(runId);
     if (!hasEnded(run.status)) return undefined;

@@ -1,7 +1,7 @@
-import type { Conclusion, Plan, Run } from '../../core/src/extension.js';
+import type { RunResult, Plan, Run } from '../../core/src/internal.js';
 import { FlowDefinitionException } from '../../core/src/index.js';
-import type { DataRecord, FlowDefinitionResolver, FlowEngine } from '../../core/src/index.js';
-import { interpreterOf } from '../../core/src/internal.js';
+import type { DataRecord, FlowDefinitionResolver } from '../../core/src/index.js';
+import type { FlowEngine } from '../../platform/src/index.js';
 import { unknownFlow, type ModuleCatalog } from '../../runtime/src/internal.js';
 import { archiveRun } from './archive.js';
 import { Codec } from './codec/codec.js';
@@ -42,7 +42,7 @@ export class DurableHost {
     options: DurableOptions,
   ) {
     const settings = resolveDurableSettings(options);
-    const interpreter = interpreterOf(environment.engine);
+    const interpreter = environment.engine.interpreter;
     const { limits, valueTypes } = interpreter.settings;
     const store = settings.store[CREATE_STORE]();
     this.services = {
@@ -135,7 +135,7 @@ export class DurableHost {
     ));
   }
 
-  private readonly archive = (run: Run, conclusion: Conclusion, startTime: number): void => {
+  private readonly archive = (run: Run, conclusion: RunResult, startTime: number): void => {
     const write: Promise<void> = this.ready()
       .then(() => archiveRun(this.services, run, conclusion, startTime))
       .catch(this.services.settings.onError)

@@ -1,5 +1,6 @@
-import { invalidInput, readInstant } from '../../core/src/extension.js';
-import { describeValue, suggestName } from '../../core/src/internal.js';
+import { invalidInput, readInstant } from '../../core/src/internal.js';
+import { describeValue } from '../../core/src/internal.js';
+import { suggestName } from '../../platform/src/internal.js';
 import { RUN_STATUSES, type RunQuery } from './contracts/run-store.js';
 import type { RunFilter, RunPage } from './run-info.js';
 import type { Services } from './services.js';

@@ -1,5 +1,6 @@
 import type { DataRecord } from '../../core/src/index.js';
-import { describeValue, refuseUnknownOptions, wholeNumberOption } from '../../core/src/internal.js';
+import { describeValue } from '../../core/src/internal.js';
+import { refuseUnknownOptions, wholeNumberOption } from '../../platform/src/internal.js';
 import { Cipher, type EncryptionOptions } from './codec/cipher.js';
 import { CREATE_DISPATCHER, type FlowDispatcher } from './contracts/run-dispatcher.js';
 import { CREATE_STORE, type FlowStore } from './contracts/run-store.js';

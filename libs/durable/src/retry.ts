@@ -1,6 +1,6 @@
 import { hasEnded, type StoredRun } from './contracts/run-store.js';
 import { runError } from './errors.js';
-import { isSlotRecord, slotKey, type JournalRecord } from './journal/records.js';
+import { isEffectRecord, effectKey, type JournalRecord } from './journal/records.js';
 import { readHistory, replay, type Services } from './services.js';
 
 const refuse = (run: StoredRun, why: string) => runError('NOT_RETRYABLE', run.id, why);
@@ -36,12 +36,12 @@ export async function retryRun(services: Services, run: StoredRun): Promise<void
   if (!conclusion?.failure || conclusion.undone || journal.undoRounds > 0) {
     throw refuse(run, 'has begun to undo its calls, so it cannot be continued. Start a new run');
   }
-  const keys = new Set(conclusion.failure.slots.map(slotKey));
+  const keys = new Set(conclusion.failure.effects.map(effectKey));
   const setAside = history.records.flatMap((record, index) => {
-    if (!isSlotRecord(record)) return [];
+    if (!isEffectRecord(record)) return [];
     // With the failure out of the way, such a deadline would find its flow under way and end it.
     if (journal.idleDeadlines.has(record)) return [index + 1];
-    if (!keys.has(slotKey(record))) return [];
+    if (!keys.has(effectKey(record))) return [];
     if (record.outcome?.effect !== 'returned') return [index + 1];
     throw refuse(
       run,

@@ -1,4 +1,4 @@
-import type { Interpreter } from '../../core/src/extension.js';
+import type { Interpreter } from '../../platform/src/internal.js';
 import type { DataRecord } from '../../core/src/index.js';
 import type { Codec } from './codec/codec.js';
 import type { RunDispatcher } from './contracts/run-dispatcher.js';

@@ -1,6 +1,6 @@
-import { MASKED, type Awaited, type Conclusion } from '../../core/src/extension.js';
+import { MASKED, type Awaited, type RunResult } from '../../core/src/internal.js';
 import type { FlowError } from '../../core/src/index.js';
-import { show, type Mask } from '../../core/src/internal.js';
+import { serialize, type Mask } from '../../core/src/internal.js';
 import { hasEnded, type RunHeader } from './contracts/run-store.js';
 import { UnreadableRun } from './errors.js';
 import type { RunError, RunInfo, RunWait } from './run-info.js';
@@ -18,22 +18,22 @@ export interface Summary {
   readonly deadly?: boolean;
 }
 
-const MOST_LISTED = 100;
-const LONGEST_MESSAGE = 2000;
+const MAX_LISTED = 100;
+const MAX_MESSAGE = 2000;
 
 function toRunError(error: FlowError, path: string | undefined): RunError {
   // Shown afresh, because the run may have learnt of a secret after the error.
-  const { kind, message, code } = show(error) as RunError;
+  const { kind, message, code } = serialize(error) as RunError;
   return {
     kind,
-    message: message.slice(0, LONGEST_MESSAGE),
+    message: message.slice(0, MAX_MESSAGE),
     ...(typeof code === 'string' && { code }),
     ...(path !== undefined && { path }),
   };
 }
 
-export function summariseEnd({ failure, result }: Conclusion): Summary {
-  const stuck = result.compensationErrors.slice(0, MOST_LISTED);
+export function summariseEnd({ failure, result }: RunResult): Summary {
+  const stuck = result.compensationErrors.slice(0, MAX_LISTED);
   return {
     ...(failure && { error: toRunError(failure.error, failure.step?.path) }),
     ...(stuck.length > 0 && {
@@ -44,7 +44,7 @@ export function summariseEnd({ failure, result }: Conclusion): Summary {
 
 export function summariseWaits(waits: Iterable<Awaited>, mask: Mask | undefined): RunWait[] {
   const shown = (key: string) => (mask?.hides('key') ? MASKED : (mask?.scrub(key) ?? key));
-  return [...waits].slice(0, MOST_LISTED).map(({ slot, until, signal }) => ({
+  return [...waits].slice(0, MAX_LISTED).map(({ slot, until, signal }) => ({
     path: slot.path,
     ...(until !== Infinity && { until }),
     ...(signal && { signal: signal.name }),

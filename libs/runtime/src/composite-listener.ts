@@ -1,5 +1,6 @@
 import type { FlowEngineEventListener, FlowEvent } from '../../core/src/index.js';
-import { notifyListener, requireMethods } from '../../core/src/internal.js';
+import { notifyListener } from '../../core/src/internal.js';
+import { requireMethods } from '../../platform/src/internal.js';
 import type { ListenerErrorHandler } from '../../core/src/internal.js';
 import { isThenable } from './thenable.js';
 

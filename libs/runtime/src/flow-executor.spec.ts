@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { FlowEngine } from '../../core/src/index.js';
+import { FlowEngine } from '../../platform/src/index.js';
 import {
   CompositeFlowEngineEventListener,
   FlowExecutor,

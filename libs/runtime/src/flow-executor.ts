@@ -3,21 +3,15 @@ import type {
   DataRecord,
   FlowDefinition,
   FlowDefinitionResolver,
-  FlowEngine,
-  FlowEngineOptions,
   FlowResult,
-  RunOptions,
 } from '../../core/src/index.js';
-import {
-  describeValue,
-  interpreterOf,
-  requireMethods,
-  suggestName,
-} from '../../core/src/internal.js';
+import type { FlowEngine, FlowEngineOptions, RunOptions } from '../../platform/src/index.js';
+import { describeValue } from '../../core/src/internal.js';
+import { requireMethods, suggestName } from '../../platform/src/internal.js';
 import { createEngine } from './create-engine.js';
 import { loadFlows, type FlowSource } from './sources/load-flows.js';
 import { isThenable } from './thenable.js';
-import type { FlowArguments, FlowName, FlowOutput } from './types/registry.js';
+import type { FlowArguments, FlowName, FlowOutput } from './flow-registry.js';
 
 type Flows = FlowDefinitionResolver | readonly FlowSource[];
 
@@ -63,7 +57,7 @@ export class FlowExecutor {
       );
     }
     requireMethods('engine', engine, 'execute');
-    const limits = Array.isArray(flows) ? interpreterOf(engine).settings.limits : undefined;
+    const limits = Array.isArray(flows) ? engine.interpreter.settings.limits : undefined;
     this.#flows = toResolver(flows, limits);
     this.#engine = engine;
   }

@@ -9,10 +9,4 @@ export { DefaultStepInvoker } from './modules/step-invoker.js';
 export type { ErrorClassifier } from './modules/wrap-error.js';
 export { FlowYamlParser, type FlowParser } from './parser/flow-parser.js';
 export { loadFlows, type FlowSource } from './sources/load-flows.js';
-export {
-  FlowVerifier,
-  type FlowVerifierOptions,
-  type Verification,
-} from './verifier/flow-verifier.js';
-export type { ProbeResult } from './verifier/probes.js';
-export type { FlowInput, FlowName, FlowOutput } from './types/registry.js';
+export type { FlowInput, FlowName, FlowOutput } from './flow-registry.js';

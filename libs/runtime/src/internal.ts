@@ -7,18 +7,10 @@ export { readFlowSources, type LoadOptions } from './sources/load-flows.js';
 export { isThenable } from './thenable.js';
 export { unknownFlow } from './flow-executor.js';
 export { checkContract, withContract } from './modules/operation-contract.js';
-export {
-  byPlace,
-  verifyDefinitions,
-  type VerifierEnvironment,
-} from './verifier/verify-definitions.js';
 export type { OperationContract } from './modules/operation-contract.js';
-export { toMermaid } from './graph/mermaid.js';
-export { DECLARATIONS_HEADER, toDeclarations } from './types/declarations.js';
-export type { FlowArguments, IfRegistered } from './types/registry.js';
+export type { FlowArguments, IfRegistered } from './flow-registry.js';
 export { loadPeer } from './load-peer.js';
 export { mappingsOf } from './mappings.js';
 export { maskCredentials } from './parser/credentials.js';
 export { Scrubber } from './secrets/scrubber.js';
-export { checkLiterals } from './verifier/safety.js';
 export { moduleOf } from './modules/operations.js';

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { DefaultModuleResolver, DefaultStepInvoker, FlowExecutor } from './index.js';
-import { FlowVerifier, LoggingAdapter } from './index.js';
+import { LoggingAdapter } from './index.js';
+import { FlowVerifier } from '../../analysis/src/index.js';
 
 const flows = [{ name: 'f', steps: [{ name: 's', module: 'm', operation: 'call' }] }];
 const resolver = new DefaultModuleResolver({ m: { call() {} } });

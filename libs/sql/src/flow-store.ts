@@ -1,4 +1,5 @@
-import { describeValue, isRecord, refuseUnknownOptions } from '../../core/src/internal.js';
+import { describeValue, isRecord } from '../../core/src/internal.js';
+import { refuseUnknownOptions } from '../../platform/src/internal.js';
 import { CREATE_STORE, type FlowStore } from '../../durable/src/contracts/run-store.js';
 import type { Backend } from './database/connection.js';
 import { Database } from './database/database.js';

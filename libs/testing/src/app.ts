@@ -1,4 +1,4 @@
-import type { Settings } from '../../core/src/extension.js';
+import type { Settings } from '../../core/src/internal.js';
 import type { StepInvoker } from '../../core/src/index.js';
 
 /** A Nest application or testing module, as far as this library needs to know one. */

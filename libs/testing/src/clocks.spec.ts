@@ -1,6 +1,6 @@
 import { getEventListeners } from 'node:events';
 import { afterEach, describe, expect, it, jest } from '@jest/globals';
-import { systemClock } from '../../core/src/internal.js';
+import { systemClock } from '../../platform/src/internal.js';
 import { ManualClock } from './manual-clock.js';
 
 function manual() {

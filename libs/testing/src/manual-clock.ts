@@ -1,5 +1,6 @@
 import type { Clock } from '../../core/src/index.js';
-import { describeValue, nextTurn } from '../../core/src/internal.js';
+import { describeValue } from '../../core/src/internal.js';
+import { nextTurn } from '../../platform/src/internal.js';
 
 interface Timer {
   readonly due: number;

@@ -1,14 +1,12 @@
 import { types } from 'node:util';
-import { FlowEngine, StepExecutionException } from '../../core/src/index.js';
+import { StepExecutionException } from '../../core/src/index.js';
+import { FlowEngine } from '../../platform/src/index.js';
 import type { DataRecord, FlowDefinitionResolver } from '../../core/src/index.js';
 import type { StepCall, StepInvoker } from '../../core/src/index.js';
-import {
-  describeValue,
-  interpreterOf,
-  isRecord,
-  refuseUnknownOptions,
-} from '../../core/src/internal.js';
-import { requireMethods, suggestName, walkSteps } from '../../core/src/internal.js';
+import { describeValue, isRecord } from '../../core/src/internal.js';
+import { refuseUnknownOptions } from '../../platform/src/internal.js';
+import { walkSteps } from '../../core/src/internal.js';
+import { requireMethods, suggestName } from '../../platform/src/internal.js';
 import { DefaultStepInvoker } from '../../runtime/src/index.js';
 import { isApp, provided, wrapInvoker, type TestApp } from './app.js';
 
@@ -123,7 +121,7 @@ export function stubOperations(
           `attachTo() takes a Nest app or testing module, but got ${describeValue(app)}`,
         );
       }
-      const { settings } = interpreterOf(provided(app, FlowEngine, 'BareFlowModule.forRoot()'));
+      const { settings } = provided(app, FlowEngine, 'BareFlowModule.forRoot()').interpreter;
       const called = await operationsCalledBy(settings.flows);
       const stray = called && [...operations.keys()].find((name) => !called.includes(name));
       if (stray) {

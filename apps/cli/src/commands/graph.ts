@@ -1,4 +1,4 @@
-import { toMermaid } from '../../../../libs/runtime/src/internal.js';
+import { toMermaid } from '../../../../libs/analysis/src/internal.js';
 import { readFlowFile } from '../survey.js';
 import type { Outcome } from '../terminal.js';
 

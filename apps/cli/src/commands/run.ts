@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { FlowCancelledException, FlowFailedException } from '../../../../libs/core/src/index.js';
 import { FlowDefinitionException } from '../../../../libs/core/src/index.js';
 import type { DataRecord, FlowDefinition } from '../../../../libs/core/src/index.js';
-import { FlowError, isRecord, show } from '../../../../libs/core/src/internal.js';
+import { FlowError, isRecord, serialize } from '../../../../libs/core/src/internal.js';
 import { unknownFlow } from '../../../../libs/runtime/src/internal.js';
 import type { StartedApp } from '../../../../src/tooling/index.js';
 import { countOf } from '../findings.js';
@@ -73,16 +73,16 @@ async function execute(app: StartedApp, flow: FlowDefinition, input: DataRecord)
   const keepAlive = setInterval(() => {}, 2 ** 30);
   try {
     const result = await app.engine.execute(flow, input, { runId, signal: cancelOnInterrupt() });
-    return report(show(result) as ShownResult);
+    return report(serialize(result) as ShownResult);
   } catch (thrown) {
     if (!(thrown instanceof FlowError)) throw thrown;
     if (thrown instanceof FlowFailedException || thrown instanceof FlowCancelledException) {
       return report({
-        ...(show(thrown.result) as ShownResult),
-        error: show(thrown.cause) as object,
+        ...(serialize(thrown.result) as ShownResult),
+        error: serialize(thrown.cause) as object,
       });
     }
-    const error = show(thrown) as object;
+    const error = serialize(thrown) as object;
     return { exitCode: 1, json: { error }, remarks: safe(describeError(error)) };
   } finally {
     clearInterval(keepAlive);

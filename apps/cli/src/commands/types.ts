@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { FlowDefinitionException } from '../../../../libs/core/src/index.js';
 import { messageOf } from '../../../../libs/core/src/internal.js';
-import { DECLARATIONS_HEADER, toDeclarations } from '../../../../libs/runtime/src/internal.js';
+import { DECLARATIONS_HEADER, toDeclarations } from '../../../../libs/analysis/src/internal.js';
 import { countOf } from '../findings.js';
 import { viewApp, type AppOptions } from '../load-app.js';
 import { Misuse, requirePath } from '../misuse.js';

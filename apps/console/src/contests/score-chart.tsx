@@ -4,7 +4,7 @@ import { formatScore, type Submission } from './data.js';
 const HEIGHT = 260;
 const MARGIN = { top: 12, right: 16, bottom: 42, left: 44 };
 const SCORES = [0, 25, 50, 75, 100];
-const LEAST_TICK_GAP = 36;
+const MIN_TICK_GAP = 36;
 
 // Five colours and four shapes, so that colour alone never tells two teams apart.
 const COLOURS = 5;
@@ -49,7 +49,7 @@ export function ScoreChart({ rounds }: { rounds: readonly Submission[] }) {
   const x = (round: number) => MARGIN.left + (numbers.indexOf(round) + 0.5) * band;
   const y = (score: number) =>
     MARGIN.top + (1 - score / 100) * (HEIGHT - MARGIN.top - MARGIN.bottom);
-  const ticks = numbers.filter((_, index) => index % Math.ceil(LEAST_TICK_GAP / band) === 0);
+  const ticks = numbers.filter((_, index) => index % Math.ceil(MIN_TICK_GAP / band) === 0);
   const told = teams.map((own) => {
     const scores = own.map(({ round, score }) => `${formatScore(score)} in round ${round}`);
     return `${own[0]!.teamName}: ${scores.join(', ')}.`;

@@ -4,7 +4,7 @@ import { Link } from 'react-router';
 import type { FlowTree, StepDefinition, StepState } from '../api/types.js';
 import { count } from '../ui/format.js';
 import { LOOKS, Status } from '../ui/status.js';
-import { childPath } from '../../../../libs/durable/src/inspect/paths.js';
+import { childPath } from '../../../../libs/inspect/src/paths.js';
 import { policiesOf, shapeOf } from './shape.js';
 
 /** What a run adds to the drawing of its flow. */

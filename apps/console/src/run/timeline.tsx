@@ -3,7 +3,7 @@ import { useEffect, useRef } from 'react';
 import { Link, useNavigate } from 'react-router';
 import { hasEnded } from '../api/queries.js';
 import type { RunDetail } from '../api/types.js';
-import { stepOf } from '../../../../libs/durable/src/inspect/paths.js';
+import { stepOf } from '../../../../libs/inspect/src/paths.js';
 import { useView } from '../shell/address.js';
 import { count, formatDuration } from '../ui/format.js';
 import { Card } from '../ui/page.js';

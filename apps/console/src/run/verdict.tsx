@@ -5,7 +5,7 @@ import { count } from '../ui/format.js';
 import { LOOKS, type State } from '../ui/status.js';
 import { Time } from '../ui/time.js';
 
-const MOST_LISTED = 5;
+const MAX_LISTED = 5;
 
 function Banner({
   state,
@@ -30,10 +30,10 @@ function Banner({
 
 const Some = ({ lines }: { lines: ReactNode[] }) => (
   <>
-    {lines.slice(0, MOST_LISTED).map((line, index) => (
+    {lines.slice(0, MAX_LISTED).map((line, index) => (
       <p key={index}>{line}</p>
     ))}
-    {lines.length > MOST_LISTED && <p className="muted">And more.</p>}
+    {lines.length > MAX_LISTED && <p className="muted">And more.</p>}
   </>
 );
 

@@ -2,7 +2,7 @@ import { apiUrl, get, statusOf } from '../api/client.js';
 import type { RunInfo, RunList } from '../api/types.js';
 
 export const SCANNED_RUNS = 1000;
-const MOST_PREFIXES = 5;
+const MAX_PREFIXES = 5;
 
 async function lookUp(runId: string, signal: AbortSignal): Promise<RunInfo[]> {
   // A browser would read these as steps in the address.
@@ -47,7 +47,7 @@ export async function findRuns(text: string, signal: AbortSignal): Promise<RunIn
   const prefixes = new Set(
     latest.flatMap(({ runId }) => /^(?![\da-f]{8}-)(?:[a-z]+[-_:/])+/i.exec(runId)?.[0] ?? []),
   );
-  const ids = [...prefixes].slice(0, MOST_PREFIXES).map((prefix) => prefix + part);
+  const ids = [...prefixes].slice(0, MAX_PREFIXES).map((prefix) => prefix + part);
   if (part !== text) ids.push(part);
   const whole = await Promise.all(ids.map((id) => lookUp(id, signal)));
   const partial = latest.filter(({ runId }) =>

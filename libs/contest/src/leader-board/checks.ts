@@ -1,8 +1,9 @@
-import { fields, listOf, refuse, scalar, type Shape } from '../../../core/src/extension.js';
+import { fields, listOf, refuse, scalar, type Shape } from '../../../core/src/internal.js';
 import { isRecord, type Problem } from '../../../core/src/internal.js';
+import { nearestName } from '../../../platform/src/internal.js';
 
-export const MOST_ROWS = 1000;
-const MOST_INTEGER = 2 ** 31 - 1;
+export const MAX_ROWS = 1000;
+const MAX_INTEGER = 2 ** 31 - 1;
 const LAST_DATE = 8.64e15;
 
 const number = (accepted: string, holds: (value: number) => boolean) =>
@@ -54,8 +55,8 @@ export const SUBMISSION = fields({
     executionId: key(450),
     teamId: key(100),
     teamName: text,
-    teamOrder: whole(0, MOST_INTEGER),
-    round: whole(1, MOST_INTEGER),
+    teamOrder: whole(0, MAX_INTEGER),
+    round: whole(1, MAX_INTEGER),
     runId: text,
     submission: (value, at, state) => json(new Set())(value, at, state),
     score,
@@ -72,13 +73,13 @@ export const SUBMISSION = fields({
 
 export const NAME = text;
 export const RANKING_OPTIONS = fields({
-  optional: { executionId: text, limit: whole(1, MOST_ROWS) },
+  optional: { executionId: text, limit: whole(1, MAX_ROWS) },
 });
 
 /** Gives the argument's normal form, or throws its first mistake. */
 export function checked<Value>(method: string, name: string, shape: Shape, value: Value): Value {
   const problems: Problem[] = [];
-  const normal = shape(value, [name], { problems });
+  const normal = shape(value, [name], { problems, nearestName });
   const [first] = problems;
   if (!first) return normal as Value;
   const suggestion = first.suggestion ? `. ${first.suggestion}` : '';

@@ -2,7 +2,7 @@ import { SystemException } from '../../../core/src/index.js';
 import { describeValue } from '../../../core/src/internal.js';
 import type { FlowStore } from '../../../durable/src/contracts/run-store.js';
 import type { Submission } from '../results.js';
-import { checked, MOST_ROWS, NAME, RANKING_OPTIONS, SUBMISSION } from './checks.js';
+import { checked, MAX_ROWS, NAME, RANKING_OPTIONS, SUBMISSION } from './checks.js';
 import {
   CREATE_LEADER_BOARD_STORE,
   type ExecutionHeader,
@@ -79,7 +79,7 @@ export class LeaderBoard {
   async getTeamPerformance(contest: string, teamId?: string) {
     checked('getTeamPerformance', 'contest', NAME, contest);
     if (teamId !== undefined) checked('getTeamPerformance', 'teamId', NAME, teamId);
-    const teams = await this.reader().performance(contest, { teamId, limit: MOST_ROWS });
+    const teams = await this.reader().performance(contest, { teamId, limit: MAX_ROWS });
     return teamId === undefined ? teams : teams[0];
   }
 

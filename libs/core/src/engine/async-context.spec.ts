@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { expect, test } from '@jest/globals';
-import { FlowEngine } from '../index.js';
+import { FlowEngine } from '../../../platform/src/index.js';
 
 const undoable = (name) => ({
   name,

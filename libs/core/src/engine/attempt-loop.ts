@@ -1,18 +1,18 @@
 import { performAttempt } from './attempt.js';
 import { delayBefore } from './error-policy.js';
-import { applyOutcome, HALTED, type Ending } from './frame.js';
-import type { Outcome, Slot } from './journal.js';
+import { applyOutcome, HALTED, type StepResult } from './frame.js';
+import type { Outcome, EffectId } from './journal.js';
 import type { Leaf } from './leaf.js';
 import { pause } from './steps/wait.js';
 import type { Task } from './task.js';
 
 /** The one attempt loop: calls, waits and compensations all go through it. */
-export function* runAttempts(leaf: Leaf): Task<Ending> {
+export function* runAttempts(leaf: Leaf): Task<StepResult> {
   while (admit(leaf)) {
     const outcome = yield* leaf.frame.run.journal.record(leaf, performAttempt(leaf));
     accept(leaf, outcome);
     if (outcome.decision === 'proceed') return undefined;
-    if (outcome.decision === 'fail') return { error: outcome.error!, step: leaf, slots: [leaf] };
+    if (outcome.decision === 'fail') return { error: outcome.error!, step: leaf, effects: [leaf] };
     yield* prepareRetry(leaf, outcome);
   }
   return HALTED;
@@ -46,7 +46,7 @@ function* prepareRetry(leaf: Leaf, { decision, error, endTime }: Outcome): Task<
     const type = decision === 'retry' ? 'RetryPolicyRetry' : 'OnErrorRetry';
     if (!undo) events.emit(type, endTime, leaf, { error: error!, delayMillis });
     if (delayMillis > 0) {
-      const slot: Slot = { kind: undo ? 'undoDelay' : 'delay', path, attempt };
+      const slot: EffectId = { kind: undo ? 'undoDelay' : 'delay', path, attempt };
       yield* journal.record(slot, pause(frame, { slot, until: journal.now() + delayMillis }));
     }
   }

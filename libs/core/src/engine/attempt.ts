@@ -79,7 +79,7 @@ function fail(leaf: Leaf, outcome: Outcome, thrown: unknown, interrupted: boolea
     outcome.effect = 'returned';
     outcome.rawOutput = salvage(leaf, thrown.returned);
   }
-  const error = (outcome.error = frame.run.conceal(toFlowError(thrown)));
+  const error = (outcome.error = frame.run.redact(toFlowError(thrown)));
   outcome.decision = interrupted ? 'interrupted' : decide(leaf, error, outcome.effect);
   if (!outcome.compensation) announceError(frame, leaf, outcome, error);
   if (outcome.decision !== 'retry' && outcome.decision !== 'interrupted') {

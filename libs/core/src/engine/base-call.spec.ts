@@ -1,9 +1,6 @@
-import { createHash } from 'node:crypto';
 import { describe, expect, it } from '@jest/globals';
-import fc from 'fast-check';
 import { answers, flow, harness, step } from '../../../../test/support/harness.js';
 import { BusinessException, FlowDefinitionException, SystemException } from '../index.js';
-import { sha256 } from './sha256.js';
 
 // Providers hold keys that were made this way. If this test fails, mend the code, not the key.
 const PINNED_KEY = 'b69d3c0e-e43a-8abf-bbf6-c37f2b5bff30';
@@ -54,13 +51,6 @@ describe('the call argument', () => {
     });
     expect(keys).toEqual([same[0], same[0], keys[2], keys[2]]);
     expect(keys[2]).not.toBe(same[0]);
-  });
-
-  it('is hashed as node:crypto would', () => {
-    const agrees = (text) => sha256(text) === createHash('sha256').update(text).digest('hex');
-    const lengths = Array.from({ length: 200 }, (_, length) => 'a'.repeat(length));
-    expect(lengths.filter((text) => !agrees(text))).toEqual([]);
-    fc.assert(fc.property(fc.string({ unit: 'binary', size: 'medium' }), agrees), { seed: 4 });
   });
 });
 

@@ -1,4 +1,4 @@
-import type { Compensation } from '../definition/definition.js';
+import type { Compensation } from '../language/steps/call.js';
 import type { FlowError } from '../errors.js';
 import { LayeredView } from '../evaluators/layered-view.js';
 import { toFlowError } from '../run-errors.js';
@@ -8,10 +8,9 @@ import { EMPTY } from '../values/ownership.js';
 import { runAttempts } from './attempt-loop.js';
 import { evaluateInput } from './evaluation.js';
 import { frameWith, type Frame, type Log } from './frame.js';
-import { after } from './journal.js';
 import type { Leaf } from './leaf.js';
 import type { Run } from './run.js';
-import { Scope } from './scope.js';
+import { CancellationScope } from './scope.js';
 import { idempotencyKey } from './step-call.js';
 import { CallLeaf } from './steps/call.js';
 import type { Task } from './task.js';
@@ -56,7 +55,7 @@ export class Undo extends CallLeaf {
     const { run } = this.frame;
     this.taken = true;
     this.undoes = idempotencyKey(run, this.path, false, this.refusalsOfCall);
-    this.frame = frameWith(this.frame, { log, scope: new Scope() });
+    this.frame = frameWith(this.frame, { log, scope: new CancellationScope() });
     this.renew();
     const turn = run.journal.pace();
     if (turn) yield turn;
@@ -90,7 +89,9 @@ function* awaitStragglers(run: Run): Task<null> {
   const waited = run.abortedAt === undefined ? 0 : clock.now() - run.abortedAt;
   let cancelTimer: (() => void) | undefined;
   yield new Promise<unknown>((resolve) => {
-    cancelTimer = after(clock, cancelGraceMillis - waited, () => resolve(null));
+    cancelTimer = run.settings.platform.startTimer(clock, cancelGraceMillis - waited, () =>
+      resolve(null),
+    );
     void Promise.all(stragglers).then(resolve);
   });
   cancelTimer?.();

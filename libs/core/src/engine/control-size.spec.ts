@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { call, CONTINUE, run, undo } from '../../../../test/support/scenario.js';
 import { ManualClock } from '../../../testing/src/manual-clock.js';
-import { FlowEngine } from '../index.js';
+import { FlowEngine } from '../../../platform/src/index.js';
 
 const range = (length) => Array.from({ length }, (_, index) => index);
 const echo = { invoke: (_module, _operation, input) => input };

@@ -8,7 +8,7 @@ import {
   start,
   undo,
 } from '../../../../test/support/scenario.js';
-import { systemClock } from '../host.js';
+import { systemClock } from '../../../platform/src/internal.js';
 
 const DAY = 86_400_000;
 

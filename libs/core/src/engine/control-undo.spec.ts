@@ -9,7 +9,8 @@ import {
   start,
   undo,
 } from '../../../../test/support/scenario.js';
-import { FlowCancelledException, FlowEngine } from '../index.js';
+import { FlowCancelledException } from '../index.js';
+import { FlowEngine } from '../../../platform/src/index.js';
 
 describe('compensation', () => {
   test('lets calls settle, then undoes one at a time in reverse trace order', async () => {

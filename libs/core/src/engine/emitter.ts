@@ -1,12 +1,12 @@
 import type { EventDetails, FlowEvent, FlowEventType, StepFields } from '../events.js';
 import type { StepTraceEntry } from '../trace/entry.js';
-import { SHOW, Showable, type Display } from '../values/show.js';
+import { SERIALIZE, Serializable, type Serializer } from '../values/serialize.js';
 import type { Outcome } from './journal.js';
 import { notifyListener } from './notify.js';
 import { ORIGIN, type RunOrigin } from './origin.js';
 import type { Run } from './run.js';
 
-class RunEvent extends Showable {
+class RunEvent extends Serializable {
   [field: string]: unknown;
   readonly #run: Run;
 
@@ -30,12 +30,12 @@ class RunEvent extends Showable {
     return this.#run.origin;
   }
 
-  [SHOW](display: Display): unknown {
+  [SERIALIZE](serializer: Serializer): unknown {
     const { mask } = this.#run;
     return Object.fromEntries(
       Object.entries(this).map(([key, value]) => [
         key,
-        typeof value === 'object' ? display.show(value, mask) : value,
+        typeof value === 'object' ? serializer.serialize(value, mask) : value,
       ]),
     );
   }

@@ -1,14 +1,13 @@
-import type { OnErrorDefinition } from '../definition/definition.js';
+import type { OnErrorDefinition } from '../language/definition.js';
 import type { FlowError } from '../errors.js';
 import { LayeredView } from '../evaluators/layered-view.js';
 import type { StepFields } from '../events.js';
 import { toFlowError } from '../run-errors.js';
 import { isEmpty } from '../values/data.js';
-import { evaluateInput, faultAt } from './evaluation.js';
+import { evaluateInput, stepError } from './evaluation.js';
 import type { Frame } from './frame.js';
 import type { Decision, Effect, Outcome } from './journal.js';
 import type { Leaf } from './leaf.js';
-import { sha256 } from './sha256.js';
 
 /** The one place that decides what follows a failed attempt. */
 export function decide(leaf: Leaf, error: FlowError, effect: Effect): Decision {
@@ -36,7 +35,9 @@ export function delayBefore(decision: 'retry' | 'onErrorRetry', leaf: Leaf): num
   const grown = delayMillis * multiplier ** (leaf.tries - 1);
   const delay = Math.min(grown, maxDelayMillis ?? Number.MAX_SAFE_INTEGER);
   if (jitter === 0) return Math.round(delay);
-  const digest = sha256(JSON.stringify([leaf.frame.run.id, leaf.path, leaf.attempt]));
+  const digest = leaf.frame.run.settings.platform.sha256(
+    JSON.stringify([leaf.frame.run.id, leaf.path, leaf.attempt]),
+  );
   const share = Number.parseInt(digest.slice(0, 8), 16) / 2 ** 32;
   return Math.round(delay * (1 - jitter * share));
 }
@@ -75,13 +76,13 @@ export function applyFallback(
   try {
     const view = new LayeredView(facts, context.view());
     const mappedOutput = evaluateInput(frame, step, 'onError.output', onError.output, view);
-    const objection = run.journal.objectionTo(mappedOutput);
-    if (objection) throw faultAt(step, `onError.output ${objection}`, 'NOT_STORABLE');
+    const objection = run.journal.validate(mappedOutput);
+    if (objection) throw stepError(step, `onError.output ${objection}`, 'NOT_STORABLE');
     outcome.mappedOutput = mappedOutput;
     run.events.emit('OutputEvaluationEnd', startTime, step, { startTime, mappedOutput });
   } catch (thrown) {
     const text = `onError.output failed (${toFlowError(thrown).message}) after: ${error.message}`;
-    outcome.error = run.conceal(faultAt(step, text, 'FALLBACK_FAILED', error));
+    outcome.error = run.redact(stepError(step, text, 'FALLBACK_FAILED', error));
     outcome.decision = 'fail';
     announceError(frame, step, outcome, outcome.error);
   }

@@ -1,16 +1,15 @@
 import type { ContextView } from '../contracts.js';
-import type { Mapping } from '../definition/definition.js';
+import type { Mapping } from '../language/definition.js';
 import { StepExecutionException, type FlowError } from '../errors.js';
 import { toFlowError } from '../run-errors.js';
 import {
-  capture,
+  frozenCopy,
   describeMarker,
   findMarker,
   isSoundRecord,
   WHAT_IS_DATA,
-} from '../values/capture.js';
+} from '../values/frozen-copy.js';
 import { describeValue, isRecord, type DataRecord } from '../values/data.js';
-import { seal } from '../values/ownership.js';
 import type { Frame } from './frame.js';
 
 /** Which mapping is being evaluated, for error messages: `path` is empty for the flow's own. */
@@ -18,7 +17,7 @@ export interface Site {
   readonly path: string;
 }
 
-export function faultAt(
+export function stepError(
   { path }: Site,
   text: string,
   code = 'INVALID_VALUE',
@@ -31,20 +30,20 @@ export function faultAt(
 export function adopt(frame: Frame, site: Site, key: string, values: unknown): DataRecord {
   const { run } = frame;
   const owned = isSoundRecord(values, run.values) ? values : examine(frame, site, key, values);
-  run.mask?.notice(owned);
+  run.mask?.collectSecrets(owned);
   return owned;
 }
 
 function examine(frame: Frame, site: Site, key: string, values: unknown): DataRecord {
-  const owned = capture(values, frame.run.values);
+  const owned = frozenCopy(values, frame.run.values);
   if (!isRecord(owned)) {
-    throw faultAt(
+    throw stepError(
       site,
       `the evaluator must make an object of ${key}, but gave ${describeValue(values)}`,
     );
   }
   const found = findMarker(owned);
-  if (found) throw faultAt(site, `${describeMarker(key, found)}. ${WHAT_IS_DATA}`, 'NOT_DATA');
+  if (found) throw stepError(site, `${describeMarker(key, found)}. ${WHAT_IS_DATA}`, 'NOT_DATA');
   return owned;
 }
 
@@ -78,9 +77,9 @@ export function evaluateOutput(
 
 /** Evaluates one value, such as `when` or `items`. */
 export function evaluateValue(frame: Frame, site: Site, key: string, value: unknown): unknown {
-  const { valueMappings } = frame.flow;
-  let mapping = valueMappings.get(value);
-  if (!mapping) valueMappings.set(value, (mapping = seal({ value })));
+  const mapping = frame.flow.nodes
+    .flatMap(({ values }) => values)
+    .find(({ written }) => written === value)!.mapping;
   return evaluateInput(frame, site, key, mapping).value ?? null;
 }
 
@@ -110,7 +109,7 @@ export function wrongValue(
   const secret = mask && (names?.some((name) => mask.hides(String(name))) ?? true);
   const scrubbed = mask && typeof value === 'string' ? mask.scrub(value) : value;
   const found = secret ? `a secret ${typeof value}` : describeValue(scrubbed);
-  return faultAt(
+  return stepError(
     site,
     `${key} must give ${accepted}, but ${JSON.stringify(written)} gave ${found}`,
   );

@@ -3,10 +3,10 @@ import type { StepFields } from '../events.js';
 import { StepTraceEntry } from '../trace/entry.js';
 import type { Undo } from './compensation.js';
 import type { ExecutionContext } from './context.js';
-import type { Outcome, Slot } from './journal.js';
-import type { PreparedFlow } from './plan.js';
+import type { Outcome, EffectId } from './journal.js';
+import type { CompiledFlow } from '../language/node.js';
 import type { Run } from './run.js';
-import type { Scope } from './scope.js';
+import type { CancellationScope } from './scope.js';
 
 /** What happened, in written order. A branch or item has a log of its own inside its parent's. */
 export type Log = (StepTraceEntry | Undo | Log)[];
@@ -14,9 +14,9 @@ export type Log = (StepTraceEntry | Undo | Log)[];
 /** Where a step runs. A block hands its steps a copy with some parts changed. */
 export interface Frame {
   readonly run: Run;
-  readonly flow: PreparedFlow;
+  readonly flow: CompiledFlow;
   readonly context: ExecutionContext;
-  readonly scope: Scope;
+  readonly scope: CancellationScope;
   readonly log: Log;
   /** The start of its steps' paths: empty, or such as `ship/lines[3]/`. */
   readonly prefix: string;
@@ -27,14 +27,14 @@ export interface Failure {
   /** Absent when a flow failed as a whole. */
   readonly step: StepFields | undefined;
   /** The records that led to it, which trying the run again has to set aside. */
-  readonly slots: readonly Slot[];
+  readonly effects: readonly EffectId[];
 }
 
 /** A step that did not finish because its scope was halted. */
 export const HALTED = 'halted';
 
 /** How a step ended. `undefined` means that the next one can start. */
-export type Ending = Failure | typeof HALTED | undefined;
+export type StepResult = Failure | typeof HALTED | undefined;
 
 /** A spread would do, but costs several times as much, and a loop makes one for each item. */
 export function frameWith(frame: Frame, changes: Partial<Omit<Frame, 'run'>>): Frame {
@@ -62,10 +62,10 @@ export function applyOutcome(
 ): StepTraceEntry {
   const { run } = frame;
   if (run.mask) {
-    run.mask.notice(outcome.evaluatedInput);
-    run.mask.notice(outcome.rawOutput);
-    run.mask.notice(outcome.mappedOutput);
-    outcome.error &&= run.mask.conceal(outcome.error);
+    run.mask.collectSecrets(outcome.evaluatedInput);
+    run.mask.collectSecrets(outcome.rawOutput);
+    run.mask.collectSecrets(outcome.mappedOutput);
+    outcome.error &&= run.mask.redact(outcome.error);
   }
   const entry = new StepTraceEntry(outcome, before, run.mask);
   if (outcome.mappedOutput) frame.context.mergeOwned(outcome.mappedOutput);

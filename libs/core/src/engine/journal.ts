@@ -1,11 +1,11 @@
 import type { Clock } from '../contracts.js';
-import { nextTurn } from '../host.js';
 import type { AttemptFacts } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
+import type { Platform } from './settings.js';
 import type { Task } from './task.js';
 
 /** Names one thing in a run that can be recorded. Kind, path and attempt tell it from all others. */
-export interface Slot {
+export interface EffectId {
   readonly kind: 'call' | 'wait' | 'undo' | 'note' | 'delay' | 'undoDelay' | 'undoing' | 'deadline';
   readonly path: string;
   readonly attempt: number;
@@ -29,7 +29,7 @@ export type Outcome = { -readonly [Key in keyof AttemptFacts]: AttemptFacts[Key]
 };
 
 export interface Awaited {
-  readonly slot: Slot;
+  readonly slot: EffectId;
   /** Epoch milliseconds, or `Infinity`. */
   readonly until: number;
   readonly signal?: { readonly name: string; readonly key: string | undefined };
@@ -49,27 +49,27 @@ export interface Journal {
   /** The time that waits and deadlines count from. It is the same when the run is resumed. */
   now(): number;
   /** Gives what `work` gave, once that is safe. When it was recorded before, `work` never starts. */
-  record<Value extends Outcome | null>(slot: Slot, work: Task<Value>): Task<Value>;
+  record<Value extends Outcome | null>(slot: EffectId, work: Task<Value>): Task<Value>;
   /** Whether an earlier process may have begun this work without recording its end. */
-  wasCutOff(slot: Slot): boolean;
+  wasCutOff(slot: EffectId): boolean;
   /** Whether this work was cut off, and can safely be done again to learn how it ends. */
-  canFinish(slot: Slot): boolean;
+  canFinish(slot: EffectId): boolean;
   /** Why `value` cannot be recorded, if it cannot. */
-  objectionTo(value: DataRecord): string | undefined;
+  validate(value: DataRecord): string | undefined;
   /** For use inside `record`. Calls `wake` later, with a signal's payload or at the time. */
   wait(awaited: Awaited, wake: (payload?: DataRecord) => void): () => void;
   /**
    * Calls `ring` at the time, unless the function that it gives is called first. `ring` says
    * whether it ended anything.
    */
-  alarm(slot: Slot, at: number, ring: () => boolean): () => void;
+  alarm(slot: EffectId, at: number, ring: () => boolean): () => void;
   /** Asked before each step. Gives a promise when the run should let other work through first. */
   pace(): Promise<void> | undefined;
 }
 
 const STEPS_BETWEEN_LOOKS = 16;
-const MOST_STEPS_IN_A_TURN = 2048;
-const MOST_MILLIS_IN_A_TURN = 10;
+const MAX_STEPS_IN_A_TURN = 2048;
+const MAX_MILLIS_IN_A_TURN = 10;
 
 /** The journal of an in-process run: it keeps nothing, and waits on the clock. */
 export class NoJournal implements Journal {
@@ -82,13 +82,16 @@ export class NoJournal implements Journal {
   private turnStart: number | undefined;
   private pause: Promise<void> | undefined;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(
+    private readonly clock: Clock,
+    private readonly platform: Platform,
+  ) {}
 
   now(): number {
     return this.clock.now();
   }
 
-  record<Value extends Outcome | null>(_slot: Slot, work: Task<Value>): Task<Value> {
+  record<Value extends Outcome | null>(_slot: EffectId, work: Task<Value>): Task<Value> {
     return work;
   }
 
@@ -100,16 +103,16 @@ export class NoJournal implements Journal {
     return false;
   }
 
-  objectionTo(): undefined {
+  validate(): undefined {
     return undefined;
   }
 
   wait({ until }: Awaited, wake: () => void): () => void {
-    return after(this.clock, until - this.clock.now(), wake);
+    return this.platform.startTimer(this.clock, until - this.clock.now(), wake);
   }
 
-  alarm(_slot: Slot, at: number, ring: () => void): () => void {
-    const cancel = after(this.clock, at - this.clock.now(), ring);
+  alarm(_slot: EffectId, at: number, ring: () => void): () => void {
+    const cancel = this.platform.startTimer(this.clock, at - this.clock.now(), ring);
     const alarms = (this.alarms ??= new Map()).set(ring, at);
     this.nextAlarm = Math.min(this.nextAlarm, at);
     return () => {
@@ -124,8 +127,8 @@ export class NoJournal implements Journal {
 
     const now = this.clock.now();
     this.turnStart ??= now;
-    if (this.steps < MOST_STEPS_IN_A_TURN && now - this.turnStart < MOST_MILLIS_IN_A_TURN) return;
-    return (this.pause = nextTurn().then(() => {
+    if (this.steps < MAX_STEPS_IN_A_TURN && now - this.turnStart < MAX_MILLIS_IN_A_TURN) return;
+    return (this.pause = this.platform.nextTurn().then(() => {
       this.steps = 0;
       this.turnStart = this.clock.now();
       this.pause = undefined;
@@ -142,15 +145,4 @@ export class NoJournal implements Journal {
       else if (alarms.delete(ring)) ring();
     }
   }
-}
-
-/** A timer on a `Clock`. After the function that it gives is called, `callback` never is. */
-export function after(clock: Clock, millis: number, callback: () => void): () => void {
-  const timer = new AbortController();
-  clock.sleep(Math.max(0, millis), timer.signal).then(
-    () => timer.signal.aborted || callback(),
-    () => undefined,
-  );
-  // The reason is given because making the default one, with its stack, is slow.
-  return () => timer.abort('no longer needed');
 }

@@ -1,10 +1,10 @@
-import type { Mapping, OnErrorDefinition, RetryPolicy } from '../definition/definition.js';
+import type { Mapping, OnErrorDefinition, RetryPolicy } from '../language/definition.js';
 import type { FlowError } from '../errors.js';
 import type { StepFields } from '../events.js';
 import type { ContextVersion } from '../trace/context-version.js';
 import type { DataRecord } from '../values/data.js';
 import type { Frame } from './frame.js';
-import type { Effect, Outcome, Slot } from './journal.js';
+import type { Effect, Outcome, EffectId } from './journal.js';
 import type { Wait } from './task.js';
 
 /** How the work of one attempt ended. */
@@ -21,7 +21,7 @@ export interface LeafRules {
 }
 
 /** One step in one place of a run, across its attempts. Each kind of leaf supplies the work. */
-export abstract class Leaf implements Slot, StepFields {
+export abstract class Leaf implements EffectId, StepFields {
   abstract readonly kind: 'call' | 'wait' | 'undo';
   readonly module: string | null;
   readonly operation: string | null;

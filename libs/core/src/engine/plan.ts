@@ -1,169 +1,170 @@
 import type { FlowDefinitionResolver } from '../contracts.js';
-import type { FlowDefinition, Mapping } from '../definition/definition.js';
-import { FlowDefinitionException } from '../definition/diagnostic.js';
-import { suggestName } from '../definition/nearest.js';
-import { readFlow } from '../definition/read-flow.js';
-import type { Problem } from '../definition/shapes.js';
-import { walkSteps, type PlacedStep } from '../definition/walk.js';
+import { compile } from '../language/compile.js';
+import type { FlowDefinition } from '../language/definition.js';
+import { definitionError, type FlowDefinitionException } from '../language/diagnostic.js';
+import type { StepNode } from '../language/kinds.js';
+import type { CompiledFlow } from '../language/node.js';
+import { readFlow } from '../language/read-flow.js';
 import { limitMessage } from '../limits.js';
 import { NOT_OWNED, traitsOf } from '../values/ownership.js';
-import type { Mask } from '../values/show.js';
-import type { EvaluatedFlow, InputCheck, Settings } from './options.js';
+import type { Mask } from '../values/serialize.js';
+import type { Settings } from './settings.js';
 
-export interface PreparedFlow extends EvaluatedFlow {
-  readonly checkInput: InputCheck | undefined;
-  /** Single values such as `when`, each in a lasting mapping, so that it is compiled once. */
-  readonly valueMappings: Map<unknown, Mapping>;
-  readonly steps: readonly PlacedStep[];
-  /** The step names that are written differently in a path, if there are any. */
-  readonly escapedNames: ReadonlyMap<string, string> | undefined;
-  readonly subFlowSteps: readonly { name: string; depth: number }[];
-}
-
-/** A flow with all its sub-flows, checked and fixed before the first step. */
+/** A flow linked with all its sub-flows, checked and fixed before the first step. */
 export interface Plan {
-  readonly root: PreparedFlow;
-  readonly subFlows: ReadonlyMap<string, PreparedFlow>;
+  readonly root: CompiledFlow;
+  /** By the name that `flow:` steps use, in the order in which they are first reached. */
+  readonly subFlows: ReadonlyMap<string, CompiledFlow>;
   readonly createMask: (() => Mask) | undefined;
-  /** A step that only a durable run can take. */
-  readonly signalStep: string | undefined;
+  /** The first step that only a durable run can take. */
+  readonly durableStep: StepNode | undefined;
 }
 
-export function refusal(
-  flowName: unknown,
-  ...problems: readonly Omit<Problem, 'at'>[]
-): FlowDefinitionException {
-  const file = typeof flowName === 'string' ? `flow ${JSON.stringify(flowName)}` : 'flow';
-  return new FlowDefinitionException(
-    problems.map(({ code, message, suggestion }) => {
-      return { severity: 'error', code, message, file, ...(suggestion && { suggestion }) };
-    }),
-  );
+type Answer = ReturnType<FlowDefinitionResolver['resolve']>;
+
+/** A sub-flow as the resolver gave it, and compiled on its own. */
+interface Source {
+  readonly given: FlowDefinition;
+  readonly flow: CompiledFlow;
 }
 
-/** Escaped so that no two places share a path, which idempotency keys and the journal rely on. */
-function escapeNames(steps: readonly PlacedStep[]): Map<string, string> | undefined {
-  const escaped = new Map<string, string>();
-  for (const { step } of steps) {
-    const segment = step.name.replaceAll(/[/[\\]/g, '\\$&');
-    if (segment !== step.name) escaped.set(step.name, segment);
-  }
-  return escaped.size > 0 ? escaped : undefined;
+interface CachedPlan {
+  readonly plan: Plan;
+  readonly sources: ReadonlyMap<string, Source>;
 }
 
+/** A definition that can still change has to be read again for each run. */
+const cannotChange = (definition: FlowDefinition) => traitsOf(definition) !== NOT_OWNED;
+
+const hasSubFlows = ({ nodes }: CompiledFlow) => nodes.some(({ kind }) => kind === 'subFlow');
+
+/** Compiles each definition once, and links it again only when one of its sub-flows has changed. */
 export class Planner {
-  private readonly prepared = new WeakMap<FlowDefinition, PreparedFlow>();
-  private readonly plans = new WeakMap<PreparedFlow, Plan>();
+  private readonly compiled = new WeakMap<FlowDefinition, CompiledFlow>();
+  private readonly plans = new WeakMap<CompiledFlow, CachedPlan>();
 
   constructor(private readonly settings: Settings) {}
 
-  /** Answers synchronously for a flow without sub-flows. */
+  /** The resolver is asked once for each sub-flow, so that a new run gets the current ones. */
   plan(definition: FlowDefinition, flows = this.settings.flows): Plan | Promise<Plan> {
-    const root = this.prepare(definition);
-    if (root.subFlowSteps.length > 0) return this.planWithSubFlows(root, flows);
-    return this.plans.get(root) ?? this.assemble(root, new Map());
+    const root = this.compile(definition);
+    const cached = this.plans.get(root);
+    if (cached?.sources.size === 0) return cached.plan;
+    if (!cached && !hasSubFlows(root)) return this.link(root, new Map());
+    if (!flows) throw unsupported(root.name, 'flow');
+
+    const answers = new Map<string, Answer>();
+    if (cached && isCurrent(cached, flows, answers)) return cached.plan;
+    return this.findSubFlows(root, flows, answers).then((sources) => {
+      const latest = this.plans.get(root);
+      const isSame = ([name, { flow }]: [string, Source]) =>
+        latest?.sources.get(name)?.flow === flow;
+      return latest && [...sources].every(isSame) ? latest.plan : this.link(root, sources);
+    });
   }
 
-  private prepare(given: FlowDefinition): PreparedFlow {
-    const known = this.prepared.get(given);
+  private compile(given: FlowDefinition): CompiledFlow {
+    const known = this.compiled.get(given);
     if (known) return known;
-    const { limits, evaluators, compileInputSchema, compileMask } = this.settings;
-    const { definition, problems } = readFlow(given, limits);
-    if (problems) throw refusal((given as Partial<FlowDefinition> | null)?.name, ...problems);
+    const { limits, platform, evaluators, compileInputSchema, compileMask } = this.settings;
+    const { definition, problems } = readFlow(given, limits, platform.nearestName);
+    if (problems)
+      throw definitionError((given as Partial<FlowDefinition> | null)?.name, ...problems);
 
     const { name, evaluator: evaluatorName, inputSchema, sensitive } = definition;
     const evaluator = evaluatorName ? evaluators.get(evaluatorName) : this.settings.evaluator;
     if (!evaluator) {
       const message = `There is no evaluator named "${evaluatorName}"`;
-      const suggestion = suggestName(evaluatorName!, evaluators.keys());
-      throw refusal(name, { code: 'unknown-evaluator', message, suggestion });
+      const suggestion = platform.suggestName(evaluatorName!, evaluators.keys());
+      throw definitionError(name, { code: 'unknown-evaluator', message, suggestion });
     }
     if (inputSchema && !compileInputSchema) throw unsupported(name, 'inputSchema');
     if (sensitive?.length && !compileMask) throw unsupported(name, 'sensitive');
 
-    const steps = [...walkSteps(definition.steps)];
-    const subFlowSteps = steps.flatMap(({ step, depth }) =>
-      'flow' in step ? { name: step.flow, depth } : [],
-    );
     const checkInput = inputSchema && compileInputSchema?.(definition);
-    const flow = {
-      definition,
-      evaluator,
-      checkInput,
-      valueMappings: new Map(),
-      steps,
-      escapedNames: escapeNames(steps),
-      subFlowSteps,
-    };
-    // A definition that can still change has to be read again for each run.
-    if (traitsOf(given) !== NOT_OWNED) this.prepared.set(given, flow);
+    const flow = compile(definition, { evaluator, checkInput });
+    if (cannotChange(given)) this.compiled.set(given, flow);
     return flow;
   }
 
-  private async planWithSubFlows(
-    root: PreparedFlow,
-    flows: FlowDefinitionResolver | undefined,
-  ): Promise<Plan> {
-    const { limits } = this.settings;
-    const rootName = root.definition.name;
-    if (!flows) throw unsupported(rootName, 'flow');
-    const subFlows = new Map<string, PreparedFlow>();
-    const visitedAt = new Map<string, number>();
+  /** Also refuses a cycle, and nesting that is too deep. */
+  private async findSubFlows(
+    root: CompiledFlow,
+    flows: FlowDefinitionResolver,
+    answers: ReadonlyMap<string, Answer>,
+  ): Promise<Map<string, Source>> {
+    const { limits, platform } = this.settings;
+    const sources = new Map<string, Source>();
+    const checkedToDepth = new Map<string, number>();
 
-    const visit = async (flow: PreparedFlow, chain: string[], base: number): Promise<void> => {
-      if (base > 0 && flow.steps.some(({ depth }) => base + depth > limits.maxNesting)) {
+    const resolve = async (name: string, caller: CompiledFlow): Promise<Source> => {
+      const given = await (answers.has(name) ? answers.get(name) : flows.resolve(name));
+      if (given) return { given, flow: this.compile(given) };
+      throw definitionError(caller.name, {
+        code: 'unknown-flow',
+        message: `There is no flow named ${JSON.stringify(name)}`,
+        suggestion: flows.names && platform.suggestName(name, flows.names()),
+      });
+    };
+
+    const visit = async (flow: CompiledFlow, chain: string[], base: number): Promise<void> => {
+      if (base > 0 && flow.nodes.some(({ depth }) => base + depth > limits.maxNesting)) {
         const what = `Blocks and sub-flows are nested too deeply in ${chain.join(' → ')}`;
-        throw refusal(rootName, {
-          code: 'limit',
-          message: limitMessage(what, 'maxNesting', limits),
-        });
+        const message = limitMessage(what, 'maxNesting', limits);
+        throw definitionError(root.name, { code: 'limit', message });
       }
-      for (const { name, depth } of flow.subFlowSteps) {
+      for (const node of flow.nodes) {
+        if (node.kind !== 'subFlow') continue;
+        const [name, depth] = [node.flowName, base + node.depth];
         if (chain.includes(name)) {
           const message = `Flows call each other in a cycle: ${[...chain, name].join(' → ')}`;
-          throw refusal(rootName, { code: 'flow-cycle', message });
+          throw definitionError(root.name, { code: 'flow-cycle', message });
         }
-        if ((visitedAt.get(name) ?? -1) >= base + depth) continue;
-        const subFlow = subFlows.get(name) ?? (await this.resolve(name, flow, flows));
-        subFlows.set(name, subFlow);
-        await visit(subFlow, [...chain, name], base + depth + 1);
-        visitedAt.set(name, base + depth);
+        if ((checkedToDepth.get(name) ?? -1) >= depth) continue;
+        const source = sources.get(name) ?? (await resolve(name, flow));
+        sources.set(name, source);
+        await visit(source.flow, [...chain, name], depth + 1);
+        checkedToDepth.set(name, depth);
       }
     };
-    await visit(root, [rootName], 0);
-
-    const known = this.plans.get(root);
-    const same = known && [...subFlows].every(([name, flow]) => known.subFlows.get(name) === flow);
-    return same ? known : this.assemble(root, subFlows);
+    await visit(root, [root.name], 0);
+    return sources;
   }
 
-  private async resolve(
-    name: string,
-    caller: PreparedFlow,
-    flows: FlowDefinitionResolver,
-  ): Promise<PreparedFlow> {
-    const definition = await flows.resolve(name);
-    if (definition) return this.prepare(definition);
-    throw refusal(caller.definition.name, {
-      code: 'unknown-flow',
-      message: `There is no flow named ${JSON.stringify(name)}`,
-      suggestion: flows.names && suggestName(name, flows.names()),
-    });
-  }
+  private link(unlinked: CompiledFlow, sources: ReadonlyMap<string, Source>): Plan {
+    const subFlows = new Map<string, CompiledFlow>();
+    const subFlow = (name: string) => subFlows.get(name);
+    const linked = (flow: CompiledFlow) =>
+      hasSubFlows(flow) ? compile(flow.definition, { ...flow, subFlow }) : flow;
+    for (const [name, { flow }] of sources) subFlows.set(name, linked(flow));
+    const root = linked(unlinked);
 
-  private assemble(root: PreparedFlow, subFlows: Map<string, PreparedFlow>): Plan {
     const flows = [root, ...subFlows.values()];
     const hasSecrets = flows.some(({ definition }) => definition.sensitive?.length);
     const createMask = hasSecrets ? this.settings.compileMask?.(flows) : undefined;
-    const waiting = flows.flatMap(({ steps }) => steps).find(({ step }) => 'waitFor' in step);
-    const plan = { root, subFlows, createMask, signalStep: waiting?.step.name };
-    this.plans.set(root, plan);
+    const durableStep = flows.flatMap(({ nodes }) => nodes).find(({ needsStore }) => needsStore);
+    const plan = { root, subFlows, createMask, durableStep };
+    this.plans.set(unlinked, { plan, sources });
     return plan;
   }
 }
 
+/** Whether the resolver still gives the same sub-flows. Its answers are kept in `answers`. */
+function isCurrent(
+  { sources }: CachedPlan,
+  flows: FlowDefinitionResolver,
+  answers: Map<string, Answer>,
+): boolean {
+  for (const [name, { given }] of sources) {
+    const answer = flows.resolve(name);
+    answers.set(name, answer);
+    if (answer !== given || !cannotChange(given)) return false;
+  }
+  return true;
+}
+
 function unsupported(flowName: string, key: string): FlowDefinitionException {
-  return refusal(flowName, {
+  return definitionError(flowName, {
     code: 'unsupported-key',
     message: `This engine was given no means to honour the key "${key}"`,
     suggestion:

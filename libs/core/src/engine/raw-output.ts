@@ -1,21 +1,21 @@
 import { UnusableOutputException } from '../errors.js';
-import { capture, describeMarker, findMarker, isSoundRecord } from '../values/capture.js';
+import { frozenCopy, describeMarker, findMarker, isSoundRecord } from '../values/frozen-copy.js';
 import { describeValue, isEmpty, isRecord, type DataRecord } from '../values/data.js';
 import { EMPTY, Marker, seal, TOO_DEEP } from '../values/ownership.js';
-import { faultAt } from './evaluation.js';
+import { stepError } from './evaluation.js';
 import type { Leaf } from './leaf.js';
 
 export function recordable(leaf: Leaf, what: string, values: DataRecord): DataRecord {
-  const objection = leaf.frame.run.journal.objectionTo(values);
+  const objection = leaf.frame.run.journal.validate(values);
   if (objection === undefined) return values;
-  throw faultAt(leaf, `its ${what} ${objection}`, 'NOT_STORABLE');
+  throw stepError(leaf, `its ${what} ${objection}`, 'NOT_STORABLE');
 }
 
 /** Makes what a call returned the run's own, or says why it is of no use. */
 export function takeOutput(leaf: Leaf, value: unknown): DataRecord {
   if (value === undefined || value === null) return EMPTY;
   const { values, journal, mask } = leaf.frame.run;
-  const raw = capture(value, values);
+  const raw = frozenCopy(value, values);
   const sound = isSoundRecord(raw, values);
   if (!sound && !isRecord(raw)) {
     // Something unreadable does no harm as long as the flow wants nothing from it.
@@ -26,10 +26,10 @@ export function takeOutput(leaf: Leaf, value: unknown): DataRecord {
     const advice = 'An operation returns an object, so wrap the value: return { value }';
     throw unusable(leaf, `returned ${found}. ${advice}`, undefined);
   }
-  mask?.notice(raw);
+  mask?.collectSecrets(raw);
   const tooDeep = !sound && findMarker(raw, TOO_DEEP);
   if (tooDeep) throw unusable(leaf, `returned too much: ${describeMarker('output', tooDeep)}`, raw);
-  const objection = journal.objectionTo(raw);
+  const objection = journal.validate(raw);
   if (objection !== undefined) throw unusable(leaf, `returned a value that ${objection}`, raw);
   return raw;
 }
@@ -42,10 +42,10 @@ function unusable(leaf: Leaf, text: string, returned: unknown): UnusableOutputEx
 /** Keeps what it can of an unusable value: undoing the call may need an id from it. */
 export function salvage(leaf: Leaf, returned: unknown): DataRecord | null {
   const { values, journal, mask } = leaf.frame.run;
-  const raw = capture(returned, values);
+  const raw = frozenCopy(returned, values);
   if (!isRecord(raw)) return null;
-  mask?.notice(raw);
-  const fits = (record: DataRecord) => journal.objectionTo(record) === undefined;
+  mask?.collectSecrets(raw);
+  const fits = (record: DataRecord) => journal.validate(record) === undefined;
   if (fits(raw)) return raw;
   const fields = Object.entries(raw).filter(([key, field]) => fits({ [key]: field }));
   const smaller = seal(Object.fromEntries(fields));

@@ -1,11 +1,11 @@
 import type { FlowError } from '../errors.js';
 import { FlowCancelledException, FlowFailedException, toFlowError } from '../run-errors.js';
 import { StepTraceEntry } from '../trace/entry.js';
-import { RunResult, type CompensationError, type FlowResult } from '../trace/result.js';
+import { FrozenFlowResult, type CompensationError, type FlowResult } from '../trace/result.js';
 import type { FlowStatus } from '../trace/result.js';
 import { StepTrace } from '../trace/trace.js';
 import type { DataRecord } from '../values/data.js';
-import { lend } from '../values/lend.js';
+import { defensiveCopy } from '../values/defensive-copy.js';
 import { EMPTY } from '../values/ownership.js';
 import { undoCalls } from './compensation.js';
 import { ExecutionContext } from './context.js';
@@ -14,7 +14,7 @@ import type { Run } from './run.js';
 import { flowOutput, runWithDeadline } from './steps/sub-flow.js';
 import type { Task } from './task.js';
 
-export interface Conclusion {
+export interface RunResult {
   readonly result: FlowResult;
   /** Why the run did not complete. */
   readonly failure: Failure | undefined;
@@ -23,13 +23,13 @@ export interface Conclusion {
 }
 
 /** A whole run, from its first step to the end of any undoing. */
-export function* runFlow(run: Run): Task<Conclusion> {
+export function* runFlow(run: Run): Task<RunResult> {
   const { scope, journal } = run;
   const context = new ExecutionContext(run.input);
   const frame: Frame = { run, flow: run.plan.root, context, scope, log: [], prefix: '' };
   const ending = yield* runWithDeadline(frame, '', (error) => run.abort(error));
 
-  const asFailure = (error?: FlowError) => error && { error, step: undefined, slots: [] };
+  const asFailure = (error?: FlowError) => error && { error, step: undefined, effects: [] };
   const { cancelledBy } = run;
   let failure: Failure | undefined =
     asFailure(cancelledBy) ??
@@ -39,7 +39,7 @@ export function* runFlow(run: Run): Task<Conclusion> {
   try {
     if (!failure) output = flowOutput(frame, '');
   } catch (thrown) {
-    failure = asFailure(run.conceal(toFlowError(thrown)));
+    failure = asFailure(run.redact(toFlowError(thrown)));
   }
 
   if (failure && !cancelledBy) {
@@ -76,15 +76,15 @@ function toResult(
     runId: run.id,
     flowName: run.flowName,
     status,
-    context: lend(context.snapshot(), run.values),
-    output: lend(output, run.values),
+    context: defensiveCopy(context.snapshot(), run.values),
+    output: defensiveCopy(output, run.values),
     trace: new StepTrace(collectEntries(log, [])),
     compensationErrors: errors.length > 0 ? Object.freeze(errors) : NO_ERRORS,
   };
-  return new RunResult(fields, run.input, run.mask);
+  return new FrozenFlowResult(fields, run.input, run.mask);
 }
 
-export function announceEnd(run: Run, { result, failure }: Conclusion, startTime: number): void {
+export function announceEnd(run: Run, { result, failure }: RunResult, startTime: number): void {
   const { status, trace, output } = result;
   const details = { startTime, status, trace, output, error: failure?.error ?? null };
   run.events.emit('FlowEnd', run.settings.clock.now(), undefined, details);

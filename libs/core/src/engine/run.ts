@@ -1,15 +1,15 @@
 import { StepExecutionException, type FlowError } from '../errors.js';
 import { limitMessage } from '../limits.js';
-import type { ValuePolicy } from '../values/capture.js';
+import type { ValuePolicy } from '../values/frozen-copy.js';
 import type { DataRecord } from '../values/data.js';
-import type { Mask } from '../values/show.js';
+import type { Mask } from '../values/serialize.js';
 import type { Undo } from './compensation.js';
 import { Emitter } from './emitter.js';
 import type { Journal } from './journal.js';
-import type { Settings } from './options.js';
+import type { Settings } from './settings.js';
 import type { RunOrigin } from './origin.js';
 import type { Plan } from './plan.js';
-import { Scope } from './scope.js';
+import { CancellationScope } from './scope.js';
 
 export interface RunSetup {
   readonly id: string;
@@ -36,7 +36,7 @@ export class Run {
   readonly crash: (error: unknown) => void;
   readonly mask: Mask | undefined;
   readonly events = new Emitter(this);
-  readonly scope = new Scope();
+  readonly scope = new CancellationScope();
   /** Calls that the run has given up on but that are still running. */
   stragglers: Set<Promise<unknown>> | undefined;
   failedUndos: Undo[] = [];
@@ -61,7 +61,7 @@ export class Run {
     this.values = setup.values;
     this.crash = setup.crash;
     this.mask = setup.plan.createMask?.();
-    this.mask?.notice(setup.input);
+    this.mask?.collectSecrets(setup.input);
     void new Promise<void>((resolve) => (this.wake = resolve)).then(() => {
       const actions = this.deferred!;
       this.deferred = undefined;
@@ -72,7 +72,7 @@ export class Run {
   cancel(reason?: unknown): void {
     if (this.scope.abortedBy) return;
     const options = { code: 'CANCELLED', cause: reason };
-    this.cancelledBy = this.conceal(new StepExecutionException('The run was cancelled', options));
+    this.cancelledBy = this.redact(new StepExecutionException('The run was cancelled', options));
     this.deferred = [];
     this.abort(this.cancelledBy);
     this.wake();
@@ -101,7 +101,7 @@ export class Run {
     return false;
   }
 
-  conceal<Failure extends FlowError>(error: Failure): Failure {
-    return this.mask ? this.mask.conceal(error) : error;
+  redact<Failure extends FlowError>(error: Failure): Failure {
+    return this.mask ? this.mask.redact(error) : error;
   }
 }

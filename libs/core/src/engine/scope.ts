@@ -23,7 +23,7 @@ export class CallbackWatcher extends Watcher {
 const NOTHING = () => undefined;
 
 /** Tells a part of a run that it has to end. What happens to a scope happens to those inside it. */
-export class Scope {
+export class CancellationScope {
   /** No further step or attempt starts, and waits end. Calls under way are left to settle. */
   halted = false;
   /** Set when calls under way are to be aborted as well. */
@@ -51,8 +51,8 @@ export class Scope {
   }
 
   /** A scope that can also end on its own. `close` detaches it. */
-  open(): { scope: Scope; close: () => void } {
-    const scope = new Scope();
+  open(): { scope: CancellationScope; close: () => void } {
+    const scope = new CancellationScope();
     const follower = new CallbackWatcher(() => {
       if (this.abortedBy) scope.abort(this.abortedBy);
       else if (this.halted) scope.halt();

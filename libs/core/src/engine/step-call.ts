@@ -1,18 +1,19 @@
 import type { StepCall } from '../contracts.js';
 import type { DataRecord } from '../values/data.js';
-import { lend } from '../values/lend.js';
+import { defensiveCopy } from '../values/defensive-copy.js';
 import { EMPTY } from '../values/ownership.js';
 import type { Leaf } from './leaf.js';
 import { ORIGIN, type RunOrigin } from './origin.js';
 import type { Run } from './run.js';
-import { sha256 } from './sha256.js';
 
 /**
  * A version 8 UUID. Payment providers hold these keys, so the recipe must never change: a run
  * that is resumed by a later release has to send the same ones.
  */
 export function idempotencyKey(run: Run, path: string, undo: boolean, refusals: number): string {
-  const hex = sha256(JSON.stringify([run.flowName, run.id, path, undo ? 'undo' : 'do', refusals]));
+  const hex = run.settings.platform.sha256(
+    JSON.stringify([run.flowName, run.id, path, undo ? 'undo' : 'do', refusals]),
+  );
   const variant = '89ab'[Number.parseInt(hex[16]!, 16) & 3]!;
   const groups = [hex.slice(0, 8), hex.slice(8, 12), `8${hex.slice(13, 16)}`];
   return [...groups, variant + hex.slice(17, 20), hex.slice(20, 32)].join('-');
@@ -58,7 +59,7 @@ export class Call implements StepCall {
     this.path = leaf.path;
     this.attempt = leaf.attempt;
     this.undoes = leaf.undoes;
-    this.attributes = run.attributes === EMPTY ? EMPTY : lend(run.attributes, run.values);
+    this.attributes = run.attributes === EMPTY ? EMPTY : defensiveCopy(run.attributes, run.values);
   }
 
   // Both are costly to make, and often unused.

@@ -1,4 +1,4 @@
-import type { Mapping } from '../definition/definition.js';
+import type { Mapping } from '../language/definition.js';
 import { NOT_OWNED, traitsOf } from '../values/ownership.js';
 
 /** Compiles each mapping once. One that could still change is compiled on every use. */

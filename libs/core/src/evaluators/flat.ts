@@ -1,5 +1,5 @@
 import type { ContextView, Reference, StepEvaluator } from '../contracts.js';
-import type { Mapping } from '../definition/definition.js';
+import type { Mapping } from '../language/definition.js';
 import { setKey, type DataRecord } from '../values/data.js';
 import { NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
 import { recordClass } from '../values/record-class.js';

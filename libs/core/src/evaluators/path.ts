@@ -1,11 +1,11 @@
 import type { ContextView, Reference, StepEvaluator } from '../contracts.js';
-import type { Mapping } from '../definition/definition.js';
+import type { Mapping } from '../language/definition.js';
 import { StepExecutionException } from '../errors.js';
-import { describeMarker, findMarker } from '../values/capture.js';
+import { describeMarker, findMarker } from '../values/frozen-copy.js';
 import { isRecord, setKey, type DataRecord } from '../values/data.js';
 import { Marker, NOT_OWNED, REFERENCE, seal, traitsOf } from '../values/ownership.js';
 import { recordClass } from '../values/record-class.js';
-import { Display, TOO_LARGE } from '../values/show.js';
+import { Serializer, TOO_LARGE } from '../values/serialize.js';
 import { compileOnce } from './compiled.js';
 import { LayeredView } from './layered-view.js';
 import { parseTemplate, type Placeholder } from './path-syntax.js';
@@ -30,7 +30,7 @@ function compilePlaceholder({ name, path, inContext }: Placeholder): Resolver {
   };
 }
 
-const MOST_CHARACTERS = 32_000_000;
+const MAX_CHARACTERS = 32_000_000;
 
 function notText(name: string, reason: string): StepExecutionException {
   const advice = 'Pass it whole, as a placeholder with nothing around it';
@@ -45,9 +45,9 @@ function toText(value: unknown, { name }: Placeholder): string {
   if (found) throw new StepExecutionException(`${describeMarker(name, found)}, not text`);
   // What the trace would show as a stand-in must not reach a step as if it were the value.
   if (owned && traitsOf(value) & REFERENCE) throw notText(name, 'holds a byReference() object');
-  const display = new Display();
-  const shown = display.show(value, undefined);
-  if (shown === TOO_LARGE || display.size > MOST_CHARACTERS) throw notText(name, 'is too large');
+  const serializer = new Serializer();
+  const shown = serializer.serialize(value, undefined);
+  if (shown === TOO_LARGE || serializer.size > MAX_CHARACTERS) throw notText(name, 'is too large');
   return typeof shown === 'object' ? JSON.stringify(shown) : String(shown as string);
 }
 

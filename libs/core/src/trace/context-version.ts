@@ -1,7 +1,7 @@
 import { setKey, type DataRecord } from '../values/data.js';
 import { seal } from '../values/ownership.js';
 
-const LEAST_CHECKPOINT_GAP = 64;
+const MIN_CHECKPOINT_GAP = 64;
 
 /** A context as it stood at one moment: the last change, and the version before it. */
 export class ContextVersion {
@@ -30,7 +30,7 @@ export class ContextVersion {
       }
       // Checkpoints keep the next request short, whichever version it is for. Each is paid for by
       // as many changes as it has keys, so they never cost more memory than the changes do.
-      if (++gap >= Math.max(size, LEAST_CHECKPOINT_GAP)) {
+      if (++gap >= Math.max(size, MIN_CHECKPOINT_GAP)) {
         version.cached = seal({ ...values });
         gap = 0;
       }

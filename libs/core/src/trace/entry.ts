@@ -1,6 +1,12 @@
 import type { FlowError } from '../errors.js';
 import type { DataRecord } from '../values/data.js';
-import { SHOW, Showable, TOO_LARGE, type Display, type Mask } from '../values/show.js';
+import {
+  SERIALIZE,
+  Serializable,
+  TOO_LARGE,
+  type Serializer,
+  type Mask,
+} from '../values/serialize.js';
 import type { ContextVersion } from './context-version.js';
 
 /** What one attempt did. What it did not reach is `null`. */
@@ -20,9 +26,9 @@ export interface AttemptFacts {
 }
 
 // A context for each entry grows with the square of a run's length, so a long trace stops early.
-const MOST_CHARACTERS_WITH_CONTEXTS = 8_000_000;
+const MAX_CHARACTERS_WITH_CONTEXTS = 8_000_000;
 
-export class StepTraceEntry extends Showable implements AttemptFacts {
+export class StepTraceEntry extends Serializable implements AttemptFacts {
   declare readonly stepName: string;
   declare readonly path: string;
   declare readonly attempt: number;
@@ -71,16 +77,16 @@ export class StepTraceEntry extends Showable implements AttemptFacts {
   }
 
   /** @internal */
-  [SHOW](display: Display): unknown {
+  [SERIALIZE](serializer: Serializer): unknown {
     const mask = this.#mask;
-    const withContext = display.size < MOST_CHARACTERS_WITH_CONTEXTS;
+    const withContext = serializer.size < MAX_CHARACTERS_WITH_CONTEXTS;
     return {
       ...(this as AttemptFacts),
-      beforeContext: withContext ? display.show(this.beforeContext, mask) : TOO_LARGE,
-      evaluatedInput: display.show(this.evaluatedInput, mask),
-      rawOutput: display.show(this.rawOutput, mask),
-      mappedOutput: display.show(this.mappedOutput, mask),
-      error: display.show(this.error, mask),
+      beforeContext: withContext ? serializer.serialize(this.beforeContext, mask) : TOO_LARGE,
+      evaluatedInput: serializer.serialize(this.evaluatedInput, mask),
+      rawOutput: serializer.serialize(this.rawOutput, mask),
+      mappedOutput: serializer.serialize(this.mappedOutput, mask),
+      error: serializer.serialize(this.error, mask),
     };
   }
 }

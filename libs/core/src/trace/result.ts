@@ -1,6 +1,6 @@
 import type { FlowError } from '../errors.js';
 import type { DataRecord } from '../values/data.js';
-import { SHOW, Showable, type Display, type Mask } from '../values/show.js';
+import { SERIALIZE, Serializable, type Serializer, type Mask } from '../values/serialize.js';
 import type { StepTrace } from './trace.js';
 
 export type FlowStatus = 'completed' | 'failed' | 'cancelled';
@@ -23,7 +23,7 @@ export interface FlowResult<Output = DataRecord> {
   readonly compensationErrors: readonly CompensationError[];
 }
 
-export class RunResult extends Showable implements FlowResult {
+export class FrozenFlowResult extends Serializable implements FlowResult {
   declare readonly runId: string;
   declare readonly flowName: string;
   declare readonly status: FlowStatus;
@@ -49,20 +49,20 @@ export class RunResult extends Showable implements FlowResult {
     Object.freeze(this);
   }
 
-  [SHOW](display: Display): unknown {
+  [SERIALIZE](serializer: Serializer): unknown {
     const mask = this.#mask;
     return {
       runId: this.runId,
       flowName: this.flowName,
       status: this.status,
-      input: display.show(this.#input, mask),
-      context: display.show(this.context, mask),
-      output: display.show(this.output, mask),
+      input: serializer.serialize(this.#input, mask),
+      context: serializer.serialize(this.context, mask),
+      output: serializer.serialize(this.output, mask),
       compensationErrors: this.compensationErrors.map((failure) => ({
         ...failure,
-        error: display.show(failure.error, mask),
+        error: serializer.serialize(failure.error, mask),
       })),
-      trace: this.trace[SHOW](display),
+      trace: this.trace[SERIALIZE](serializer),
     };
   }
 }

@@ -1,10 +1,10 @@
-import { SHOW, Showable, type Display } from '../values/show.js';
+import { SERIALIZE, Serializable, type Serializer } from '../values/serialize.js';
 import type { StepTraceEntry } from './entry.js';
 
 const isAttempt = (entry: StepTraceEntry): boolean => !entry.skipped && !entry.compensation;
 
 /** Everything that a run did. Its four methods leave out skipped steps and compensations. */
-export class StepTrace extends Showable {
+export class StepTrace extends Serializable {
   /** In written order: branches and items do not appear in the order in which they finished. */
   readonly entries: readonly StepTraceEntry[];
 
@@ -33,7 +33,7 @@ export class StepTrace extends Showable {
   }
 
   /** @internal */
-  [SHOW](display: Display): unknown {
-    return { entries: this.entries.map((entry) => entry[SHOW](display)) };
+  [SERIALIZE](serializer: Serializer): unknown {
+    return { entries: this.entries.map((entry) => entry[SERIALIZE](serializer)) };
   }
 }

@@ -35,13 +35,13 @@ export function classNameOf(value: object): string {
   return typeof name === 'string' && name !== '' ? name : 'Object';
 }
 
-const LONGEST_QUOTE = 60;
+const MAX_QUOTE = 60;
 
 /** A short phrase for "what was found" in an error message. */
 export function describeValue(value: unknown): string {
   if (typeof value === 'string') {
-    const cut = value.length > LONGEST_QUOTE;
-    return `the text ${JSON.stringify(value.slice(0, LONGEST_QUOTE))}${cut ? '…' : ''}`;
+    const cut = value.length > MAX_QUOTE;
+    return `the text ${JSON.stringify(value.slice(0, MAX_QUOTE))}${cut ? '…' : ''}`;
   }
   if (typeof value === 'number' || typeof value === 'bigint') return `the number ${value}`;
   if (typeof value === 'function' || typeof value === 'symbol') return `a ${typeof value}`;
@@ -52,6 +52,6 @@ export function describeValue(value: unknown): string {
   if (!isRecord(value)) return `an instance of ${classNameOf(value)}`;
   const keys = Object.keys(value);
   if (keys.length === 0) return 'an empty map';
-  const some = keys.slice(0, 5).map((key) => JSON.stringify(key.slice(0, LONGEST_QUOTE)));
+  const some = keys.slice(0, 5).map((key) => JSON.stringify(key.slice(0, MAX_QUOTE)));
   return `a map with ${some.join(', ')}${keys.length > some.length ? ' and more' : ''}`;
 }

@@ -3,7 +3,7 @@ import { seal } from './ownership.js';
 
 /** V8 trims a constructor's objects to the size that they need after seven have been made. */
 const OBJECTS_BEFORE_TRIMMING = 8;
-const MOST_CLASSES_KEPT = 1000;
+const MAX_CLASSES_KEPT = 1000;
 
 type RecordClass = new () => DataRecord;
 
@@ -19,7 +19,7 @@ export function recordClass(keys: readonly string[]): RecordClass {
   const name = JSON.stringify(keys);
   let known = classes.get(name);
   if (known) return known;
-  if (classes.size >= MOST_CLASSES_KEPT) classes.clear();
+  if (classes.size >= MAX_CLASSES_KEPT) classes.clear();
   classes.set(name, (known = createClass(keys)));
   return known;
 }

@@ -3,15 +3,15 @@ import { runInNewContext } from 'node:vm';
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { SystemException } from '../errors.js';
-import { resolveLimits } from '../limits.js';
-import { capture, describeMarker, findMarker } from './capture.js';
+import { resolveLimits } from '../../../platform/src/internal.js';
+import { frozenCopy, describeMarker, findMarker } from './frozen-copy.js';
 import { readInstant } from './instant.js';
-import { lend } from './lend.js';
+import { defensiveCopy } from './defensive-copy.js';
 import { byReference, TOO_DEEP } from './ownership.js';
-import { show, TOO_LARGE } from './show.js';
+import { serialize, TOO_LARGE } from './serialize.js';
 
 const policy = { limits: resolveLimits(), valueTypes: [] };
-const take = (value, extra = {}) => capture(value, { ...policy, ...extra });
+const take = (value, extra = {}) => frozenCopy(value, { ...policy, ...extra });
 const fault = (value, extra = {}) => describeMarker('v', findMarker(take(value, extra)));
 const nest = (levels, leaf, wrap = (inner) => [inner]) =>
   Array.from({ length: levels }).reduce(wrap, leaf);
@@ -46,7 +46,7 @@ describe('capture', () => {
       const owned = take({ value });
       expect(owned).toEqual({ value });
       expect(take(owned)).toBe(owned);
-      expect(lend(owned, policy)).toEqual({ value });
+      expect(defensiveCopy(owned, policy)).toEqual({ value });
     };
     fc.assert(fc.property(anything, holds), { seed: 1, numRuns: 200 });
   });
@@ -178,7 +178,7 @@ describe('parts that are shared at every level', () => {
     const owned = take(nest(100, Buffer.from('a'), twice));
     expect(findMarker(owned)).toBeUndefined();
     const leafOf = (value) => nest(100, value, (outer) => outer[1]);
-    leafOf(lend(owned, policy)).fill(0);
+    leafOf(defensiveCopy(owned, policy)).fill(0);
     expect(String(leafOf(owned))).toBe('a');
   });
 
@@ -205,7 +205,7 @@ describe('parts that are shared at every level', () => {
   });
 
   it('are shown up to a budget, indented too', () => {
-    expect(JSON.stringify(show(nest(150, 1, twice)), null, 1).includes(TOO_LARGE)).toBe(true);
+    expect(JSON.stringify(serialize(nest(150, 1, twice)), null, 1).includes(TOO_LARGE)).toBe(true);
   });
 });
 
@@ -213,8 +213,8 @@ describe('lend', () => {
   it('copies only what cannot be frozen, wherever it lies', () => {
     const typed = { ...policy, valueTypes: [valueType(Money)] };
     const given = { plain: {}, map: new Map([['k', new Set([Buffer.from('a')])]]) };
-    const owned = capture({ ...given, price: new Money(1) }, typed);
-    const lent = lend(owned, typed);
+    const owned = frozenCopy({ ...given, price: new Money(1) }, typed);
+    const lent = defensiveCopy(owned, typed);
     [...lent.map.get('k')][0].fill(0);
     lent.price.cents = 2;
     expect(owned).toEqual({ ...given, price: new Money(1) });
@@ -247,12 +247,12 @@ describe('show', () => {
   });
 
   it('cuts what is endless', () => {
-    expect(JSON.stringify(show(nest(100_000, 1)))).toContain(TOO_LARGE);
-    expect(show(Object.assign([], { 4_000_000_000: 1 })).at(-1)).toBe(TOO_LARGE);
+    expect(JSON.stringify(serialize(nest(100_000, 1)))).toContain(TOO_LARGE);
+    expect(serialize(Object.assign([], { 4_000_000_000: 1 })).at(-1)).toBe(TOO_LARGE);
   });
 
   it('gives JSON for anything', () => {
-    const holds = (value) => typeof JSON.stringify(show([value])) === 'string';
+    const holds = (value) => typeof JSON.stringify(serialize([value])) === 'string';
     fc.assert(fc.property(anything, holds), { seed: 2, numRuns: 200 });
   });
 });

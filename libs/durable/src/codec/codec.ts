@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { admitRecord, invalidInput, type ValuePolicy } from '../../../core/src/extension.js';
-import type { Outcome } from '../../../core/src/extension.js';
+import { validateRecord, invalidInput, type ValuePolicy } from '../../../core/src/internal.js';
+import type { Outcome } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
 import { UnreadableRun } from '../errors.js';
@@ -29,15 +29,15 @@ export class Codec {
     private readonly maxValueBytes: number,
   ) {}
 
-  objectionTo(value: DataRecord): string | undefined {
+  validate(value: DataRecord): string | undefined {
     if (fitsIn(this.maxValueBytes, value, this.policy)) return undefined;
     return `is too large to store: the limit is ${this.maxValueBytes} bytes (option maxValueBytes)`;
   }
 
   /** Checks a record from outside, such as a run's input, and makes it the run's own. */
   admit(what: string, value: unknown): DataRecord {
-    const record = admitRecord(what, value, this.policy);
-    const objection = this.objectionTo(record);
+    const record = validateRecord(what, value, this.policy);
+    const objection = this.validate(record);
     if (objection === undefined) return record;
     throw invalidInput(`${what} ${objection}`, [{ path: '', message: objection }]);
   }

@@ -1,4 +1,4 @@
-import { capture, Marker, tagOf, type ValuePolicy } from '../../../core/src/extension.js';
+import { frozenCopy, Marker, tagOf, type ValuePolicy } from '../../../core/src/internal.js';
 import type { DataRecord, ErrorKind } from '../../../core/src/index.js';
 import { ERROR_CLASSES, FlowError, messageOf } from '../../../core/src/internal.js';
 import { fitsIn, fromWire, toWire } from './wire.js';
@@ -14,8 +14,8 @@ export interface WireError {
   readonly cause?: { readonly error: WireError } | { readonly value: unknown };
 }
 
-const LONGEST_TEXT = 65_536;
-const MOST_CAUSES = 20;
+const MAX_TEXT = 65_536;
+const MAX_CAUSES = 20;
 
 /** Never refuses: a failure has to be recorded whatever it carries. */
 export function errorToWire(
@@ -27,7 +27,7 @@ export function errorToWire(
   const { name, stack, code, details, cause } = error as DataRecord;
   const data = (value: unknown) => {
     if (value === undefined) return undefined;
-    const owned = capture(value, policy);
+    const owned = frozenCopy(value, policy);
     return toWire(
       fitsIn(mostBytes, owned, policy) ? owned : new Marker('too large to store'),
       policy,
@@ -41,12 +41,12 @@ export function errorToWire(
       : { value: data(cause) };
   return {
     name: typeof name === 'string' ? name : 'Error',
-    message: messageOf(error).slice(0, LONGEST_TEXT),
-    stack: typeof stack === 'string' ? stack.slice(0, LONGEST_TEXT) : undefined,
+    message: messageOf(error).slice(0, MAX_TEXT),
+    stack: typeof stack === 'string' ? stack.slice(0, MAX_TEXT) : undefined,
     kind: error instanceof FlowError ? error.kind : undefined,
     code: data(code),
     details: data(details),
-    cause: cause === undefined || depth >= MOST_CAUSES ? undefined : causeToWire(),
+    cause: cause === undefined || depth >= MAX_CAUSES ? undefined : causeToWire(),
   };
 }
 

@@ -1,5 +1,5 @@
-import { capture, isBytes, Marker, tagOf, valueTypeOf } from '../../../core/src/extension.js';
-import { viewBytes, type ValuePolicy } from '../../../core/src/extension.js';
+import { frozenCopy, isBytes, Marker, tagOf, valueTypeOf } from '../../../core/src/internal.js';
+import { viewBytes, type ValuePolicy } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
 import { isRecord, setKey } from '../../../core/src/internal.js';
 import { ability, UnreadableRun } from '../errors.js';
@@ -61,7 +61,7 @@ class Writer {
     if (value instanceof Marker) return tagged('marker', this.write(value.reason));
     const type = valueTypeOf(value, this.policy);
     if (type)
-      return tagged('type', this.write([type.name, capture(type.toData(value), this.policy)]));
+      return tagged('type', this.write([type.name, frozenCopy(type.toData(value), this.policy)]));
     if (isBytes(value)) {
       const text = Buffer.from(viewBytes(value)).toString('base64');
       return tagged('bytes', this.write([Buffer.isBuffer(value) ? 'Buffer' : tagOf(value), text]));
@@ -81,13 +81,13 @@ export function toWire(value: unknown, policy: ValuePolicy): unknown {
   return new Writer(policy, Infinity).write(value);
 }
 
-const MOST_BYTES_FOR_ONE_COUNTED = 40;
+const MAX_BYTES_FOR_ONE_COUNTED = 40;
 
 export function fitsIn(mostBytes: number, value: unknown, policy: ValuePolicy): boolean {
   const writer = new Writer(policy, mostBytes);
   try {
     const wire = writer.write(value);
-    if (writer.size * MOST_BYTES_FOR_ONE_COUNTED <= mostBytes) return true;
+    if (writer.size * MAX_BYTES_FOR_ONE_COUNTED <= mostBytes) return true;
     return Buffer.byteLength(JSON.stringify(wire)) <= mostBytes;
   } catch (error) {
     if (error instanceof TooLarge) return false;
@@ -99,7 +99,7 @@ export function fitsIn(mostBytes: number, value: unknown, policy: ValuePolicy): 
 export function fromWire(wire: unknown, policy: ValuePolicy): unknown {
   // What was stored has passed the limit of its day, and must open whole under a lower one.
   const limits = { ...policy.limits, maxValueDepth: Number.MAX_SAFE_INTEGER };
-  return capture(revive(wire, policy), { ...policy, limits });
+  return frozenCopy(revive(wire, policy), { ...policy, limits });
 }
 
 function revive(wire: unknown, policy: ValuePolicy): unknown {

@@ -1,10 +1,11 @@
-import { Run, runFlow, spawn, type Conclusion } from '../../../core/src/extension.js';
-import type { Plan, Settings } from '../../../core/src/extension.js';
+import { Run, runFlow, spawn, type RunResult } from '../../../core/src/internal.js';
+import type { Plan, Settings } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
-import { messageOf, nextTurn } from '../../../core/src/internal.js';
+import { messageOf } from '../../../core/src/internal.js';
+import { nextTurn } from '../../../platform/src/internal.js';
 import type { Codec } from '../codec/codec.js';
 import { UnreadableRun } from '../errors.js';
-import { isSlotRecord, type JournalRecord, type RetryRecord } from './records.js';
+import { isEffectRecord, type JournalRecord, type RetryRecord } from './records.js';
 import { StoredJournal } from './stored-journal.js';
 
 /** All that is stored about a run, decoded. */
@@ -24,7 +25,7 @@ const RECORDS_IN_A_TURN = 2000;
 export class Playback {
   readonly run: Run;
   readonly journal: StoredJournal;
-  conclusion: Conclusion | undefined;
+  conclusion: RunResult | undefined;
   private readonly setAside: ReadonlySet<number>;
   private fault: UnreadableRun | undefined;
 
@@ -63,7 +64,7 @@ export class Playback {
     for (const [index, record] of history.records.entries()) {
       if (index % RECORDS_IN_A_TURN === RECORDS_IN_A_TURN - 1) await nextTurn();
       if (!this.setAside.has(index + 1)) this.deliver(record);
-      else if (isSlotRecord(record) && record.outcome && record.kind !== 'note') {
+      else if (isEffectRecord(record) && record.outcome && record.kind !== 'note') {
         // The attempt stays in the trace, but no longer ends the run. Other records just vanish.
         this.deliver({ ...record, outcome: { ...record.outcome, decision: 'interrupted' } });
       }
@@ -76,7 +77,7 @@ export class Playback {
     if (record.kind === 'cancel') this.run.cancel();
     else if (record.kind === 'retry') {
       for (const { slot } of this.journal.open.values()) slot.renew?.(1);
-    } else if (isSlotRecord(record)) this.journal.deliver(record);
+    } else if (isEffectRecord(record)) this.journal.deliver(record);
     this.checkHealth();
   }
 

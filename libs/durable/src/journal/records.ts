@@ -1,8 +1,8 @@
-import type { Outcome, Slot } from '../../../core/src/extension.js';
+import type { Outcome, EffectId } from '../../../core/src/internal.js';
 import type { DataRecord, FlowError } from '../../../core/src/index.js';
 
 /** The end of a piece of work. An attempt or note has an outcome; a delay or deadline has none. */
-export interface SlotRecord extends Slot {
+export interface EffectRecord extends EffectId {
   readonly at: number;
   readonly outcome?: Outcome;
   /** The number of the signal that this wait took. */
@@ -30,15 +30,16 @@ export type ArchiveRecord =
     };
 
 export type JournalRecord =
-  | SlotRecord
+  | EffectRecord
   | RetryRecord
   | { readonly kind: 'cancel'; readonly at: number }
   | { readonly kind: 'retryCompensation'; readonly at: number }
   | ArchiveRecord;
 
-export const slotKey = ({ kind, attempt, path }: Slot): string => `${kind}:${attempt}:${path}`;
+export const effectKey = ({ kind, attempt, path }: EffectId): string =>
+  `${kind}:${attempt}:${path}`;
 
-export const isSlotRecord = (record: JournalRecord): record is SlotRecord => 'path' in record;
+export const isEffectRecord = (record: JournalRecord): record is EffectRecord => 'path' in record;
 
 export interface Signal {
   readonly seq: number;

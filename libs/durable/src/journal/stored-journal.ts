@@ -1,13 +1,13 @@
-import type { Awaited, Journal, Outcome, Slot, Task } from '../../../core/src/extension.js';
+import type { Awaited, Journal, Outcome, EffectId, Task } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
 import type { Codec } from '../codec/codec.js';
 import { UnreadableRun } from '../errors.js';
-import { slotKey, type SlotRecord } from './records.js';
+import { effectKey, type EffectRecord } from './records.js';
 import { Waits } from './waits.js';
 
 /** Work that the interpreter has asked for, and that has no record yet. */
 export interface OpenWork {
-  readonly slot: Slot;
+  readonly slot: EffectId;
   readonly task: Task<Outcome | null>;
   readonly resume: (outcome: Outcome | null) => void;
   /** It was open when the stored journal ran out, so an earlier process knew of it. */
@@ -15,7 +15,7 @@ export interface OpenWork {
 }
 
 export interface Alarm {
-  readonly slot: Slot;
+  readonly slot: EffectId;
   readonly at: number;
   readonly ring: () => boolean;
 }
@@ -39,7 +39,7 @@ export class StoredJournal implements Journal {
   readonly unstarted = new Set<OpenWork>();
   readonly alarms = new Map<string, Alarm>();
   /** Deadlines that came when their flow had ended, or was being aborted already. */
-  readonly idleDeadlines = new Set<SlotRecord>();
+  readonly idleDeadlines = new Set<EffectRecord>();
   readonly waits = new Waits();
 
   constructor(
@@ -51,32 +51,32 @@ export class StoredJournal implements Journal {
     return this.time;
   }
 
-  *record<Value extends Outcome | null>(slot: Slot, task: Task<Value>): Task<Value> {
+  *record<Value extends Outcome | null>(slot: EffectId, task: Task<Value>): Task<Value> {
     return (yield (resume) => {
       const work = { slot, task, resume, inherited: false };
-      this.open.set(slotKey(slot), work);
+      this.open.set(effectKey(slot), work);
       this.unstarted.add(work);
     }) as Value;
   }
 
-  wasCutOff(slot: Slot): boolean {
-    return this.cutOff && this.open.get(slotKey(slot))?.inherited === true;
+  wasCutOff(slot: EffectId): boolean {
+    return this.cutOff && this.open.get(effectKey(slot))?.inherited === true;
   }
 
-  canFinish(slot: Slot): boolean {
+  canFinish(slot: EffectId): boolean {
     return !this.deadly && this.wasCutOff(slot);
   }
 
-  objectionTo(value: DataRecord): string | undefined {
-    return this.codec.objectionTo(value);
+  validate(value: DataRecord): string | undefined {
+    return this.codec.validate(value);
   }
 
   wait(awaited: Awaited, wake: (payload?: DataRecord) => void): () => void {
     return this.waits.add(awaited, wake);
   }
 
-  alarm(slot: Slot, at: number, ring: () => boolean): () => void {
-    const key = slotKey(slot);
+  alarm(slot: EffectId, at: number, ring: () => boolean): () => void {
+    const key = effectKey(slot);
     this.alarms.set(key, { slot, at, ring });
     return () => this.alarms.delete(key);
   }
@@ -86,8 +86,8 @@ export class StoredJournal implements Journal {
     return undefined;
   }
 
-  deliver(record: SlotRecord): void {
-    const key = slotKey(record);
+  deliver(record: EffectRecord): void {
+    const key = effectKey(record);
     this.time = Math.max(this.time, record.at);
     if (record.kind === 'deadline') {
       // Its flow may have ended while the record was being written.

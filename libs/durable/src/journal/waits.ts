@@ -1,6 +1,6 @@
-import type { Awaited } from '../../../core/src/extension.js';
+import type { Awaited } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
-import { slotKey, type Signal } from './records.js';
+import { effectKey, type Signal } from './records.js';
 
 interface Waiter extends Awaited {
   readonly wake: (payload?: DataRecord) => void;
@@ -77,7 +77,7 @@ export class Waits {
       for (const waiter of this.channels.get(channel(name, wanted)) ?? []) {
         if (sentAt > waiter.until) continue;
         this.remove(waiter);
-        this.taken.set(slotKey(waiter.slot), seq);
+        this.taken.set(effectKey(waiter.slot), seq);
         waiter.wake(payload);
         return true;
       }

@@ -1,4 +1,4 @@
-import type { Slot } from '../../../core/src/extension.js';
+import type { EffectId } from '../../../core/src/internal.js';
 import type { ModuleCatalog } from '../../../runtime/src/internal.js';
 import { ability } from '../errors.js';
 import type { Services } from '../services.js';
@@ -20,7 +20,7 @@ export class Abilities {
     this.catalog = readCatalog();
   }
 
-  lackFor({ module, operation, path }: Slot): Lack | undefined {
+  lackFor({ module, operation, path }: EffectId): Lack | undefined {
     if (!module || !operation) return undefined;
     const has = () => !this.catalog || this.catalog.get(module)?.has(operation) === true;
     if (has()) return undefined;

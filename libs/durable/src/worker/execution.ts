@@ -1,6 +1,7 @@
-import { after, spawn, type Outcome, type Slot } from '../../../core/src/extension.js';
+import { spawn, type Outcome, type EffectId } from '../../../core/src/internal.js';
+import { startTimer } from '../../../platform/src/internal.js';
 import type { Playback } from '../journal/playback.js';
-import { slotKey } from '../journal/records.js';
+import { effectKey } from '../journal/records.js';
 import type { OpenWork } from '../journal/stored-journal.js';
 import type { Services } from '../services.js';
 import type { Abilities, Lack } from './abilities.js';
@@ -16,7 +17,7 @@ export interface Standstill {
 }
 
 /** A shorter wait is sat out on the worker, which is cheaper than suspending and resuming. */
-const LONGEST_HELD_WAIT_MILLIS = 1000;
+const MAX_HELD_WAIT_MILLIS = 1000;
 
 /**
  * Takes a run on from where its journal ends: starts the open work, has each outcome written, and
@@ -101,7 +102,7 @@ export class Execution {
     let wakeAt = journal.waits.next()?.until ?? Infinity;
     for (const { at } of journal.alarms.values()) wakeAt = Math.min(wakeAt, at);
     const busy = this.writing || this.refreshing || this.underWay > journal.waits.size;
-    const long = wakeAt - now > LONGEST_HELD_WAIT_MILLIS;
+    const long = wakeAt - now > MAX_HELD_WAIT_MILLIS;
     if (!busy && (held.stopping || long)) return { wakeAt, lack };
 
     if (wakeAt !== this.timer?.at) {
@@ -111,7 +112,9 @@ export class Execution {
         this.stir();
       };
       const ahead = wakeAt > now && wakeAt !== Infinity;
-      this.timer = ahead ? { at: wakeAt, cancel: after(clock, wakeAt - now, ring) } : undefined;
+      this.timer = ahead
+        ? { at: wakeAt, cancel: startTimer(clock, wakeAt - now, ring) }
+        : undefined;
     }
     return undefined;
   }
@@ -154,11 +157,11 @@ export class Execution {
     journal.quiet = false;
   }
 
-  private addRecord(slot: Slot, outcome: Outcome | null): void {
+  private addRecord(slot: EffectId, outcome: Outcome | null): void {
     const { kind, path, attempt } = slot;
     const at = this.services.interpreter.settings.clock.now();
     const signal =
-      kind === 'wait' ? this.playback.journal.waits.taken.get(slotKey(slot)) : undefined;
+      kind === 'wait' ? this.playback.journal.waits.taken.get(effectKey(slot)) : undefined;
     this.recorder.add({ kind, path, attempt, at, outcome: outcome ?? undefined, signal });
   }
 

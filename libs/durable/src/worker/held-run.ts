@@ -1,4 +1,4 @@
-import { systemClock } from '../../../core/src/internal.js';
+import { systemClock } from '../../../platform/src/internal.js';
 import type { Lease, Pulse, Release, RunStatus, StoredRun } from '../contracts/run-store.js';
 import type { Services } from '../services.js';
 import type { Summary } from '../summary.js';
@@ -13,7 +13,7 @@ export interface Parting
 }
 
 const FIRST_RETRY_MILLIS = 50;
-const LONGEST_RETRY_MILLIS = 2000;
+const MAX_RETRY_MILLIS = 2000;
 
 /** A run that this worker has claimed: its lease, and what the store last said about it. */
 export class HeldRun {
@@ -81,7 +81,7 @@ export class HeldRun {
 
   /** Tries until the store answers: giving up would lose an outcome, and repeat its call. */
   async persist<Value>(ask: () => Promise<Value>): Promise<Value> {
-    for (let delay = FIRST_RETRY_MILLIS; ; delay = Math.min(delay * 2, LONGEST_RETRY_MILLIS)) {
+    for (let delay = FIRST_RETRY_MILLIS; ; delay = Math.min(delay * 2, MAX_RETRY_MILLIS)) {
       try {
         return await ask();
       } catch (error) {

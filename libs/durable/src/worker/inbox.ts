@@ -1,6 +1,6 @@
 import type { DataRecord } from '../../../core/src/index.js';
 import type { Playback } from '../journal/playback.js';
-import { isSlotRecord } from '../journal/records.js';
+import { isEffectRecord } from '../journal/records.js';
 import type { Services } from '../services.js';
 import type { HeldRun } from './held-run.js';
 
@@ -19,8 +19,8 @@ export class Inbox {
     private readonly playback: Playback,
   ) {
     const { records, plan } = playback.history;
-    this.used = new Set(records.filter(isSlotRecord).map(({ signal }) => signal));
-    this.behind = plan.signalStep !== undefined && held.nudges > 0;
+    this.used = new Set(records.filter(isEffectRecord).map(({ signal }) => signal));
+    this.behind = plan.durableStep !== undefined && held.nudges > 0;
   }
 
   get hasNews(): boolean {
@@ -35,7 +35,7 @@ export class Inbox {
     const askedAt = interpreter.settings.clock.now();
     await held.renew();
     const { nudges } = held;
-    if (this.hasNews && this.playback.history.plan.signalStep !== undefined) {
+    if (this.hasNews && this.playback.history.plan.durableStep !== undefined) {
       const stored = await held.persist(() => store.signals(id, this.lastSeq));
       this.lastSeq = stored.at(-1)?.seq ?? this.lastSeq;
       const fresh = stored.filter(({ seq }) => !this.used.has(seq));

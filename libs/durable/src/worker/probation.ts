@@ -1,5 +1,5 @@
-import { after } from '../../../core/src/extension.js';
-import { systemClock } from '../../../core/src/internal.js';
+import { startTimer } from '../../../platform/src/internal.js';
+import { systemClock } from '../../../platform/src/internal.js';
 import type { StoredRun } from '../contracts/run-store.js';
 import type { Services } from '../services.js';
 import type { HeldRun } from './held-run.js';
@@ -50,7 +50,7 @@ export class Probation {
     }
     // A call that is merely slow must not keep the seat. One that kills slowly gets longer each time.
     const turnMillis = this.leaseMillis * 2 ** (crashes - CRASHES_TO_SUSPECT);
-    cancelTimer = after(systemClock, turnMillis, () => {
+    cancelTimer = startTimer(systemClock, turnMillis, () => {
       void store.setStrikes(held.lease, strikes).catch(settings.onError).then(leave);
     });
     return leave;

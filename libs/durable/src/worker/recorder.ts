@@ -2,7 +2,7 @@ import type { JournalRecord } from '../journal/records.js';
 import type { Services } from '../services.js';
 import type { HeldRun } from './held-run.js';
 
-const MOST_RECORDS_IN_A_WRITE = 500;
+const MAX_RECORDS_IN_A_WRITE = 500;
 
 /** Writes one run's new records, in order. */
 export class Recorder {
@@ -40,7 +40,7 @@ export class Recorder {
     if (this.owesCancel && pending[0]?.kind !== 'cancel') {
       pending.unshift({ kind: 'cancel', at: interpreter.settings.clock.now() });
     }
-    const batch = pending.slice(0, MOST_RECORDS_IN_A_WRITE);
+    const batch = pending.slice(0, MAX_RECORDS_IN_A_WRITE);
     const first = this.length + 1;
     const bodies = batch.map((record, index) =>
       codec.encodeRecord(lease.id, first + index, record),

@@ -1,4 +1,4 @@
-import { announceEnd, type Conclusion } from '../../../core/src/extension.js';
+import { announceEnd, type RunResult } from '../../../core/src/internal.js';
 import { SystemException, type FlowEvent } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
 import { hasEnded, type RunStatus } from '../contracts/run-store.js';
@@ -14,7 +14,7 @@ import { RunLeft, type HeldRun, type Parting } from './held-run.js';
 export interface Departure {
   readonly status?: RunStatus;
   readonly dueAt?: number | null;
-  readonly conclusion?: Conclusion;
+  readonly conclusion?: RunResult;
 }
 
 const HOOK_RETRY_MILLIS = 5000;

@@ -1,4 +1,4 @@
-import { after } from '../../../core/src/extension.js';
+import { startTimer } from '../../../platform/src/internal.js';
 import type { Services } from '../services.js';
 import type { Abilities } from './abilities.js';
 import { Repeater } from './repeater.js';
@@ -35,7 +35,7 @@ export class Sweeper {
     if (this.stopped || (this.timer && this.timer.at <= at)) return;
     const { clock } = this.services.interpreter.settings;
     this.timer?.cancel();
-    const cancel = after(clock, at - clock.now(), () => {
+    const cancel = startTimer(clock, at - clock.now(), () => {
       this.timer = undefined;
       this.sweeps.runNow();
     });

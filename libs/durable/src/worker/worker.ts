@@ -1,6 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
-import { after } from '../../../core/src/extension.js';
-import { systemClock } from '../../../core/src/internal.js';
+import { startTimer } from '../../../platform/src/internal.js';
+import { systemClock } from '../../../platform/src/internal.js';
 import { hasEnded, type NewRun, type StoredRun } from '../contracts/run-store.js';
 import type { RunHistory } from '../journal/playback.js';
 import type { WorkerOptions } from '../options.js';
@@ -93,7 +93,7 @@ export class Worker {
     this.slots.close();
     this.probation.close();
     for (const { run } of this.held.values()) run.stop();
-    const cancelTimer = after(systemClock, graceMillis, () => {
+    const cancelTimer = startTimer(systemClock, graceMillis, () => {
       for (const { run } of this.held.values()) run.leave('shutdown');
     });
     await Promise.all([this.services.dispatcher.pause(), this.sweeper.stop()]);

@@ -1,5 +1,5 @@
 import type { DataRecord, FlowEvent } from '../../../core/src/index.js';
-import { isRecord, show } from '../../../core/src/internal.js';
+import { isRecord, serialize } from '../../../core/src/internal.js';
 import { VERBOSITY, type LogLevel } from './levels.js';
 
 type Fields = Record<string, unknown>;
@@ -43,7 +43,7 @@ export function fieldsOf(event: FlowEvent, level: LogLevel): Fields {
   const withPayload = level === 'trace' && PAYLOADS.some((key) => key in event);
   if (!withError && !withPayload) return fields;
 
-  const shown = recordOf(show(event));
+  const shown = recordOf(serialize(event));
   if (withPayload) copy(PAYLOADS, shown, fields);
   if (withError) {
     const { kind, code, message, details } = recordOf(shown.error ?? recordOf(shown.entry).error);

@@ -1,5 +1,5 @@
 import type { FlowEngineEventListener, FlowEvent } from '../../../core/src/index.js';
-import { refuseUnknownOptions, requireMethods } from '../../../core/src/internal.js';
+import { refuseUnknownOptions, requireMethods } from '../../../platform/src/internal.js';
 import { escapeUnprintable, KeyValueLogFormatter, type LogFormatter } from './formatters.js';
 import { levelOf, readLevel, VERBOSITY, type LogLevel } from './levels.js';
 

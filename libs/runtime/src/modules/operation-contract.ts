@@ -23,14 +23,14 @@ export function checkContract(where: string, contract: OperationContract): void 
   }
 }
 
-const MOST_ISSUES_IN_MESSAGE = 10;
+const MAX_ISSUES_IN_MESSAGE = 10;
 
 function describeIssues(issues: readonly StandardSchemaV1.Issue[]) {
   const problems = issues.map(({ path = [], message }) => ({
     path: path.map((part) => String(typeof part === 'object' ? part.key : part)).join('.'),
     message,
   }));
-  const listed = problems.slice(0, MOST_ISSUES_IN_MESSAGE);
+  const listed = problems.slice(0, MAX_ISSUES_IN_MESSAGE);
   const text = listed.map(({ path, message }) => (path ? `${path}: ${message}` : message));
   return { text: text.join('; '), details: { problems } };
 }

@@ -1,11 +1,11 @@
 import { StepExecutionException } from '../../../core/src/index.js';
 import type { DataRecord, StepCall, StepInvoker } from '../../../core/src/index.js';
+import { describeValue } from '../../../core/src/internal.js';
 import {
-  describeValue,
   refuseUnknownOptions,
   requireMethods,
   suggestName,
-} from '../../../core/src/internal.js';
+} from '../../../platform/src/internal.js';
 import { isThenable } from '../thenable.js';
 import type { ModuleResolver } from './module-resolver.js';
 import { isObservable, lastValue } from './observable.js';

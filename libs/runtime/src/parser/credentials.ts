@@ -1,4 +1,4 @@
-import { MASKED } from '../../../core/src/extension.js';
+import { MASKED } from '../../../core/src/internal.js';
 
 export const CREDENTIAL = new RegExp(
   [

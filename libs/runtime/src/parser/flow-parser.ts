@@ -1,11 +1,7 @@
 import { FlowDefinitionException } from '../../../core/src/index.js';
 import type { FlowDefinition, Limits } from '../../../core/src/index.js';
-import {
-  messageOf,
-  readFlow,
-  refuseUnknownOptions,
-  resolveLimits,
-} from '../../../core/src/internal.js';
+import { messageOf } from '../../../core/src/internal.js';
+import { readFlow, refuseUnknownOptions, resolveLimits } from '../../../platform/src/internal.js';
 import { readText } from './decode.js';
 import { attachDraft } from './draft.js';
 import { rememberSource } from './source-map.js';

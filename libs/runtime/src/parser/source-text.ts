@@ -1,4 +1,4 @@
-import { MASKED } from '../../../core/src/extension.js';
+import { MASKED } from '../../../core/src/internal.js';
 import { FlowDefinitionException, type Diagnostic } from '../../../core/src/index.js';
 import { credentialStart, maskCredentials } from './credentials.js';
 
@@ -10,9 +10,9 @@ export interface Finding {
   readonly offset?: number;
 }
 
-const MOST_PROBLEMS = 100;
+const MAX_PROBLEMS = 100;
 /** Minified JSON is one line, which must not be repeated whole for every problem. */
-const LONGEST_LINE_SHOWN = 200;
+const MAX_LINE_SHOWN = 200;
 const QUOTED_VALUE = /(?<=the text )".*|(?<=The integer |it reads as )[-+\d.e]+/g;
 
 /** A flow's text, with `\n` for every line end. */
@@ -43,9 +43,9 @@ export class SourceText {
   }
 
   refusal(findings: readonly Finding[]): FlowDefinitionException {
-    const listed = findings.slice(0, MOST_PROBLEMS);
-    const next = findings[MOST_PROBLEMS];
-    const message = `${findings.length - MOST_PROBLEMS} more problems, from here on, are not listed`;
+    const listed = findings.slice(0, MAX_PROBLEMS);
+    const next = findings[MAX_PROBLEMS];
+    const message = `${findings.length - MAX_PROBLEMS} more problems, from here on, are not listed`;
     if (next) listed.push({ code: 'limit', message, offset: next.offset });
     return new FlowDefinitionException(listed.map((finding) => this.diagnose(finding)));
   }
@@ -63,14 +63,14 @@ export class SourceText {
       else high = middle - 1;
     }
     const start = starts[low]!;
-    const end = Math.min((starts[low + 1] ?? Infinity) - 1, start + LONGEST_LINE_SHOWN);
+    const end = Math.min((starts[low + 1] ?? Infinity) - 1, start + MAX_LINE_SHOWN);
     return { line: low + 1, start, text: this.text.slice(start, end) };
   }
 
   #position(offset: number): { line: number; column: number; sourceLine: string } {
     const { line, start, text } = this.lineAt(offset);
     // A credential may start in the part that is shown and end after it.
-    const [longer = ''] = this.text.slice(start, start + 3 * LONGEST_LINE_SHOWN).split('\n', 1);
+    const [longer = ''] = this.text.slice(start, start + 3 * MAX_LINE_SHOWN).split('\n', 1);
     const cut = credentialStart(longer);
     const shown = cut >= 0 && cut < text.length ? text.slice(0, cut) + MASKED : text;
     // One space for each control character keeps the caret in place and the terminal safe.

@@ -16,7 +16,7 @@ const OPTIONS = {
 } as const;
 
 /** After a syntax error the rest is guesswork, so a long list helps nobody. */
-const MOST_SYNTAX_ERRORS = 20;
+const MAX_SYNTAX_ERRORS = 20;
 
 function tokenise(source: SourceText, limits: Limits): CST.Token[] {
   // Each level of blocks costs up to four levels of YAML.
@@ -80,7 +80,7 @@ function checkSyntax({ errors, warnings }: Document.Parsed, source: SourceText):
   const byLine = new Map<number, Finding>();
   for (const finding of tabs.length > 0 ? tabs : findings) {
     const { line } = source.lineAt(finding.offset!);
-    if (!byLine.has(line) && byLine.size < MOST_SYNTAX_ERRORS) byLine.set(line, finding);
+    if (!byLine.has(line) && byLine.size < MAX_SYNTAX_ERRORS) byLine.set(line, finding);
   }
   throw source.refusal([...byLine.values()]);
 }

@@ -1,13 +1,8 @@
 import { isAlias, isMap, isSeq } from 'yaml';
 import type { Alias, ParsedNode, Scalar, YAMLMap } from 'yaml';
 import type { DataRecord, Limits } from '../../../core/src/index.js';
-import {
-  describeValue,
-  isRecord,
-  limitMessage,
-  setKey,
-  suggestName,
-} from '../../../core/src/internal.js';
+import { describeValue, isRecord, limitMessage, setKey } from '../../../core/src/internal.js';
+import { suggestName } from '../../../platform/src/internal.js';
 import { locator, type Locate, type Place, type Places } from './places.js';
 import type { Finding, SourceText } from './source-text.js';
 

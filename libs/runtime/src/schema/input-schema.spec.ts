@@ -1,5 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
-import { BusinessException, FlowDefinitionException, FlowEngine } from '../../../core/src/index.js';
+import { BusinessException, FlowDefinitionException } from '../../../core/src/index.js';
+import { FlowEngine } from '../../../platform/src/index.js';
 import { FlowExecutor } from '../flow-executor.js';
 
 const step = { name: 'one', module: 'm', operation: 'op' };

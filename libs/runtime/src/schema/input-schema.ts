@@ -1,10 +1,11 @@
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import formats from 'ajv-formats';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { invalidInput, type InputProblem } from '../../../core/src/extension.js';
+import { invalidInput, type InputProblem } from '../../../core/src/internal.js';
 import { FlowDefinitionException } from '../../../core/src/index.js';
 import type { DataRecord, FlowDefinition } from '../../../core/src/index.js';
-import { describeValue, messageOf, suggestName } from '../../../core/src/internal.js';
+import { describeValue, messageOf } from '../../../core/src/internal.js';
+import { suggestName } from '../../../platform/src/internal.js';
 import type { InputCheck } from '../../../core/src/internal.js';
 import { diagnose } from '../parser/source-map.js';
 import { declaredKeys } from './declared-keys.js';
@@ -19,7 +20,7 @@ const OPTIONS: Options = {
   strictTypes: false,
   strictTuples: false,
 };
-const MOST_PROBLEMS_IN_MESSAGE = 20;
+const MAX_PROBLEMS_IN_MESSAGE = 20;
 
 let current: Ajv | undefined;
 let draft7: Ajv | undefined;
@@ -72,7 +73,7 @@ function createFinder(schema: DataRecord): (input: DataRecord) => InputProblem[]
     if (planted.length === 0) return found;
     const refused = new Set(planted);
     const refusals = planted.map((path, index) => {
-      const hint = index < MOST_PROBLEMS_IN_MESSAGE ? ` (${suggestName(path, names)})` : '';
+      const hint = index < MAX_PROBLEMS_IN_MESSAGE ? ` (${suggestName(path, names)})` : '';
       return { path, message: `is not a declared key${hint}` };
     });
     return [...found.filter(({ path }) => !refused.has(path)), ...refusals];
@@ -104,7 +105,7 @@ export function compileInputSchema(definition: FlowDefinition): InputCheck {
     const problems = findProblems(input);
     if (problems.length === 0) return;
     const listed = problems
-      .slice(0, MOST_PROBLEMS_IN_MESSAGE)
+      .slice(0, MAX_PROBLEMS_IN_MESSAGE)
       .map(({ path, message }) => `${path ? JSON.stringify(path) : 'the input'} ${message}`);
     const more = problems.length - listed.length;
     if (more > 0) listed.push(`and ${more} more in details.problems`);

@@ -1,19 +1,19 @@
 import { inspect } from 'node:util';
-import { INSPECT, isBytes, isReference, partsOf, SHOW } from '../../../core/src/extension.js';
-import { tagOf, type Display } from '../../../core/src/extension.js';
+import { INSPECT, isBytes, isReference, partsOf, SERIALIZE } from '../../../core/src/internal.js';
+import { tagOf, type Serializer } from '../../../core/src/internal.js';
 import type { DataRecord, FlowError } from '../../../core/src/index.js';
-import { messageOf, show, type EvaluatedFlow, type Mask } from '../../../core/src/internal.js';
+import { messageOf, serialize, type CompiledFlow, type Mask } from '../../../core/src/internal.js';
 import { Scrubber } from './scrubber.js';
 import { findSecretKeys, type SecretKeys } from './secret-keys.js';
 
 /** Every outlet shows a run through `show`, which asks the run's mask: there is no other masking. */
-export function compileMask(flows: readonly EvaluatedFlow[]): () => Mask {
+export function compileMask(flows: readonly CompiledFlow[]): () => Mask {
   const keys = findSecretKeys(flows);
   return () => new RunMask(keys);
 }
 
-const MOST_LEVELS = 500;
-const MOST_CAUSES = 20;
+const MAX_LEVELS = 500;
+const MAX_CAUSES = 20;
 const SAFE_TO_LIST = new Set<string | symbol>(['kind', 'code']);
 
 class RunMask implements Mask {
@@ -33,32 +33,32 @@ class RunMask implements Mask {
     return this.scrubber.scrub(text);
   }
 
-  notice(value: unknown, secret = false, depth = 0): void {
+  collectSecrets(value: unknown, secret = false, depth = 0): void {
     if (typeof value !== 'object' || value === null) {
       const isText = ['string', 'number', 'bigint'].includes(typeof value);
       if (secret && isText) this.scrubber.add(String(value));
       return;
     }
     const seen = secret ? this.seenAsSecret : this.seen;
-    if (seen.has(value) || isBytes(value) || isReference(value) || depth > MOST_LEVELS) return;
+    if (seen.has(value) || isBytes(value) || isReference(value) || depth > MAX_LEVELS) return;
     seen.add(value);
     for (const [key, part] of partsOf(value)) {
-      this.notice(part, secret || this.keys.sources.has(key as string), depth + 1);
+      this.collectSecrets(part, secret || this.keys.sources.has(key as string), depth + 1);
     }
   }
 
-  conceal<Failure extends FlowError>(error: Failure): Failure {
+  redact<Failure extends FlowError>(error: Failure): Failure {
     return this.standIn(error, 0) as Failure;
   }
 
   /** The user's own error is left as it is. Code can still read the real `details` of the copy. */
   private standIn(original: unknown, depth: number): unknown {
     if (typeof original !== 'object' || original === null || tagOf(original) !== 'Error') {
-      return show(original, this);
+      return serialize(original, this);
     }
     if (this.standIns.has(original)) return original;
     const { stack, details, cause } = original as DataRecord;
-    this.notice(show(details));
+    this.collectSecrets(serialize(details));
 
     const copy = Object.setPrototypeOf(new Error(), Object.getPrototypeOf(original)) as Error;
     const define = (key: string | symbol, value: unknown) => {
@@ -71,12 +71,12 @@ class RunMask implements Mask {
     define('message', this.scrub(messageOf(original)));
     define('stack', this.scrub(String(stack)));
     if (cause !== undefined) {
-      define('cause', depth < MOST_CAUSES ? this.standIn(cause, depth + 1) : undefined);
+      define('cause', depth < MAX_CAUSES ? this.standIn(cause, depth + 1) : undefined);
     }
-    define(SHOW, (display: Display) => display.showError(copy, this));
-    define('toJSON', () => show(copy));
+    define(SERIALIZE, (serializer: Serializer) => serializer.serializeError(copy, this));
+    define('toJSON', () => serialize(copy));
     define(INSPECT, () => {
-      const { name: _name, message: _message, ...fields } = show(copy) as DataRecord;
+      const { name: _name, message: _message, ...fields } = serialize(copy) as DataRecord;
       return `${this.scrub(String(copy.stack))} ${inspect(fields, { depth: 6 })}`;
     });
     this.standIns.add(copy);

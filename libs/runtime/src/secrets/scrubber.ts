@@ -1,4 +1,4 @@
-import { MASKED } from '../../../core/src/extension.js';
+import { MASKED } from '../../../core/src/internal.js';
 
 /** Shorter values would match too much ordinary text. */
 const SHORTEST_SECRET = 6;

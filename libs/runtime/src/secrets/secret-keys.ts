@@ -1,6 +1,5 @@
 import type { Reference, StepEvaluator } from '../../../core/src/index.js';
-import { isRecord, type EvaluatedFlow } from '../../../core/src/internal.js';
-import { mappingsOf } from '../mappings.js';
+import { isRecord, type CompiledFlow } from '../../../core/src/internal.js';
 
 export interface SecretKeys {
   /** The `sensitive` keys, and the keys that their values are taken from. */
@@ -56,12 +55,12 @@ function reachable(start: Iterable<string>, edges: readonly [string, string][]):
 }
 
 /** Follows the `sensitive` keys of a flow and its sub-flows through their mappings. */
-export function findSecretKeys(flows: readonly EvaluatedFlow[]): SecretKeys {
+export function findSecretKeys(flows: readonly CompiledFlow[]): SecretKeys {
   const links: Link[] = [];
   // An evaluator that cannot say what it reads might carry a secret to any key.
   const untraceable: string[] = [];
-  for (const { definition, evaluator } of flows) {
-    for (const { mapping, side } of mappingsOf(definition)) {
+  for (const { mappings, evaluator } of flows) {
+    for (const { mapping, side } of mappings) {
       const read = (value: unknown) => referencesOf(evaluator, value, side);
       for (const [key, value] of Object.entries(mapping)) {
         if (evaluator.references) links.push(...linksIn([key], value, read));

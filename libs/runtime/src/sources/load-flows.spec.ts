@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
-import { checkReferences } from '../verifier/references.js';
+import { checkReferences } from '../../../analysis/src/verifier/references.js';
 import { DefaultModuleResolver } from '../modules/module-resolver.js';
 import { loadFlows, readFlowSources } from './load-flows.js';
 

@@ -6,14 +6,13 @@ import type {
   Limits,
   FlowDefinitionResolver,
 } from '../../../core/src/index.js';
+import { describeValue, isRecord } from '../../../core/src/internal.js';
 import {
-  describeValue,
-  isRecord,
   readFlow,
   refuseUnknownOptions,
   requireMethods,
   resolveLimits,
-} from '../../../core/src/internal.js';
+} from '../../../platform/src/internal.js';
 import { tooLarge } from '../parser/decode.js';
 import { attachDraft, draftOf, type Draft } from '../parser/draft.js';
 import { FlowYamlParser, type FlowParser } from '../parser/flow-parser.js';

@@ -21,9 +21,9 @@ interface Waiting {
   reject(error: unknown): void;
 }
 
-const MOST_WRITES = 256;
-const LEAST_TO_HALVE = 24;
-const MOST_CHARACTERS = 2 * 1024 * 1024;
+const MAX_WRITES = 256;
+const MIN_TO_HALVE = 24;
+const MAX_CHARACTERS = 2 * 1024 * 1024;
 
 /** Commits together whatever arrives in one turn of the event loop or during the last commit. */
 export class GroupCommit {
@@ -47,7 +47,7 @@ export class GroupCommit {
 
   /** A crowd goes in two halves, so that the app works on one while the database has the other. */
   #parts(): number {
-    const crowded = this.#waiting.length + this.#underWay >= LEAST_TO_HALVE;
+    const crowded = this.#waiting.length + this.#underWay >= MIN_TO_HALVE;
     return crowded && this.#waiting[0]?.write.overlaps ? 2 : 1;
   }
 
@@ -68,10 +68,10 @@ export class GroupCommit {
     const repeats: Waiting[] = [];
     const keys = new Set<string>();
     const share = Math.ceil((this.#waiting.length + this.#underWay) / this.#parts());
-    const most = Math.min(share, MOST_WRITES);
+    const most = Math.min(share, MAX_WRITES);
     let characters = 0;
     for (const next of this.#waiting) {
-      const full = batch.length === most || characters + next.json.length > MOST_CHARACTERS;
+      const full = batch.length === most || characters + next.json.length > MAX_CHARACTERS;
       if (batch.length > 0 && (full || next.write.alone)) break;
       const key = `${next.write.name} ${next.key}`;
       if (keys.has(key)) {

@@ -1,4 +1,8 @@
-import { nextTurn, refuseUnknownOptions, wholeNumberOption } from '../../../core/src/internal.js';
+import {
+  nextTurn,
+  refuseUnknownOptions,
+  wholeNumberOption,
+} from '../../../platform/src/internal.js';
 import { CREATE_STORE, type RunStore } from '../../../durable/src/contracts/run-store.js';
 import type { FlowRuns, FlowStore } from '../../../durable/src/index.js';
 import { loadDriver } from '../../../sql/src/database/errors.js';

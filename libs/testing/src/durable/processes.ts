@@ -1,6 +1,8 @@
 import type { Clock } from '../../../core/src/index.js';
-import type { FlowDefinitionResolver, FlowEngineOptions } from '../../../core/src/index.js';
-import { describeValue, refuseUnknownOptions, requireMethods } from '../../../core/src/internal.js';
+import type { FlowDefinitionResolver } from '../../../core/src/index.js';
+import type { FlowEngineOptions } from '../../../platform/src/index.js';
+import { describeValue } from '../../../core/src/internal.js';
+import { refuseUnknownOptions, requireMethods } from '../../../platform/src/internal.js';
 import { FlowRuns, type FlowStore } from '../../../durable/src/index.js';
 import { DurableHost } from '../../../durable/src/internal.js';
 import { loadFlows, type FlowSource } from '../../../runtime/src/index.js';

@@ -1,4 +1,4 @@
-import type { Conclusion } from '../../../core/src/extension.js';
+import type { RunResult } from '../../../core/src/internal.js';
 import type { StepTraceEntry } from '../../../core/src/index.js';
 import { keyOf, toJson, type RecordedEntry, type Recording } from './recording.js';
 import { findMismatch, type Mismatch } from './shown.js';
@@ -25,11 +25,11 @@ export interface ReplayReport {
 
 type Entry = RecordedEntry | StepTraceEntry;
 
-const LONGEST_QUOTE = 200;
+const MAX_QUOTE = 200;
 
 function quote(value: unknown): string {
   const text = JSON.stringify(value) ?? 'absent';
-  return text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
+  return text.length > MAX_QUOTE ? `${text.slice(0, MAX_QUOTE)}…` : text;
 }
 
 function nameOf({ path, attempt, compensation }: Entry): string {
@@ -92,7 +92,7 @@ function compareWays(
   return differs('missing', recorded!, 'is in the recording, and is no longer reached');
 }
 
-function compareEnds(recording: Recording, { result, failure }: Conclusion) {
+function compareEnds(recording: Recording, { result, failure }: RunResult) {
   if (!recording.ended) return undefined;
   if (result.status !== recording.status) {
     const mismatch = { at: 'status', recorded: recording.status, actual: result.status };
@@ -108,7 +108,7 @@ function compareEnds(recording: Recording, { result, failure }: Conclusion) {
 /** `isExcused` tells the entries whose absence from the recording proves nothing. */
 export function compare(
   recording: Recording,
-  conclusion: Conclusion,
+  conclusion: RunResult,
   isExcused: (entry: StepTraceEntry) => boolean,
 ): ReplayReport {
   const actuals = conclusion.result.trace.entries.filter((entry) => !isExcused(entry));

@@ -1,4 +1,4 @@
-import { runFlow, spawn, type Conclusion, type Run } from '../../../core/src/extension.js';
+import { runFlow, spawn, type RunResult, type Run } from '../../../core/src/internal.js';
 import type { Guesses } from './guesses.js';
 import type { Recording } from './recording.js';
 import { leafOf } from './reenact.js';
@@ -29,9 +29,9 @@ export class Director {
     this.attemptsLeft = entries.filter(({ compensation }) => !compensation).length;
   }
 
-  play(): Conclusion {
+  play(): RunResult {
     const { run, journal } = this;
-    const ending: Conclusion[] = [];
+    const ending: RunResult[] = [];
     spawn(runFlow(run), (conclusion) => ending.push(conclusion), run.crash);
     while (ending.length === 0) {
       const move = this.nextMove();

@@ -1,4 +1,4 @@
-import { MASKED, type InputProblem, type Plan } from '../../../core/src/extension.js';
+import { MASKED, type InputProblem, type Plan } from '../../../core/src/internal.js';
 import { BusinessException } from '../../../core/src/index.js';
 import type { ContextView, DataRecord, Mapping, StepEvaluator } from '../../../core/src/index.js';
 import type { InputCheck } from '../../../core/src/internal.js';
@@ -21,14 +21,13 @@ export function loopLengths({ entries }: Recording): number[] {
 }
 
 /** The values that lead different ways, where `written` decides which steps run. */
-function waysOf({ steps }: Flow, written: unknown, lengths: readonly number[]): unknown[] {
-  const ways = steps.flatMap(({ step }): unknown[] => {
-    const conditions = [step.when, step.unless, 'repeat' in step && step.repeat.while];
-    if (conditions.includes(written as string)) return [true, false];
-    if ('switch' in step && step.switch.value === written) {
-      return [...Object.keys(step.switch.cases), MASKED];
-    }
-    if (!('forEach' in step) || step.forEach.items !== written) return [];
+function waysOf({ nodes }: Flow, written: unknown, lengths: readonly number[]): unknown[] {
+  const ways = nodes.flatMap((node): unknown[] => {
+    const conditions = [node.when, node.unless, node.kind === 'repeat' ? node.while : undefined];
+    if (conditions.some((site) => site && site.written === written)) return [true, false];
+    if (node.kind === 'switch' && node.value.written === written)
+      return [...node.cases.keys(), MASKED];
+    if (node.kind !== 'forEach' || node.items.written !== written) return [];
     return lengths.map((length) => Array.from({ length }, () => MASKED));
   });
   return [...new Set(ways)];
@@ -50,7 +49,9 @@ function tolerantEvaluator(flow: Flow, guesses: Guesses, lengths: number[]): Ste
 
     const fields = Object.entries(mapping);
     if (fields.every(([, written]) => readsWithheld(written) === false)) return whole(mapping);
-    const decides = flow.valueMappings.get(mapping.value) === mapping;
+    const decides = flow.nodes.some(({ values }) =>
+      values.some((site) => site.mapping === mapping),
+    );
     const evaluateField = (key: string, written: unknown): unknown => {
       const withheld = readsWithheld(written);
       if (withheld === false) return whole({ [key]: written })[key];

@@ -1,6 +1,6 @@
 import { FlowCancelledException, FlowFailedException } from '../../../core/src/index.js';
 import type { DataRecord, ErrorKind } from '../../../core/src/index.js';
-import { describeValue, ERROR_CLASSES, isRecord, show } from '../../../core/src/internal.js';
+import { describeValue, ERROR_CLASSES, isRecord, serialize } from '../../../core/src/internal.js';
 import { hasWithheld } from './shown.js';
 
 export interface RecordedError {
@@ -39,7 +39,8 @@ type Place = Pick<RecordedEntry, 'path' | 'attempt' | 'compensation'>;
 export const keyOf = ({ path, attempt, compensation }: Place): string =>
   `${compensation ? 'undo' : 'do'} ${attempt} ${path}`;
 
-export const toJson = (value: unknown): unknown => JSON.parse(JSON.stringify(show(value) ?? null));
+export const toJson = (value: unknown): unknown =>
+  JSON.parse(JSON.stringify(serialize(value) ?? null));
 
 export const isError = (value: unknown): value is RecordedError =>
   isRecord(value) &&

@@ -1,14 +1,20 @@
 import type { Leaf, Settled } from '../../../core/src/engine/leaf.js';
-import { capture, EMPTY, type Outcome, type Slot, type Task } from '../../../core/src/extension.js';
+import {
+  frozenCopy,
+  EMPTY,
+  type Outcome,
+  type EffectId,
+  type Task,
+} from '../../../core/src/internal.js';
 import type { DataRecord, FlowError } from '../../../core/src/index.js';
 import { ERROR_CLASSES } from '../../../core/src/internal.js';
 import { isError, keyOf, kindOf, type RecordedEntry, type Recording } from './recording.js';
 
 /** The interpreter records an attempt under the step itself. */
-export const leafOf = (slot: Slot): Leaf | undefined =>
+export const leafOf = (slot: EffectId): Leaf | undefined =>
   slot.kind === 'note' ? undefined : (slot as Leaf);
 
-export const placeOf = ({ kind, path, attempt }: Slot) => ({
+export const placeOf = ({ kind, path, attempt }: EffectId) => ({
   path,
   attempt,
   compensation: kind === 'undo',
@@ -46,7 +52,7 @@ function settle(leaf: Leaf, entry: RecordedEntry, { byKey }: Recording): Settled
 
 /** Takes an attempt through the interpreter's own steps, with the recorded answer for its work. */
 export function reenact(
-  slot: Slot,
+  slot: EffectId,
   attempt: Task<Outcome>,
   entry: RecordedEntry,
   recording: Recording,
@@ -60,7 +66,7 @@ export function reenact(
   if (!step.done) step = attempt.next(settled);
   const outcome = step.value as Outcome;
   if (entry.rawOutput) {
-    outcome.rawOutput ??= capture(entry.rawOutput, leaf.frame.run.values) as DataRecord;
+    outcome.rawOutput ??= frozenCopy(entry.rawOutput, leaf.frame.run.values) as DataRecord;
   }
   if (!entry.evaluatedInput && NOT_REPRODUCIBLE.includes(settled.error?.code ?? '')) {
     outcome.evaluatedInput = null;

@@ -1,11 +1,11 @@
-import type { Awaited, Journal, Outcome, Slot, Task } from '../../../core/src/extension.js';
+import type { Awaited, Journal, Outcome, EffectId, Task } from '../../../core/src/internal.js';
 import type { Guesses } from './guesses.js';
 import { keyOf, type RecordedEntry, type Recording } from './recording.js';
 import { leafOf, passOver, placeOf, reenact } from './reenact.js';
 
 /** An attempt that has begun, and whose end is in the recording. */
 export interface OpenAttempt {
-  readonly slot: Slot;
+  readonly slot: EffectId;
   readonly entry: RecordedEntry;
   readonly finish: () => void;
 }
@@ -27,7 +27,7 @@ export class ReplayJournal implements Journal {
   /** Attempts that the recording lacks because the run was stopped before them. */
   readonly excused = new Set<string>();
   /** Attempts that the recording lacks, and that wait to see whether the run is stopped. */
-  private readonly strangers = new Map<Slot, () => void>();
+  private readonly strangers = new Map<EffectId, () => void>();
   /** When the last delay between attempts ends. No entry shows the time that those take. */
   delayedUntil = -Infinity;
   private time: number;
@@ -49,7 +49,7 @@ export class ReplayJournal implements Journal {
     return this.time;
   }
 
-  *record<Value extends Outcome | null>(slot: Slot, work: Task<Value>): Task<Value> {
+  *record<Value extends Outcome | null>(slot: EffectId, work: Task<Value>): Task<Value> {
     // Begun only to learn how long it is.
     if (slot.kind === 'delay') work.next();
     if (!['call', 'wait', 'undo', 'note'].includes(slot.kind)) return null as Value;
@@ -92,7 +92,7 @@ export class ReplayJournal implements Journal {
     this.closed = true;
   }
 
-  alarm({ path }: Slot, at: number, ring: () => void): () => void {
+  alarm({ path }: EffectId, at: number, ring: () => void): () => void {
     const cancel = () => void this.deadlines.delete(deadline);
     const deadline = { path, at, ring: () => (cancel(), ring()) };
     this.deadlines.add(deadline);
@@ -113,7 +113,7 @@ export class ReplayJournal implements Journal {
     return false;
   }
 
-  objectionTo(): undefined {
+  validate(): undefined {
     return undefined;
   }
 

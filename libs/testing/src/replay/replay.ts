@@ -1,14 +1,10 @@
-import { admitRecord, EMPTY, Run } from '../../../core/src/extension.js';
-import type { Plan, Settings } from '../../../core/src/extension.js';
+import { validateRecord, EMPTY, Run } from '../../../core/src/internal.js';
+import type { Plan, Settings } from '../../../core/src/internal.js';
 import { BusinessException } from '../../../core/src/index.js';
 import type { FlowDefinition, FlowDefinitionResolver } from '../../../core/src/index.js';
-import type { FlowEngineOptions } from '../../../core/src/index.js';
-import {
-  describeValue,
-  interpreterOf,
-  isRecord,
-  refuseUnknownOptions,
-} from '../../../core/src/internal.js';
+import type { FlowEngineOptions } from '../../../platform/src/index.js';
+import { describeValue, isRecord } from '../../../core/src/internal.js';
+import { refuseUnknownOptions } from '../../../platform/src/internal.js';
 import { loadFlows, type FlowParser, type FlowSource } from '../../../runtime/src/index.js';
 import { createEngine } from '../../../runtime/src/internal.js';
 import { compare, type ReplayReport } from './compare.js';
@@ -38,16 +34,16 @@ interface Pass {
 }
 
 /** Bounds the search for other guesses, in trace entries replayed. */
-const MOST_ENTRIES = 100_000;
-const LEAST_PASSES = 20;
-const MOST_PASSES = 1000;
+const MAX_ENTRIES = 100_000;
+const MIN_PASSES = 20;
+const MAX_PASSES = 1000;
 
 function crash(error: unknown): never {
   throw error;
 }
 
 function playOnce(settings: Settings, plan: Plan, recording: Recording, guesses: Guesses): Pass {
-  const input = admitRecord('input', recording.input, settings);
+  const input = validateRecord('input', recording.input, settings);
   const journal = new ReplayJournal(recording, guesses);
   const setup = { id: 'replay', plan, input, attributes: EMPTY, origin: { request: undefined } };
   const run = new Run(settings, { ...setup, journal, values: settings, crash });
@@ -85,7 +81,7 @@ function search(play: (answers: Answers) => Pass, mostPasses: number): ReplayRep
 
 function refusedInput(settings: Settings, plan: Plan, recording: Recording) {
   try {
-    plan.root.checkInput?.(admitRecord('input', recording.input, settings));
+    plan.root.checkInput?.(validateRecord('input', recording.input, settings));
     return undefined;
   } catch (error) {
     if (!(error instanceof BusinessException)) throw error;
@@ -125,13 +121,11 @@ export async function replay(
   const recording = readRecording(recorded);
   const { flows = [], parser, ...engineOptions } = options;
   const read: ReadFlows = (sources) => loadFlows(sources, { parser, limits: options.limits });
-  const { planner, settings } = interpreterOf(
-    createEngine({
-      ...engineOptions,
-      flows: Array.isArray(flows) ? read(flows) : (flows as FlowDefinitionResolver),
-      invoker: { invoke: () => crash(new Error('A replay calls nothing')) },
-    }),
-  );
+  const { planner, settings } = createEngine({
+    ...engineOptions,
+    flows: Array.isArray(flows) ? read(flows) : (flows as FlowDefinitionResolver),
+    invoker: { invoke: () => crash(new Error('A replay calls nothing')) },
+  }).interpreter;
   const planned = await planner.plan(await readFlowToReplay(flow, read));
   // The recording is masked already.
   const plan = { ...planned, createMask: undefined };
@@ -146,5 +140,5 @@ export async function replay(
     const guesses = new Guesses(answers);
     return playOnce(settings, planFor(guesses), recording, guesses);
   };
-  return search(play, Math.min(MOST_PASSES, LEAST_PASSES + MOST_ENTRIES / entries.length));
+  return search(play, Math.min(MAX_PASSES, MIN_PASSES + MAX_ENTRIES / entries.length));
 }

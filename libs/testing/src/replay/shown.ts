@@ -1,4 +1,4 @@
-import { MASKED } from '../../../core/src/extension.js';
+import { MASKED } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
 import { isRecord } from '../../../core/src/internal.js';
 

@@ -1,8 +1,10 @@
-import type { BlockStep, RepeatStep, SwitchStep } from '../../definition/definition.js';
+import type { SwitchStep } from '../../language/steps/switch.js';
+import type { RepeatStep } from '../../language/steps/repeat.js';
+import type { BlockStep } from '../../language/kinds.js';
 import { FlowError } from '../../errors.js';
 import { undoCalls } from '../compensation.js';
-import { evaluateCondition, evaluateValue, faultAt, wrongValue } from '../evaluation.js';
-import { frameWith, branchLog, HALTED, type Ending, type Frame } from '../frame.js';
+import { evaluateCondition, evaluateValue, stepError, wrongValue } from '../evaluation.js';
+import { frameWith, branchLog, HALTED, type StepResult, type Frame } from '../frame.js';
 import type { Task } from '../task.js';
 import { runForEach, runParallel } from './concurrent.js';
 import { noteError } from './notes.js';
@@ -10,7 +12,7 @@ import { runSteps } from './sequence.js';
 import { runSubFlow } from './sub-flow.js';
 
 /** Runs a block, and applies its `onError` to an error that comes out of it. */
-export function* runBlock(step: BlockStep, frame: Frame, path: string): Task<Ending> {
+export function* runBlock(step: BlockStep, frame: Frame, path: string): Task<StepResult> {
   const { onError } = step;
   const continues = onError?.action === 'CONTINUE';
   const inside = frameWith(frame, {
@@ -18,7 +20,7 @@ export function* runBlock(step: BlockStep, frame: Frame, path: string): Task<End
     log: continues ? branchLog(frame.log) : frame.log,
   });
 
-  let ending: Ending;
+  let ending: StepResult;
   let ownError: FlowError | undefined;
   try {
     ending = yield* runContents(step, inside, path);
@@ -42,7 +44,7 @@ export function* runBlock(step: BlockStep, frame: Frame, path: string): Task<End
 }
 
 /** A block's own error, such as `items` that is not a list, is thrown. */
-function runContents(step: BlockStep, frame: Frame, path: string): Task<Ending> {
+function runContents(step: BlockStep, frame: Frame, path: string): Task<StepResult> {
   if ('steps' in step) return runSteps(step.steps, frame);
   if ('switch' in step) return runSwitch(step, frame, path);
   if ('repeat' in step) return runRepeat(step, frame, path);
@@ -51,7 +53,7 @@ function runContents(step: BlockStep, frame: Frame, path: string): Task<Ending> 
   return runSubFlow(step, frame, path);
 }
 
-function runSwitch(step: SwitchStep, frame: Frame, path: string): Task<Ending> {
+function runSwitch(step: SwitchStep, frame: Frame, path: string): Task<StepResult> {
   const { value: written, cases, default: otherwise } = step.switch;
   const value = evaluateValue(frame, { path }, 'switch.value', written);
   const refuse = (accepted: string) =>
@@ -65,7 +67,7 @@ function runSwitch(step: SwitchStep, frame: Frame, path: string): Task<Ending> {
   throw refuse(`one of the cases (${Object.keys(cases).join(', ')}) as there is no default`);
 }
 
-function* runRepeat(step: RepeatStep, frame: Frame, path: string): Task<Ending> {
+function* runRepeat(step: RepeatStep, frame: Frame, path: string): Task<StepResult> {
   const { while: condition, maxIterations, steps } = step.repeat;
   for (let round = 0; round < maxIterations; round++) {
     const ending = yield* runSteps(steps, frameWith(frame, { prefix: `${path}[${round}]/` }));
@@ -74,5 +76,5 @@ function* runRepeat(step: RepeatStep, frame: Frame, path: string): Task<Ending> 
   }
   if (frame.scope.halted) return HALTED;
   const text = `repeat.while is still true after ${maxIterations} rounds, which is its maxIterations`;
-  throw faultAt({ path }, text, 'MAX_ITERATIONS');
+  throw stepError({ path }, text, 'MAX_ITERATIONS');
 }

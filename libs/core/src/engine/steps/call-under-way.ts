@@ -1,9 +1,7 @@
-import type { CallStep, Invocation } from '../../definition/definition.js';
+import type { CallStep, Invocation } from '../../language/steps/call.js';
 import { FlowError, SystemException } from '../../errors.js';
-import { nextTurn } from '../../host.js';
 import { toFlowError } from '../../run-errors.js';
 import type { DataRecord } from '../../values/data.js';
-import { after } from '../journal.js';
 import type { Leaf, Settled } from '../leaf.js';
 import { Watcher } from '../scope.js';
 import { Call } from '../step-call.js';
@@ -55,26 +53,34 @@ export class CallUnderWay extends Watcher {
       if (this.ended) return;
       // Only a call that can be undone is worth waiting for: it may yet return, and need undoing.
       if (this.step.compensate) this.allowGrace(error);
-      else void nextTurn().then(() => this.leaveRunning(error));
+      else void run.settings.platform.nextTurn().then(() => this.leaveRunning(error));
     });
   }
 
   private limitTo(timeoutMillis: number): void {
     const { leaf, step } = this;
-    this.cancelTimer = after(leaf.frame.run.settings.clock, timeoutMillis, () => {
-      const text = `${step.module}.${step.operation} did not answer within ${timeoutMillis} ms`;
-      const error = new SystemException(`Step "${leaf.path}": ${text}`, { code: 'TIMEOUT' });
-      this.call.abort(error);
-      this.leaveRunning(error);
-    });
+    this.cancelTimer = this.leaf.frame.run.settings.platform.startTimer(
+      leaf.frame.run.settings.clock,
+      timeoutMillis,
+      () => {
+        const text = `${step.module}.${step.operation} did not answer within ${timeoutMillis} ms`;
+        const error = new SystemException(`Step "${leaf.path}": ${text}`, { code: 'TIMEOUT' });
+        this.call.abort(error);
+        this.leaveRunning(error);
+      },
+    );
   }
 
   private allowGrace(error: FlowError): void {
     const { clock, cancelGraceMillis } = this.leaf.frame.run.settings;
-    this.cancelTimer = after(clock, cancelGraceMillis, () => {
-      this.call.abort(error);
-      this.end({ error, effect: 'unknown' });
-    });
+    this.cancelTimer = this.leaf.frame.run.settings.platform.startTimer(
+      clock,
+      cancelGraceMillis,
+      () => {
+        this.call.abort(error);
+        this.end({ error, effect: 'unknown' });
+      },
+    );
   }
 
   private leaveRunning(error: FlowError): void {

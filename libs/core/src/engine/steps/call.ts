@@ -1,6 +1,6 @@
-import type { CallStep, Invocation } from '../../definition/definition.js';
+import type { CallStep, Invocation } from '../../language/steps/call.js';
 import type { DataRecord } from '../../values/data.js';
-import { lend } from '../../values/lend.js';
+import { defensiveCopy } from '../../values/defensive-copy.js';
 import { EMPTY } from '../../values/ownership.js';
 import { evaluateInput } from '../evaluation.js';
 import type { Frame } from '../frame.js';
@@ -28,7 +28,7 @@ export class CallLeaf extends Leaf {
     const { abortedBy } = this.frame.scope;
     if (abortedBy && !this.mustFinish())
       return Promise.resolve({ error: abortedBy, effect: 'none' } satisfies Settled);
-    const lent = lend(input, this.frame.run.values);
+    const lent = defensiveCopy(input, this.frame.run.values);
     return (settle) => new CallUnderWay(this, this.step, settle).begin(lent);
   }
 

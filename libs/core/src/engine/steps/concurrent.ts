@@ -1,4 +1,5 @@
-import type { ForEachStep, ParallelStep } from '../../definition/definition.js';
+import type { ParallelStep } from '../../language/steps/parallel.js';
+import type { ForEachStep } from '../../language/steps/for-each.js';
 import { FlowError } from '../../errors.js';
 
 import { setKey, type DataRecord } from '../../values/data.js';
@@ -7,7 +8,7 @@ import { recordClass } from '../../values/record-class.js';
 import type { ExecutionContext } from '../context.js';
 import { adopt, evaluateInput, evaluateValue, wrongValue } from '../evaluation.js';
 import { frameWith, branchLog, HALTED } from '../frame.js';
-import type { Ending, Failure, Frame } from '../frame.js';
+import type { StepResult, Failure, Frame } from '../frame.js';
 import { all, type Task } from '../task.js';
 import { runSteps } from './sequence.js';
 
@@ -19,8 +20,8 @@ function* runBranches(
   frame: Frame,
   count: number,
   concurrency: number,
-  runBranch: (index: number, frame: Frame) => Task<Ending>,
-): Task<Ending> {
+  runBranch: (index: number, frame: Frame) => Task<StepResult>,
+): Task<StepResult> {
   const { scope, close } = frame.scope.open();
   const failures: [index: number, failure: Failure | FlowError][] = [];
   let admitted = 0;
@@ -52,10 +53,10 @@ function* runBranches(
   const [first] = ordered;
   if (first === undefined) return finished === count ? undefined : HALTED;
   if (first instanceof FlowError) throw first;
-  return { ...first, slots: ordered.flatMap((each) => ('slots' in each ? each.slots : [])) };
+  return { ...first, effects: ordered.flatMap((each) => ('effects' in each ? each.effects : [])) };
 }
 
-export function* runParallel({ parallel }: ParallelStep, frame: Frame): Task<Ending> {
+export function* runParallel({ parallel }: ParallelStep, frame: Frame): Task<StepResult> {
   const contexts: ExecutionContext[] = [];
   const ending = yield* runBranches(frame, parallel.length, Infinity, (index, branch) => {
     contexts[index] = branch.context;
@@ -67,7 +68,11 @@ export function* runParallel({ parallel }: ParallelStep, frame: Frame): Task<End
 
 const Names = recordClass(['item']);
 
-export function* runForEach({ forEach }: ForEachStep, frame: Frame, path: string): Task<Ending> {
+export function* runForEach(
+  { forEach }: ForEachStep,
+  frame: Frame,
+  path: string,
+): Task<StepResult> {
   const { as = 'item', indexAs, concurrency = 1, steps, collect } = forEach;
   const items = evaluateValue(frame, { path }, 'forEach.items', forEach.items);
   if (!Array.isArray(items)) {
@@ -79,7 +84,7 @@ export function* runForEach({ forEach }: ForEachStep, frame: Frame, path: string
     const names = new Names();
     setKey(names, as, items[index]);
     if (indexAs !== undefined) setKey(names, indexAs, index);
-    frame.run.mask?.notice(names);
+    frame.run.mask?.collectSecrets(names);
     branch.context.merge(seal(names));
     const site = { path: `${path}[${index}]` };
     const itemEnding = yield* runSteps(steps, frameWith(branch, { prefix: `${site.path}/` }));

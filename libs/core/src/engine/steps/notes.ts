@@ -1,15 +1,16 @@
-import type { OnErrorDefinition, StepDefinition } from '../../definition/definition.js';
+import type { OnErrorDefinition } from '../../language/definition.js';
+import type { StepDefinition } from '../../language/kinds.js';
 import type { FlowError } from '../../errors.js';
 import type { StepFields } from '../../events.js';
 import { announceError, applyFallback, withoutRetry } from '../error-policy.js';
-import { applyOutcome, HALTED, type Ending, type Failure, type Frame } from '../frame.js';
-import type { Outcome, Slot } from '../journal.js';
+import { applyOutcome, HALTED, type StepResult, type Failure, type Frame } from '../frame.js';
+import type { Outcome, EffectId } from '../journal.js';
 import { newOutcome } from '../leaf.js';
 import type { Task } from '../task.js';
 
 // Trace entries for steps that do no work of their own: a skipped step, a block's error.
 
-function noteOf(step: StepDefinition, path: string, attempt: number): Slot & StepFields {
+function noteOf(step: StepDefinition, path: string, attempt: number): EffectId & StepFields {
   const { module = null, operation = null } = 'module' in step ? step : {};
   return { kind: 'note', stepName: step.name, path, module, operation, attempt };
 }
@@ -19,7 +20,7 @@ function* lazily(make: () => Outcome): Task<Outcome> {
   return make();
 }
 
-export function* noteSkip(step: StepDefinition, frame: Frame, path: string): Task<Ending> {
+export function* noteSkip(step: StepDefinition, frame: Frame, path: string): Task<StepResult> {
   const { run } = frame;
   if (!run.admitEntry()) return HALTED;
   const note = noteOf(step, path, 0);
@@ -37,13 +38,13 @@ export function* noteError(
   error: FlowError,
   onError: OnErrorDefinition | undefined,
   inner?: Failure,
-): Task<Ending> {
+): Task<StepResult> {
   const { run } = frame;
   if (!run.admitEntry()) return HALTED;
   const note = noteOf(step, path, 1);
   const fail = () => {
     const outcome = newOutcome(note, run.settings.clock.now());
-    outcome.error = run.conceal(error);
+    outcome.error = run.redact(error);
     outcome.decision = withoutRetry(onError);
     run.events.emit('StepStart', outcome.startTime, note);
     if (!inner) announceError(frame, note, outcome, outcome.error);
@@ -54,6 +55,6 @@ export function* noteError(
   const entry = applyOutcome(frame, outcome);
   run.events.attemptEnded(note, entry);
   if (outcome.decision === 'proceed') return undefined;
-  const slots = [...(inner?.slots ?? []), note];
-  return { error: outcome.error ?? error, step: inner?.step ?? note, slots };
+  const slots = [...(inner?.effects ?? []), note];
+  return { error: outcome.error ?? error, step: inner?.step ?? note, effects: slots };
 }

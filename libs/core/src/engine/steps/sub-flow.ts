@@ -1,15 +1,15 @@
-import type { SubFlowStep } from '../../definition/definition.js';
+import type { SubFlowStep } from '../../language/steps/sub-flow.js';
 import { StepExecutionException, type FlowError } from '../../errors.js';
 import { isEmpty, type DataRecord } from '../../values/data.js';
 import { EMPTY } from '../../values/ownership.js';
 import { ExecutionContext } from '../context.js';
 import { evaluateInput, evaluateOutput } from '../evaluation.js';
-import { frameWith, HALTED, type Ending, type Frame } from '../frame.js';
-import type { Slot } from '../journal.js';
+import { frameWith, HALTED, type StepResult, type Frame } from '../frame.js';
+import type { EffectId } from '../journal.js';
 import type { Task } from '../task.js';
 import { runSteps } from './sequence.js';
 
-export function* runSubFlow(step: SubFlowStep, frame: Frame, path: string): Task<Ending> {
+export function* runSubFlow(step: SubFlowStep, frame: Frame, path: string): Task<StepResult> {
   const site = { path };
   const flow = frame.run.plan.subFlows.get(step.flow)!;
   const input = evaluateInput(frame, site, 'input', step.input ?? EMPTY);
@@ -33,7 +33,7 @@ export function runWithDeadline(
   frame: Frame,
   path: string,
   abort: (error: FlowError) => void,
-): Task<Ending> {
+): Task<StepResult> {
   const { steps, timeoutMillis } = frame.flow.definition;
   if (timeoutMillis === undefined) return runSteps(steps, frame);
   return runUntil(frame, { kind: 'deadline', path, attempt: 0 }, timeoutMillis, abort);
@@ -41,10 +41,10 @@ export function runWithDeadline(
 
 function* runUntil(
   frame: Frame,
-  slot: Slot,
+  slot: EffectId,
   timeoutMillis: number,
   abort: (error: FlowError) => void,
-): Task<Ending> {
+): Task<StepResult> {
   const { journal } = frame.run;
   const { name, steps } = frame.flow.definition;
   let error: FlowError | undefined;
@@ -60,7 +60,7 @@ function* runUntil(
   if (!error) return ending;
   // A step that had failed before the deadline stays the reason.
   const failure = ending === HALTED ? undefined : ending;
-  return { error, step: undefined, ...failure, slots: [...(failure?.slots ?? []), slot] };
+  return { error, step: undefined, ...failure, effects: [...(failure?.effects ?? []), slot] };
 }
 
 export function flowOutput(frame: Frame, path: string): DataRecord {

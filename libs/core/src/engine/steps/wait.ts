@@ -1,4 +1,5 @@
-import type { SleepStep, WaitForStep } from '../../definition/definition.js';
+import type { WaitForStep } from '../../language/steps/wait-for.js';
+import type { SleepStep } from '../../language/steps/sleep.js';
 import { StepExecutionException, SystemException } from '../../errors.js';
 import type { DataRecord } from '../../values/data.js';
 import { readInstant } from '../../values/instant.js';

@@ -1,0 +1,97 @@
+import type { FlowDefinition } from '../../../core/src/index.js';
+import type { Verdict, VerifierEnvironment } from '../verifier/verify-definitions.js';
+import { OutputTyper } from './flow-types.js';
+import { recordOf, typeOfSchema, UNKNOWN, type Field, type Type } from './value-type.js';
+
+export const DECLARATIONS_HEADER =
+  '// Written by `bareflow types`. Run it again rather than editing.';
+
+type Side = 'input' | 'output';
+
+const MAX_PARTS = 20_000;
+const UNPRINTABLE = /[\p{C}\p{Zl}\p{Zp}]/gu;
+const inCodeUnits = (text: string) =>
+  text.replaceAll(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+const keyOf = (key: string) => (/^[a-z_$][\w$]*$/i.test(key) ? key : JSON.stringify(key));
+
+function comment(text: string | undefined, indent: string): string {
+  const line = text?.replaceAll(UNPRINTABLE, ' ').replaceAll('*/', '*\\/').trim();
+  return line ? `${indent}/** ${line} */\n` : '';
+}
+
+function print(whole: Type, side: Side): string {
+  // Steps share types, so writing them out can take far more room than the flow.
+  let count = 0;
+
+  function member([key, { type, required, description }]: [string, Field], indent: string) {
+    const name = `${keyOf(key)}${required ? '' : '?'}`;
+    return `${comment(description, indent)}${indent}readonly ${name}: ${write(type, indent)};\n`;
+  }
+
+  function write(type: Type, indent: string): string {
+    if (++count > MAX_PARTS) return 'unknown';
+    if (type.kind === 'plain') return type.text;
+    if (type.kind === 'list') return `ReadonlyArray<${write(type.item, indent)}>`;
+    if (type.kind !== 'record') {
+      const parts = [...new Set(type.parts.map((part) => write(part, indent)))];
+      if (type.kind === 'union') return parts.join(' | ');
+      return parts.map((part) => `(${part})`).join(' & ');
+    }
+    const inner = `${indent}  `;
+    const members = [...type.fields].map((field) => member(field, inner));
+    if (type.other) {
+      const other = members.length > 0 ? 'unknown' : write(type.other, inner);
+      // An instance of a class, such as a DTO, fits an index signature only if that is `any`.
+      const loose = side === 'input' && other === 'unknown';
+      if (loose && members.length === 0) return 'object';
+      members.push(`${inner}readonly [key: string]: ${loose ? 'any' : other};\n`);
+    }
+    if (members.length > 0) return `{\n${members.join('')}${indent}}`;
+    return side === 'input' ? 'object' : 'Record<never, never>';
+  }
+
+  return write(whole, '      ');
+}
+
+/** A `.d.ts` file for flows that have been verified. `others` may be their sub-flows. */
+export function toDeclarations(
+  definitions: readonly FlowDefinition[],
+  known: VerifierEnvironment & Pick<Verdict, 'needs'> & { others: readonly FlowDefinition[] },
+): string {
+  const flows = new Map([...known.others, ...definitions].map((flow) => [flow.name, flow]));
+  const outputs = new Map<string, Type>();
+  function outputOf(name: string): Type {
+    const flow = flows.get(name);
+    if (flow && !outputs.has(name)) {
+      outputs.set(name, UNKNOWN);
+      outputs.set(name, new OutputTyper(flow, { ...known, outputOf }).output());
+    }
+    return outputs.get(name) ?? UNKNOWN;
+  }
+
+  function inputOf({ name, inputSchema }: FlowDefinition): Type {
+    const needed = Array.from(known.needs.get(name) ?? [], (key) => [key, UNKNOWN] as const);
+    const declared = inputSchema ? typeOfSchema(inputSchema) : UNKNOWN;
+    return declared === UNKNOWN ? recordOf(needed) : declared;
+  }
+
+  const entries = definitions
+    .toSorted((one, other) => (one.name < other.name ? -1 : 1))
+    .map(
+      (flow) => `${comment(flow.description, '    ')}    ${keyOf(flow.name)}: {
+      input: ${print(inputOf(flow), 'input')};
+      output: ${print(outputOf(flow.name), 'output')};
+    };\n`,
+    );
+  const text = `${DECLARATIONS_HEADER}
+export {};
+
+declare global {
+  interface BareFlowRegistry {
+${entries.join('')}  }
+}
+`;
+  // What is left of these is inside string literals.
+  return text.replaceAll(UNPRINTABLE, (each) => (each === '\n' ? each : inCodeUnits(each)));
+}

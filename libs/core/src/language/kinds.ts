@@ -1,0 +1,35 @@
+import type { StepKind } from './step-kind.js';
+import { call, type CallNode, type CallStep } from './steps/call.js';
+import { forEach, type ForEachNode, type ForEachStep } from './steps/for-each.js';
+import { group, type GroupNode, type GroupStep } from './steps/group.js';
+import { parallel, type ParallelNode, type ParallelStep } from './steps/parallel.js';
+import { repeat, type RepeatNode, type RepeatStep } from './steps/repeat.js';
+import { sleep, type SleepNode, type SleepStep } from './steps/sleep.js';
+import { subFlow, type SubFlowNode, type SubFlowStep } from './steps/sub-flow.js';
+import { switchKind, type SwitchNode, type SwitchStep } from './steps/switch.js';
+import { waitFor, type WaitForNode, type WaitForStep } from './steps/wait-for.js';
+
+// A new kind of step starts here. The compiler then points to each place that has to handle it.
+
+export type LeafStep = CallStep | SleepStep | WaitForStep;
+export type BlockStep =
+  SubFlowStep | GroupStep | SwitchStep | RepeatStep | ParallelStep | ForEachStep;
+export type StepDefinition = LeafStep | BlockStep;
+
+export type StepNode =
+  | CallNode
+  | SleepNode
+  | WaitForNode
+  | SubFlowNode
+  | GroupNode
+  | SwitchNode
+  | RepeatNode
+  | ParallelNode
+  | ForEachNode;
+
+/** `NodeOf<'call'>` is the node of a call. */
+export type NodeOf<Kind extends StepNode['kind']> = Extract<StepNode, { readonly kind: Kind }>;
+
+export const KINDS: {
+  readonly [Kind in StepNode['kind']]: StepKind<StepDefinition, NodeOf<Kind>>;
+} = { call, sleep, waitFor, subFlow, group, switch: switchKind, repeat, parallel, forEach };

@@ -1,0 +1,16 @@
+// A path names a step's place in a run, such as `ship/lines[3]/reserve`. Idempotency keys and
+// journal records hold paths, so their spelling must never change.
+
+/** Escapes `/`, `[` and `\`, so that no two places share a path. */
+export const segmentOf = (name: string): string => name.replaceAll(/[/[\\]/g, '\\$&');
+
+/** The path of a node inside the step at `parent`, which is empty at the top of a run. */
+export const childPath = (parent: string, { segment }: { readonly segment: string }): string =>
+  parent === '' ? segment : `${parent}/${segment}`;
+
+/** The written step that a path belongs to: `lines[3]/reserve` gives `lines/reserve`. */
+export const withoutIndexes = (path: string): string =>
+  path.replaceAll(/(\\.)|\[\d+\]/gs, (_index, escaped?: string) => escaped ?? '');
+
+/** The parts of a path, still escaped. */
+export const segmentsOf = (path: string): string[] => path.match(/(?:\\.|[^/])+/gs) ?? [];

@@ -1,0 +1,31 @@
+import type { DefinitionPath, Mapping } from './definition.js';
+import type { StepDefinition, StepNode } from './kinds.js';
+import type { CompiledFlow, MappingSite, NodeBase, ValueSite } from './node.js';
+
+/**
+ * Compiles the parts of one step. Each method takes the keys that lead from the step to the part,
+ * and also lists the part in the node's `mappings`, `values`, `writes` or `children`.
+ */
+export interface PartCompiler {
+  /** A mapping that is read from the context. One that is not written is empty. */
+  input(keys: DefinitionPath, mapping: Mapping | undefined): MappingSite;
+  /** A mapping whose keys are written to the context. One that is not written, or is empty, gives nothing. */
+  output(
+    keys: DefinitionPath,
+    mapping: Mapping | undefined,
+    side?: MappingSite['side'],
+  ): MappingSite | undefined;
+  value(keys: DefinitionPath, written: unknown): ValueSite;
+  steps(keys: DefinitionPath, steps: readonly StepDefinition[]): readonly StepNode[];
+  readonly subFlow: (name: string) => CompiledFlow | undefined;
+}
+
+/** All that the language knows about one kind of step. */
+export interface StepKind<Step, Node extends NodeBase> {
+  /** The key that tells a step of this kind from the others. */
+  readonly key: string;
+  readonly isLeaf: boolean;
+  readonly needsStore?: boolean;
+  /** Gives the fields that the kind adds to a node. */
+  compile(step: Step, parts: PartCompiler): Omit<Node, keyof NodeBase>;
+}

@@ -1,0 +1,22 @@
+import type { StepBase } from '../definition.js';
+import type { StepDefinition, StepNode } from '../kinds.js';
+import type { NodeBase } from '../node.js';
+import type { StepKind } from '../step-kind.js';
+
+export interface ParallelStep extends StepBase {
+  readonly parallel: readonly StepDefinition[];
+}
+
+export interface ParallelNode extends NodeBase {
+  readonly kind: 'parallel';
+  readonly branches: readonly StepNode[];
+}
+
+export const parallel: StepKind<ParallelStep, ParallelNode> = {
+  key: 'parallel',
+  isLeaf: false,
+  compile: (step, parts) => ({
+    kind: 'parallel',
+    branches: parts.steps(['parallel'], step.parallel),
+  }),
+};

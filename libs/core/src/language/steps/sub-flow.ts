@@ -1,0 +1,36 @@
+import type { Mapping, StepBase } from '../definition.js';
+import type { CompiledFlow, MappingSite, NodeBase } from '../node.js';
+import type { StepKind } from '../step-kind.js';
+
+export interface SubFlowStep extends StepBase {
+  readonly flow: string;
+  readonly input?: Mapping;
+  readonly output?: Mapping;
+}
+
+export interface SubFlowNode extends NodeBase {
+  readonly kind: 'subFlow';
+  readonly flowName: string;
+  /**
+   * The flow that it runs, if that is known. It is a function so that flows can be compiled in any
+   * order, also those whose cycle the verifier has yet to report.
+   */
+  readonly target: () => CompiledFlow | undefined;
+  readonly input: MappingSite;
+  readonly output: MappingSite | undefined;
+}
+
+export const subFlow: StepKind<SubFlowStep, SubFlowNode> = {
+  key: 'flow',
+  isLeaf: false,
+  compile(step, parts) {
+    const find = parts.subFlow;
+    return {
+      kind: 'subFlow',
+      flowName: step.flow,
+      target: () => find(step.flow),
+      input: parts.input(['input'], step.input),
+      output: parts.output(['output'], step.output),
+    };
+  },
+};

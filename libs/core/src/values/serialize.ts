@@ -1,0 +1,154 @@
+import type { FlowError } from '../errors.js';
+import { isBytes, viewBytes, type Bytes } from './builtins.js';
+import { classNameOf, setKey, tagOf, type DataRecord } from './data.js';
+import { isReference } from './ownership.js';
+
+/** Knows one run's secrets. */
+export interface Mask {
+  /** Whether a value under this key is secret. */
+  hides(key: string): boolean;
+  /** Learns the secret values in a record that enters the run. */
+  collectSecrets(record: unknown): void;
+  /** Replaces the secret values that were noticed. */
+  scrub(text: string): string;
+  /** A stand-in of the same class that gives no secret away when it is printed. */
+  redact<Failure extends FlowError>(error: Failure): Failure;
+}
+
+export const MASKED = '[masked]';
+export const TOO_LARGE = '[too large to show]';
+export const INSPECT = Symbol.for('nodejs.util.inspect.custom');
+export const SERIALIZE = Symbol.for('bareflow.show');
+
+// Parts that a run shares are written out each time, and a string cannot pass about 500 million.
+const MAX_CHARACTERS = 64_000_000;
+const MAX_LEVELS = 500;
+
+/** A part of a run that knows how to show itself, and does so to JSON and `util.inspect`. */
+export abstract class Serializable {
+  /** @internal */
+  abstract [SERIALIZE](serializer: Serializer): unknown;
+
+  toJSON(): unknown {
+    return serialize(this);
+  }
+
+  /** @internal */
+  [INSPECT](): unknown {
+    return serialize(this);
+  }
+}
+
+/** A copy of anything that `JSON.stringify` accepts, with secrets masked. Never throws. */
+export function serialize(value: unknown, mask?: Mask): unknown {
+  return new Serializer().serialize(value, mask);
+}
+
+export class Serializer {
+  /** About how many characters of values have been shown. */
+  size = 0;
+  private readonly ancestors: object[] = [];
+
+  serialize(value: unknown, mask: Mask | undefined): unknown {
+    // Depth counts because JSON may be indented.
+    this.size += 8 + this.ancestors.length + (typeof value === 'string' ? value.length : 0);
+    if (this.size > MAX_CHARACTERS && value !== null && !isSerializable(value)) return TOO_LARGE;
+    if (typeof value === 'string') return mask ? mask.scrub(value) : value;
+    // Only a whole match, as a time or an amount can hold a short secret's digits by chance.
+    if (typeof value === 'number') return mask?.scrub(String(value)) === MASKED ? MASKED : value;
+    if (typeof value === 'bigint') return this.serialize(String(value), mask);
+    if (typeof value === 'function' || typeof value === 'symbol') return `[${typeof value}]`;
+    if (typeof value !== 'object' || value === null) return value;
+    if (this.ancestors.includes(value)) return '[cycle]';
+    if (this.ancestors.length > MAX_LEVELS) return TOO_LARGE;
+
+    this.ancestors.push(value);
+    try {
+      return this.serializeObject(value, mask);
+    } catch {
+      return '[unreadable]';
+    } finally {
+      this.ancestors.pop();
+    }
+  }
+
+  /** Shows an error by its fields, whatever else its class would make of it. */
+  serializeError(error: object, mask: Mask | undefined): DataRecord {
+    const { name, kind, message, code, details, cause } = error as DataRecord;
+    const fields = Object.entries({ name, kind, message, code, details, cause });
+    const present = fields.filter(([, field]) => field !== undefined);
+    return Object.fromEntries(present.map(([key, field]) => [key, this.serialize(field, mask)]));
+  }
+
+  private serializeObject(value: object, mask: Mask | undefined): unknown {
+    if (isReference(value)) return `[by reference: ${classNameOf(value)}]`;
+    if (SERIALIZE in value) return (value as Serializable)[SERIALIZE](this);
+    if (isBytes(value)) {
+      return value.byteLength > MAX_CHARACTERS
+        ? TOO_LARGE
+        : this.serialize(toBase64(value), undefined);
+    }
+    const tag = tagOf(value);
+    if (tag === 'Error' || value instanceof Error) return this.serializeError(value, mask);
+    if (tag === 'Array' || tag === 'Set')
+      return this.serializeItems(value as Iterable<unknown>, mask);
+    if (tag === 'Map') {
+      const pairs = [...(value as Map<unknown, unknown>)];
+      if (pairs.every(([key]) => typeof key === 'string')) {
+        return this.serializeFields(pairs as [string, unknown][], mask);
+      }
+      return pairs.map(([key, item]) => [
+        this.serialize(key, mask),
+        this.serializeField(key, item, mask),
+      ]);
+    }
+    const json = (value as { toJSON?: unknown }).toJSON;
+    const plain: unknown = typeof json === 'function' ? json.call(value) : value;
+    return plain === value
+      ? this.serializeFields(Object.entries(value), mask)
+      : this.serialize(plain, mask);
+  }
+
+  private serializeItems(items: Iterable<unknown>, mask: Mask | undefined): unknown[] {
+    const shown: unknown[] = [];
+    for (const item of items) {
+      if (this.size > MAX_CHARACTERS) {
+        shown.push(TOO_LARGE);
+        break;
+      }
+      shown.push(this.serialize(item, mask));
+    }
+    return shown;
+  }
+
+  private serializeFields(fields: [string, unknown][], mask: Mask | undefined): DataRecord {
+    const shown = {};
+    for (const [key, field] of fields) {
+      this.size += key.length;
+      setKey(shown, mask ? mask.scrub(key) : key, this.serializeField(key, field, mask));
+    }
+    return shown;
+  }
+
+  private serializeField(key: unknown, value: unknown, mask: Mask | undefined): unknown {
+    return typeof key === 'string' && mask?.hides(key) ? MASKED : this.serialize(value, mask);
+  }
+}
+
+function isSerializable(value: unknown): boolean {
+  try {
+    return value instanceof Serializable;
+  } catch {
+    // A revoked proxy throws at any question.
+    return false;
+  }
+}
+
+function toBase64(bytes: Bytes): string {
+  const view = viewBytes(bytes);
+  let binary = '';
+  for (let start = 0; start < view.length; start += 8192) {
+    binary += String.fromCharCode(...view.subarray(start, start + 8192));
+  }
+  return btoa(binary);
+}

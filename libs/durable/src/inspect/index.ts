@@ -1,5 +1,0 @@
-export { hasEnded, RUN_STATUSES } from '../contracts/run-store.js';
-export { RunInspector } from './inspector.js';
-export { SecretLiterals } from './literals.js';
-export type { RunView } from './run-view.js';
-export type * from './shapes.js';

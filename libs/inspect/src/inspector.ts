@@ -1,0 +1,110 @@
+import { validateId, MASKED } from '../../core/src/internal.js';
+import type { StoredRun } from '../../durable/src/contracts/run-store.js';
+import { unknownRun, UnreadableRun } from '../../durable/src/errors.js';
+import type { DurableHost } from '../../durable/src/host.js';
+import type { RunFilter, RunInfo, RunPage } from '../../durable/src/run-info.js';
+import { readRecords } from './journal-reader.js';
+import { Recent } from './recent.js';
+import { RunSecrets } from './run-secrets.js';
+import { RunView } from './run-view.js';
+import type { FlowStatistics } from './shapes.js';
+import { sampleStatistics } from './statistics.js';
+
+const MAX_VIEWS = 16;
+const MAX_CHARACTERS_IN_VIEWS = 32_000_000;
+const MAX_MASKS = 1000;
+/** A page lists many runs, so it reads only the start of a long journal. */
+const MAX_RECORDS_OF_A_LISTED_RUN = 500;
+
+interface Learned {
+  readonly createdAt: number;
+  readonly secrets: RunSecrets;
+  seq: number;
+}
+
+const holdsValues = ({ attributes, reason, error, compensationErrors, waitingFor }: RunInfo) =>
+  Object.keys(attributes).length > 0 ||
+  reason !== null ||
+  error !== null ||
+  compensationErrors.length > 0 ||
+  waitingFor.some(({ key }) => key !== undefined);
+
+/** For a run whose secrets are not all known. The rest was masked when it was stored. */
+const hideAttributes = (info: RunInfo): RunInfo => ({
+  ...info,
+  attributes: Object.fromEntries(Object.keys(info.attributes).map((key) => [key, MASKED])),
+});
+
+/** Reads stored runs for people to look at. Whatever it gives is masked. */
+export class RunInspector {
+  private readonly views = new Recent<RunView>(
+    MAX_VIEWS,
+    MAX_CHARACTERS_IN_VIEWS,
+    ({ size }) => size,
+  );
+  private readonly masks = new Recent<Learned>(MAX_MASKS);
+
+  constructor(private readonly host: DurableHost) {}
+
+  async read<Value>(runId: string, use: (view: RunView) => Value): Promise<Value> {
+    const { services } = this.host;
+    await this.host.ready(validateId('runId', runId));
+    const run = await services.store.get(runId);
+    if (!run) throw unknownRun(runId);
+    const plan = await services.definitions.load(run.definitionHash);
+    const known = this.views.get(runId);
+    const view = known?.isOf(run) ? known : new RunView(services, run, plan);
+    this.views.keep(runId, view);
+    const value = await view.read(use);
+    // Only now is its size known.
+    this.views.keep(runId, view);
+    return value;
+  }
+
+  async list(filter: RunFilter): Promise<RunPage> {
+    const { runs, nextCursor } = await this.host.runs.list(filter);
+    const shown: RunInfo[] = [];
+    for (const info of runs) shown.push(holdsValues(info) ? await this.showListed(info) : info);
+    return { runs: shown, nextCursor };
+  }
+
+  async statistics(flowName: string): Promise<FlowStatistics> {
+    await this.host.ready();
+    await this.host.archived();
+    return sampleStatistics(this.host.services, flowName);
+  }
+
+  private async showListed(info: RunInfo): Promise<RunInfo> {
+    try {
+      const run = await this.host.services.store.get(info.runId);
+      if (run) return await this.mask(run, info);
+    } catch (error) {
+      if (!(error instanceof UnreadableRun)) throw error;
+    }
+    return hideAttributes(info);
+  }
+
+  private async mask(run: StoredRun, info: RunInfo): Promise<RunInfo> {
+    const { services } = this.host;
+    const plan = await services.definitions.load(run.definitionHash);
+    if (!plan.createMask) return new RunSecrets(plan).showInfo(info);
+    let learned = this.masks.get(run.id);
+    if (learned?.createdAt !== run.createdAt) {
+      learned = { createdAt: run.createdAt, secrets: new RunSecrets(plan), seq: 0 };
+      learned.secrets.collectSecrets([
+        services.codec.decode(run.id, 'input', run.input),
+        info.attributes,
+      ]);
+      this.masks.keep(run.id, learned);
+    }
+    const left = MAX_RECORDS_OF_A_LISTED_RUN - learned.seq;
+    for (const { seq, record } of left > 0
+      ? await readRecords(services, run.id, learned.seq, left)
+      : []) {
+      learned.secrets.learn(record);
+      learned.seq = Math.max(learned.seq, seq);
+    }
+    const shown = learned.secrets.showInfo(info);
+    return learned.seq < MAX_RECORDS_OF_A_LISTED_RUN ? shown : hideAttributes(shown);
+  }
+}

@@ -1,0 +1,70 @@
+import type { Plan } from '../../core/src/internal.js';
+import type { DataRecord, FlowError } from '../../core/src/index.js';
+import { serialize, type Mask } from '../../core/src/internal.js';
+import { isEffectRecord, type JournalRecord } from '../../durable/src/journal/records.js';
+import type { RunError, RunInfo } from '../../durable/src/run-info.js';
+import { SecretLiterals } from './literals.js';
+
+/** A run's own mask, which also knows the secrets that are written into its flow. */
+export class RunSecrets implements Mask {
+  private readonly own: Mask | undefined;
+  private readonly literals: SecretLiterals;
+
+  constructor(plan: Plan) {
+    this.own = plan.createMask?.();
+    this.literals = SecretLiterals.of(plan);
+  }
+
+  hides(key: string): boolean {
+    return this.own?.hides(key) ?? false;
+  }
+
+  collectSecrets(record: unknown): void {
+    this.own?.collectSecrets(record);
+  }
+
+  scrub(text: string): string {
+    return this.literals.scrub(this.own ? this.own.scrub(text) : text);
+  }
+
+  /** Only learns from the error: it is masked when it is shown, with all that is known by then. */
+  redact<Failure extends FlowError>(error: Failure): Failure {
+    this.own?.redact(error);
+    return error;
+  }
+
+  learn(record: JournalRecord): void {
+    if (record.kind === 'context') this.collectSecrets(record.changes);
+    else if (record.kind === 'result') {
+      this.collectSecrets([record.context, record.output]);
+      if (record.error) this.redact(record.error);
+    } else if (isEffectRecord(record) && record.outcome) {
+      const { evaluatedInput, rawOutput, mappedOutput, error } = record.outcome;
+      this.collectSecrets([evaluatedInput, rawOutput, mappedOutput]);
+      if (error) this.redact(error);
+    }
+  }
+
+  show<Shown = DataRecord>(value: unknown): Shown {
+    return serialize(value, this) as Shown;
+  }
+
+  showInfo(info: RunInfo): RunInfo {
+    const showError = (error: RunError): RunError => ({
+      ...error,
+      message: this.scrub(error.message),
+      ...(error.code !== undefined && { code: this.scrub(error.code) }),
+    });
+    return {
+      ...info,
+      attributes: this.show(info.attributes),
+      reason: info.reason && this.scrub(info.reason),
+      waitingFor: info.waitingFor.map((wait) => ({
+        ...wait,
+        key: wait.key && this.scrub(wait.key),
+      })),
+      error: info.error && showError(info.error),
+      compensationErrors: info.compensationErrors.map(showError),
+    };
+  }
+}

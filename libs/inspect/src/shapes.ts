@@ -1,0 +1,116 @@
+// What a run looks like from outside. Every value is in its shown form: JSON-safe and masked.
+import type { Decision } from '../../core/src/internal.js';
+import type { DataRecord, FlowDefinition } from '../../core/src/index.js';
+import type { RunStatus } from '../../durable/src/contracts/run-store.js';
+import type { RunInfo } from '../../durable/src/run-info.js';
+
+/** A flow, and by name every flow that it reaches. */
+export interface FlowTree {
+  readonly definition: FlowDefinition;
+  readonly subFlows: Readonly<Record<string, FlowDefinition>>;
+}
+
+/** `step` is a path without its `[n]` parts, so it stands for all items and rounds. */
+export interface StepStatistics {
+  readonly step: string;
+  readonly attempts: number;
+  readonly failures: number;
+  readonly medianMillis: number;
+  readonly p95Millis: number;
+}
+
+/** Over the flow's latest runs; `runs` says how many those are. */
+export interface FlowStatistics {
+  readonly runs: number;
+  readonly byStatus: Readonly<Partial<Record<RunStatus, number>>>;
+  readonly steps: readonly StepStatistics[];
+}
+
+export interface ShownError {
+  readonly kind: string;
+  readonly message: string;
+  readonly code?: string;
+  readonly details?: unknown;
+  readonly cause?: unknown;
+}
+
+/** An attempt, a skipped step, a block's error or a compensation. */
+export interface AttemptItem {
+  /** Its number in the journal, and the id of its server-sent event. */
+  readonly seq: number;
+  readonly type: 'attempt';
+  readonly kind: 'call' | 'wait' | 'undo' | 'note';
+  readonly stepName: string;
+  readonly path: string;
+  readonly attempt: number;
+  readonly startTime: number;
+  readonly endTime: number;
+  readonly skipped: boolean;
+  readonly evaluatedInput: DataRecord | null;
+  readonly rawOutput: DataRecord | null;
+  readonly mappedOutput: DataRecord | null;
+  /** What the keys of `mappedOutput` held before. A key that is absent here is new. */
+  readonly overwritten: DataRecord;
+  readonly error: ShownError | null;
+  readonly decision: Decision;
+}
+
+/** Something that happened to the run between attempts. */
+export interface MarkItem {
+  readonly seq: number;
+  readonly type: 'mark';
+  readonly kind:
+    'delay' | 'undoDelay' | 'deadline' | 'undoing' | 'cancel' | 'retry' | 'retryCompensation';
+  readonly at: number;
+  readonly path?: string;
+}
+
+export type TraceItem = AttemptItem | MarkItem;
+
+/** Where one written step stands, over all its items and rounds. A step not reached has none. */
+export interface StepState {
+  readonly step: string;
+  readonly state:
+    | 'running'
+    | 'waiting'
+    | 'succeeded'
+    | 'failed'
+    | 'continued'
+    | 'skipped'
+    | 'undone'
+    | 'undoFailed';
+  readonly attempts: number;
+}
+
+export interface TraceQuery {
+  readonly after: number;
+  readonly limit: number;
+  /** A step and all inside it, with or without the `[n]` parts of its path. */
+  readonly step?: string;
+  readonly failed?: boolean;
+}
+
+export interface TracePage {
+  /** In the order in which they were recorded. */
+  readonly items: readonly TraceItem[];
+  /** How many items match the filter, on all pages. */
+  readonly total: number;
+  /** The `after` of the next page. */
+  readonly next: number | null;
+  /** The number of the journal's last record. */
+  readonly lastSeq: number;
+}
+
+export interface RunDetail extends RunInfo, FlowTree {
+  readonly input: DataRecord;
+  /** `null` until the run has completed. */
+  readonly output: DataRecord | null;
+  readonly steps: readonly StepState[];
+  readonly can: {
+    readonly cancel: boolean;
+    readonly retry: boolean;
+    readonly retryCompensation: boolean;
+    readonly signal: boolean;
+  };
+  readonly trace: TracePage;
+}

@@ -1,0 +1,6 @@
+// What the other libraries of this package use. No entry point exports this file.
+export { resolveLimits } from './engine-options.js';
+export type { Interpreter } from './interpreter.js';
+export { refuseUnknownOptions, requireMethods, wholeNumberOption } from './option-checks.js';
+export { nearestName, readFlow, suggestName } from './spelling.js';
+export { nextTurn, startTimer, systemClock } from './timers.js';

@@ -1,0 +1,125 @@
+import { SystemException } from '../../core/src/index.js';
+import type { DataRecord, FlowDefinition, FlowResult } from '../../core/src/index.js';
+import {
+  announceEnd,
+  definitionError,
+  NoJournal,
+  Planner,
+  Run,
+  runFlow,
+  spawn,
+  toException,
+  validateId,
+  validateRecord,
+} from '../../core/src/internal.js';
+import type { Plan, RunResult, Settings } from '../../core/src/internal.js';
+import { RUN_OPTIONS, type RunOptions } from './engine-options.js';
+import { refuseUnknownOptions, requireMethods } from './option-checks.js';
+import { startTimer, systemClock } from './timers.js';
+
+/** Starts in-process runs, and knows which are under way. */
+export class Interpreter {
+  readonly planner: Planner;
+  /** Told of each run's end before anybody else is. It must not throw. */
+  onConcluded: ((run: Run, conclusion: RunResult, startTime: number) => void) | undefined;
+  private readonly running = new Set<Run>();
+  private readonly idleWaiters: (() => void)[] = [];
+  private closed = false;
+
+  constructor(readonly settings: Settings) {
+    this.planner = new Planner(settings);
+  }
+
+  execute(definition: FlowDefinition, given: unknown, options: RunOptions): Promise<FlowResult> {
+    try {
+      refuseUnknownOptions('execute()', options, RUN_OPTIONS);
+      // Copied before anything is awaited, so that the caller may go on to change its object.
+      const input = validateRecord('input', given, this.settings);
+      const plan = this.planner.plan(definition);
+      return plan instanceof Promise
+        ? plan.then((ready) => this.start(ready, input, options))
+        : this.start(plan, input, options);
+    } catch (error) {
+      return Promise.reject(error as Error);
+    }
+  }
+
+  /** Waits for runs under way, cancels those that outlast the grace, then refuses new ones. */
+  async drain(graceMillis: number): Promise<void> {
+    await this.idle(graceMillis);
+    this.cancelAll();
+    await this.idle(this.settings.cancelGraceMillis + graceMillis);
+    this.closed = true;
+    // A compensation may have started a run of its own in the meantime.
+    this.cancelAll();
+  }
+
+  private cancelAll(): void {
+    for (const run of this.running) run.cancel(new Error('The application is shutting down'));
+  }
+
+  private start(plan: Plan, input: DataRecord, options: RunOptions): Promise<FlowResult> {
+    const { settings } = this;
+    this.refuseIfUnfit(plan);
+    plan.root.checkInput?.(input);
+    const { runId, signal, request } = options;
+    if (signal) requireMethods('signal', signal, 'addEventListener', 'removeEventListener');
+    const id = runId === undefined ? settings.generateRunId() : validateId('runId', runId);
+    const attributes = validateRecord('attributes', options.attributes, settings);
+
+    return new Promise((resolve, reject) => {
+      const cancel = () => run.cancel(signal?.reason);
+      const release = () => {
+        signal?.removeEventListener('abort', cancel);
+        this.running.delete(run);
+        if (this.running.size === 0) while (this.idleWaiters.length > 0) this.idleWaiters.pop()!();
+      };
+      const crash = (error: unknown) => {
+        release();
+        reject(error as Error);
+      };
+      const finish = (conclusion: RunResult) => {
+        const { result, failure } = conclusion;
+        this.onConcluded?.(run, conclusion, startTime);
+        announceEnd(run, conclusion, startTime);
+        if (failure) reject(toException(result, failure));
+        else resolve(result);
+        release();
+      };
+
+      const journal = new NoJournal(settings.clock, settings.platform);
+      const origin = { request };
+      const setup = { id, plan, input, attributes, origin, journal, values: settings, crash };
+      const run = new Run(settings, setup);
+      const startTime = settings.clock.now();
+      if (signal?.aborted) cancel();
+      else signal?.addEventListener('abort', cancel);
+      this.running.add(run);
+      run.events.emit('FlowStart', startTime, undefined, { input });
+      spawn(runFlow(run), finish, crash);
+    });
+  }
+
+  private refuseIfUnfit({ root, durableStep }: Plan): void {
+    const { name } = root.definition;
+    if (this.closed) {
+      const text = `Flow "${name}" was not started, because the application has shut down`;
+      throw new SystemException(text, { code: 'SHUT_DOWN' });
+    }
+    if (!durableStep) return;
+    throw definitionError(name, {
+      code: 'durable-only',
+      message: `Step "${durableStep.name}" has ${durableStep.kind}, which only a durable run can honour`,
+      suggestion: 'Start the flow with FlowRuns.start() rather than execute().',
+    });
+  }
+
+  /** On the system's clock: a test's manual clock would hold up its own shutdown. */
+  private idle(mostMillis: number): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.running.size === 0) return resolve();
+      const cancelTimer = startTimer(systemClock, mostMillis, resolve);
+      this.idleWaiters.push(cancelTimer, resolve);
+    });
+  }
+}

@@ -1,0 +1,39 @@
+import { suggestName } from './spelling.js';
+import type { DataRecord } from '../../core/src/index.js';
+import { describeValue, isRecord } from '../../core/src/internal.js';
+
+/** A misspelt option would otherwise do nothing, and nobody would be told. */
+export function refuseUnknownOptions(
+  owner: string,
+  options: unknown,
+  known: readonly string[],
+): void {
+  if (!isRecord(options)) {
+    throw new TypeError(`${owner} takes an object of options, but got ${describeValue(options)}`);
+  }
+  for (const key of Object.keys(options)) {
+    if (known.includes(key)) continue;
+    throw new TypeError(
+      `${owner} has no option ${JSON.stringify(key)}. ${suggestName(key, known)}`,
+    );
+  }
+}
+
+/** Checks that an option implements its contract, so that a slip shows before any run. */
+export function requireMethods(option: string, value: unknown, ...methods: string[]): void {
+  if (methods.every((method) => typeof (value as DataRecord | null)?.[method] === 'function')) {
+    return;
+  }
+  const wanted = methods.map((method) => `${method}()`).join(' and ');
+  throw new TypeError(
+    `The option ${option} must be an object with ${wanted}, but is ${describeValue(value)}`,
+  );
+}
+
+/** Checks a numeric option once, where it is handed in. */
+export function wholeNumberOption(option: string, value: unknown, least: number): number {
+  if (typeof value === 'number' && Number.isSafeInteger(value) && value >= least) return value;
+  throw new TypeError(
+    `The option ${option} must be a whole number, ${least} or more, but is ${describeValue(value)}`,
+  );
+}

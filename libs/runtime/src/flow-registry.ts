@@ -1,0 +1,29 @@
+import type { DataRecord } from '../../core/src/index.js';
+
+// Global, because an app can see both the ESM and the CommonJS declarations of this package.
+declare global {
+  /** Flow name → `{ input, output }`. `bareflow types` fills it; while empty, any flow is accepted. */
+  interface BareFlowRegistry {}
+}
+
+/** It depends on no type parameter, so that generic callers compile while the registry is empty. */
+export type IfRegistered<Then, Else> = [keyof BareFlowRegistry] extends [never] ? Else : Then;
+
+type Part<Name, Side, Fallback> = Name extends keyof BareFlowRegistry
+  ? BareFlowRegistry[Name][Side & keyof BareFlowRegistry[Name]]
+  : Fallback;
+
+export type FlowName = IfRegistered<Extract<keyof BareFlowRegistry, string>, string>;
+export type FlowInput<Name extends string> = IfRegistered<Part<Name, 'input', object>, object>;
+export type FlowOutput<Name extends string> = IfRegistered<
+  [Name] extends [never] ? DataRecord : Part<Name, 'output', DataRecord>,
+  DataRecord
+>;
+
+/** What follows a flow's name. The input can be left out when it has no required key. */
+export type FlowArguments<Name extends string, Options> = IfRegistered<
+  {} extends FlowInput<Name>
+    ? [input?: FlowInput<Name>, options?: Options]
+    : [input: FlowInput<Name>, options?: Options],
+  [input?: object, options?: Options]
+>;

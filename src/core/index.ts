@@ -1,0 +1,2 @@
+export * from '../../libs/core/src/index.js';
+export * from '../../libs/platform/src/index.js';
