@@ -32,8 +32,8 @@ export const environmentOf = (contracts: Contracts, options: BareFlowOptions) =>
 export async function resolveFlows(loaded: LoadedFlows, { limits }: BareFlowOptions) {
   const { flows } = loaded.contracts;
   const definitions = [...loaded.definitions];
-  const drafts = [...loaded.drafts];
-  const written = [...definitions, ...drafts.map(({ definition }) => definition)];
+  const partialFlows = [...loaded.partialFlows];
+  const written = [...definitions, ...partialFlows.map(({ definition }) => definition)];
   const names = new Set(written.map(({ name }) => name));
   const diagnostics: Diagnostic[] = [];
 
@@ -48,7 +48,7 @@ export async function resolveFlows(loaded: LoadedFlows, { limits }: BareFlowOpti
       // It may be data that nothing has checked yet.
       const read = readFlowSources(definition ? [definition] : [], { limits });
       definitions.push(...read.definitions);
-      drafts.push(...read.drafts);
+      partialFlows.push(...read.partialFlows);
       diagnostics.push(...read.diagnostics);
     } catch (error) {
       if (!(error instanceof FlowDefinitionException)) throw error;
@@ -56,7 +56,7 @@ export async function resolveFlows(loaded: LoadedFlows, { limits }: BareFlowOpti
     }
   }
   const seesAll = !flows || flows.names !== undefined;
-  return { definitions, drafts, diagnostics, flowNames: seesAll ? [...names] : undefined };
+  return { definitions, partialFlows, diagnostics, flowNames: seesAll ? [...names] : undefined };
 }
 
 /** All that the verifier finds in the flows, and every `@RunFlow` that cannot work. */
@@ -66,14 +66,14 @@ export async function checkFlows(
   modules: ModulesContainer,
 ): Promise<Diagnostic[]> {
   const { contracts } = loaded;
-  const { definitions, drafts, diagnostics, flowNames } = await resolveFlows(loaded, options);
+  const { definitions, partialFlows, diagnostics, flowNames } = await resolveFlows(loaded, options);
   const readable = new Set(
-    [...definitions, ...drafts.map((each) => each.definition)].map(({ name }) => name),
+    [...definitions, ...partialFlows.map((each) => each.definition)].map(({ name }) => name),
   );
   const verdict = verifyDefinitions(definitions, {
     ...environmentOf(contracts, options),
     hasOtherFlows: !flowNames?.every((name) => readable.has(name)),
-    drafts,
+    partialFlows,
     limits: options.limits,
     strict: options.strict,
   });

@@ -80,13 +80,13 @@ export function survey(paths: readonly string[], app: AppView | undefined, stric
         : 'No flow of the app can be seen. Give their folder, or add --boot',
     );
   }
-  const written = [...read.drafts.map(({ definition }) => definition), ...definitions];
+  const written = [...read.partialFlows.map(({ definition }) => definition), ...definitions];
   const others = subFlowsFor(written, paths, app);
   const environment = {
     ...app?.environment,
     strict: strict || app?.environment.strict,
     hasOtherFlows: app?.environment.hasOtherFlows || read.hasOtherFlows,
-    drafts: read.drafts,
+    partialFlows: read.partialFlows,
     limits: app?.load.limits,
   };
   const { diagnostics: found, needs } = verifyDefinitions([...definitions, ...others], environment);

@@ -3,11 +3,11 @@ import {
   fields,
   listOf,
   readNumber,
-  refuse,
+  reportInvalid,
   scalar,
   wholeNumber,
 } from '../../core/src/internal.js';
-import type { Shape } from '../../core/src/internal.js';
+import type { Validator } from '../../core/src/internal.js';
 import { isRecord, type Problem } from '../../core/src/internal.js';
 
 export interface TeamDefinition {
@@ -62,9 +62,9 @@ const points = scalar('a number from 0 to 100', (value) => readNumber(value, 0, 
 const weight = scalar('a number from 0.000001 to 1000000', (value) => readNumber(value, 1e-6, 1e6));
 
 /** A contest is also an operation, and no operation can have these names. */
-const contestName: Shape = (value, at, state) =>
+const contestName: Validator = (value, at, state) =>
   value === 'then' || value === 'constructor'
-    ? refuse(value, at, state, 'a name other than "then" and "constructor"')
+    ? reportInvalid(value, at, state, 'a name other than "then" and "constructor"')
     : name(value, at, state);
 
 const operationMetric = fields({
@@ -75,7 +75,7 @@ const modelMetric = fields({
   required: { name, model: text, criteria: listOf(text, 'a list of at least one criterion', 1) },
   optional: { weight },
 });
-const metric: Shape = (value, at, state) => {
+const metric: Validator = (value, at, state) => {
   const byModel = isRecord(value) && ('model' in value || 'criteria' in value);
   return (byModel ? modelMetric : operationMetric)(value, at, state);
 };
@@ -83,7 +83,7 @@ const metric: Shape = (value, at, state) => {
 const roundFields = fields({
   optional: { min: wholeNumber(1), max: wholeNumber(1), targetScore: points, minGain: points },
 });
-const rounds: Shape = (value, at, state) => {
+const rounds: Validator = (value, at, state) => {
   const normal = roundFields(value, at, state) as RoundRules | undefined;
   const { min = 1, max = min } = normal ?? {};
   const stopsEarly = normal?.targetScore !== undefined || normal?.minGain !== undefined;
@@ -91,10 +91,12 @@ const rounds: Shape = (value, at, state) => {
     const message = 'rounds lacks the key "max", without which targetScore and minGain do nothing';
     state.problems.push({ code: 'missing-key', message, at });
   }
-  return max < min ? refuse(max, [...at, 'max'], state, `at least min, which is ${min}`) : normal;
+  return max < min
+    ? reportInvalid(max, [...at, 'max'], state, `at least min, which is ${min}`)
+    : normal;
 };
 
-function uniqueBy(key: string, list: Shape): Shape {
+function uniqueBy(key: string, list: Validator): Validator {
   return (value, at, state) => {
     const normal = list(value, at, state) as (Record<string, unknown> | undefined)[] | undefined;
     const seen = new Set<unknown>();

@@ -3,12 +3,8 @@ import { resolve } from 'node:path';
 import { frozenCopy } from '../../core/src/internal.js';
 import { FlowDefinitionException, type Diagnostic, type Limits } from '../../core/src/index.js';
 import { describeValue, isRecord, type Problem } from '../../core/src/internal.js';
-import { readText, tooLarge } from '../../runtime/src/parser/decode.js';
-import type { Locate } from '../../runtime/src/parser/places.js';
-import { SourceText } from '../../runtime/src/parser/source-text.js';
-import { parseYaml } from '../../runtime/src/parser/syntax.js';
-import { toData } from '../../runtime/src/parser/to-data.js';
-import { FlowFileFinder, unreadable } from '../../runtime/src/sources/flow-files.js';
+import { checkFileSize, FlowFileFinder, readYaml } from '../../runtime/src/internal.js';
+import { SourceText, unreadable, type Locator } from '../../runtime/src/internal.js';
 import { readContest, type ContestDefinition } from './definition.js';
 
 /** A folder (read with all its sub-folders), a file, or a definition. */
@@ -28,10 +24,9 @@ export interface LoadedContests {
 }
 
 function parseFile(file: string, bytes: number, limits: Limits) {
-  const excess = tooLarge(bytes, limits);
-  if (excess) throw new SourceText(file, '').refusal([excess]);
-  const source = readText(readFileSync(file), file, limits);
-  return { source, ...toData(parseYaml(source, limits), source, limits) };
+  const excess = checkFileSize(bytes, limits);
+  if (excess) throw new SourceText(file, '').toException([excess]);
+  return readYaml(readFileSync(file), file, limits);
 }
 
 /** Tells a contest from a flow, even one with a syntax error. */
@@ -40,7 +35,7 @@ export function isContestFile(file: string, bytes: number, limits: Limits): bool
     const { data } = parseFile(file, bytes, limits);
     return isRecord(data) && ('contest' in data || 'teams' in data) && !('steps' in data);
   } catch (error) {
-    if (!(error instanceof FlowDefinitionException) || tooLarge(bytes, limits)) return false;
+    if (!(error instanceof FlowDefinitionException) || checkFileSize(bytes, limits)) return false;
     return /^contest:/m.test(readFileSync(file, 'utf8'));
   }
 }
@@ -72,7 +67,7 @@ export function loadContests(sources: readonly ContestSource[], limits: Limits):
     hasOthers = true;
   }
 
-  function add(data: unknown, source: SourceText, locate?: Locate): void {
+  function add(data: unknown, source: SourceText, locate?: Locator): void {
     const diagnose = (problem: Problem) =>
       source.diagnose({ ...problem, offset: locate?.(problem) });
     const { definition, problems } = readContest(data);
@@ -94,8 +89,8 @@ export function loadContests(sources: readonly ContestSource[], limits: Limits):
 
   function addFile(file: string, bytes: number): void {
     try {
-      const { source, data, locate, findings } = parseFile(file, bytes, limits);
-      for (const finding of findings) diagnostics.push(source.diagnose(finding));
+      const { source, data, locate, yamlProblems } = parseFile(file, bytes, limits);
+      for (const problem of yamlProblems) diagnostics.push(source.diagnose(problem));
       add(data, source, locate);
     } catch (error) {
       if (error instanceof FlowDefinitionException) error.diagnostics.forEach(refuse);

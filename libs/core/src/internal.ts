@@ -3,7 +3,7 @@ export type { ListenerErrorHandler } from './contracts.js';
 export type * from './language/definition.js';
 export { definitionError, formatDiagnostic } from './language/diagnostic.js';
 export { readFlow as readFlowWith } from './language/read-flow.js';
-export type { Problem } from './language/shapes.js';
+export type { Problem } from './language/validators.js';
 export { childLists, isLeaf, walkSteps } from './language/walk.js';
 export type { DefinitionPath } from './language/definition.js';
 export { originOf, type RunOrigin } from './engine/origin.js';
@@ -30,8 +30,15 @@ export { StepTraceEntry } from './trace/entry.js';
 export { FrozenFlowResult } from './trace/result.js';
 export { StepTrace } from './trace/trace.js';
 export { readInstant } from './values/instant.js';
-export { fields, listOf, readNumber, refuse, scalar, wholeNumber } from './language/shapes.js';
-export type { Shape } from './language/shapes.js';
+export {
+  fields,
+  listOf,
+  readNumber,
+  reportInvalid,
+  scalar,
+  wholeNumber,
+} from './language/validators.js';
+export type { Validator } from './language/validators.js';
 export { toFlowError } from './run-errors.js';
 export type { Extensions, Platform, Settings } from './engine/settings.js';
 export { compile, descendants } from './language/compile.js';

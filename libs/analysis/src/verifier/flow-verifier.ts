@@ -61,7 +61,12 @@ export class FlowVerifier {
 
   /** Every finding, in order of file and line. It calls none of your steps or probes. */
   async check(): Promise<Diagnostic[]> {
-    const { definitions, diagnostics: unreadable, drafts, hasOtherFlows } = await this.#read();
+    const {
+      definitions,
+      diagnostics: unreadable,
+      partialFlows,
+      hasOtherFlows,
+    } = await this.#read();
     const known = this.#last?.definitions;
     // A health check asks again and again about the same flows.
     if (
@@ -71,7 +76,15 @@ export class FlowVerifier {
     ) {
       const { moduleResolver, evaluator, evaluators, strict, limits } = this.#options;
       const catalog = moduleResolver?.catalog?.();
-      const environment = { catalog, evaluator, evaluators, strict, limits, drafts, hasOtherFlows };
+      const environment = {
+        catalog,
+        evaluator,
+        evaluators,
+        strict,
+        limits,
+        partialFlows,
+        hasOtherFlows,
+      };
       const { diagnostics } = verifyDefinitions(definitions, environment);
       if (unreadable.length > 0) return [...unreadable, ...diagnostics].sort(byPlace);
       this.#last = { definitions, diagnostics };

@@ -4,7 +4,7 @@ import { PathStepEvaluator } from '../../../core/src/index.js';
 import type { Diagnostic, FlowDefinition, Limits, StepEvaluator } from '../../../core/src/index.js';
 import { resolveLimits } from '../../../platform/src/internal.js';
 import type { ModuleCatalog } from '../../../runtime/src/modules/module-resolver.js';
-import type { Draft } from '../../../runtime/src/parser/draft.js';
+import type { PartialFlow } from '../../../runtime/src/parser/partial-flow.js';
 import { diagnose } from '../../../runtime/src/parser/source-map.js';
 import { checkCallGraph } from './call-graph.js';
 import { checkDataFlow } from './data-flow.js';
@@ -22,7 +22,7 @@ export interface VerifierEnvironment {
   /** There may be flows besides these, so a sub-flow that is not among them is no mistake. */
   readonly hasOtherFlows?: boolean;
   /** What could be read of the flows that were refused. */
-  readonly drafts?: readonly Draft[];
+  readonly partialFlows?: readonly PartialFlow[];
   readonly limits?: Partial<Limits>;
   /** Warnings count as errors. */
   readonly strict?: boolean;
@@ -38,7 +38,7 @@ export interface Verdict {
 const LOCAL_FINDING =
   /^(literal-credential|unknown-input|(invalid|embedded|nested|not-a)-placeholder)$/;
 
-function canJudge(code: string, sound: Draft['sound'] = 'data-flow'): boolean {
+function canJudge(code: string, sound: PartialFlow['verifiable'] = 'data-flow'): boolean {
   if (sound === 'names') return code === 'literal-credential';
   return sound === 'data-flow' || LOCAL_FINDING.test(code);
 }
@@ -48,12 +48,14 @@ export function verifyDefinitions(
   definitions: readonly FlowDefinition[],
   environment: VerifierEnvironment = {},
 ): Verdict {
-  const { catalog, hasOtherFlows, strict, drafts = [] } = environment;
+  const { catalog, hasOtherFlows, strict, partialFlows = [] } = environment;
   const flat = new DefaultStepEvaluator();
   const evaluators = new Map<string, StepEvaluator>(
     Object.entries({ flat, path: new PathStepEvaluator(), ...environment.evaluators }),
   );
-  const soundness = new Map(drafts.map(({ definition, sound }) => [definition, sound]));
+  const soundness = new Map(
+    partialFlows.map(({ definition, verifiable: sound }) => [definition, sound]),
+  );
   const all = [...soundness.keys(), ...definitions];
   const flows = new Map(all.map((definition) => [definition.name, definition]));
   const graph = checkCallGraph(flows, resolveLimits(environment.limits));

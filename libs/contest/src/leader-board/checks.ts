@@ -1,4 +1,10 @@
-import { fields, listOf, refuse, scalar, type Shape } from '../../../core/src/internal.js';
+import {
+  fields,
+  listOf,
+  reportInvalid,
+  scalar,
+  type Validator,
+} from '../../../core/src/internal.js';
 import { isRecord, type Problem } from '../../../core/src/internal.js';
 import { nearestName } from '../../../platform/src/internal.js';
 
@@ -25,28 +31,30 @@ const score = number('a number from 0 to 100', (value) => value >= 0 && value <=
 const amount = number('a number, 0 or more', (value) => value >= 0 && value < Infinity);
 const time = number('milliseconds since 1970', (value) => Math.abs(value) <= LAST_DATE);
 
-const usage: Shape = (value, at, state) => {
-  if (!isRecord(value)) return refuse(value, at, state, 'a map of numbers');
+const usage: Validator = (value, at, state) => {
+  if (!isRecord(value)) return reportInvalid(value, at, state, 'a map of numbers');
   for (const [name, each] of Object.entries(value)) amount(each, [...at, name], state);
   return value;
 };
 
 /** Refuses what `JSON.stringify` would quietly change, such as a Map or NaN. */
-function json(above: Set<unknown>): Shape {
-  const shape: Shape = (value, at, state) => {
+function json(above: Set<unknown>): Validator {
+  const validate: Validator = (value, at, state) => {
     if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
     if (Number.isFinite(value)) return value;
-    if (above.has(value)) return refuse(value, at, state, 'JSON data that does not hold itself');
-    if (!Array.isArray(value) && !isRecord(value)) return refuse(value, at, state, 'JSON data');
+    if (above.has(value))
+      return reportInvalid(value, at, state, 'JSON data that does not hold itself');
+    if (!Array.isArray(value) && !isRecord(value))
+      return reportInvalid(value, at, state, 'JSON data');
     const entries = Array.isArray(value)
       ? value.entries()
       : Object.entries(value).filter(([, each]) => each !== undefined);
     above.add(value);
-    for (const [name, each] of entries) shape(each, [...at, name], state);
+    for (const [name, each] of entries) validate(each, [...at, name], state);
     above.delete(value);
     return value;
   };
-  return shape;
+  return validate;
 }
 
 export const SUBMISSION = fields({
@@ -77,9 +85,14 @@ export const RANKING_OPTIONS = fields({
 });
 
 /** Gives the argument's normal form, or throws its first mistake. */
-export function checked<Value>(method: string, name: string, shape: Shape, value: Value): Value {
+export function checked<Value>(
+  method: string,
+  name: string,
+  validate: Validator,
+  value: Value,
+): Value {
   const problems: Problem[] = [];
-  const normal = shape(value, [name], { problems, nearestName });
+  const normal = validate(value, [name], { problems, nearestName });
   const [first] = problems;
   if (!first) return normal as Value;
   const suggestion = first.suggestion ? `. ${first.suggestion}` : '';

@@ -2,7 +2,7 @@ import type { Clock, FlowDefinitionResolver, FlowEngineEventListener } from '../
 import type { ListenerErrorHandler, StepEvaluator, StepInvoker } from '../contracts.js';
 import type { FlowDefinition } from '../language/definition.js';
 import type { CompiledFlow, InputCheck } from '../language/node.js';
-import type { NearestName } from '../language/shapes.js';
+import type { NearestName } from '../language/validators.js';
 import type { ValuePolicy } from '../values/frozen-copy.js';
 import type { Mask } from '../values/serialize.js';
 

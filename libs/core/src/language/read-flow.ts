@@ -3,21 +3,27 @@ import { frozenCopy, findMarker } from '../values/frozen-copy.js';
 import { isRecord, type DataRecord } from '../values/data.js';
 import { readInstant } from '../values/instant.js';
 import type { FlowDefinition } from './definition.js';
-import type { NearestName } from './shapes.js';
+import type { NearestName } from './validators.js';
 import {
   fields,
   listOf,
   mapOf,
   MAX_GUESSES,
   readNumber,
-  refuse,
+  reportInvalid,
   scalar,
   formatPath,
-} from './shapes.js';
-import { wholeNumber, type Fields, type Problem, type Reading, type Shape } from './shapes.js';
+} from './validators.js';
+import {
+  wholeNumber,
+  type Fields,
+  type Problem,
+  type ValidationState,
+  type Validator,
+} from './validators.js';
 import type { DefinitionPath } from './definition.js';
 
-interface FlowReading extends Reading {
+interface FlowReading extends ValidationState {
   readonly limits: Limits;
   readonly stepNames: Map<string, DefinitionPath>;
   stepCount: number;
@@ -49,7 +55,7 @@ const retry = fields({
   },
 });
 
-function action(accepted: string, ...actions: string[]): Shape {
+function action(accepted: string, ...actions: string[]): Validator {
   return scalar(accepted, (value) =>
     actions.find((each) => typeof value === 'string' && each === value.trim().toUpperCase()),
   );
@@ -78,16 +84,16 @@ const sleepFields = fields({
     ),
   },
 });
-const sleep: Shape = (value, at, state) => {
+const sleep: Validator = (value, at, state) => {
   const known = state.problems.length;
   const normal = sleepFields(value, at, state);
   const sound = state.problems.length === known;
   return sound && Object.keys(normal as DataRecord).length !== 1
-    ? refuse(value, at, state, 'a map with exactly one of millis and until')
+    ? reportInvalid(value, at, state, 'a map with exactly one of millis and until')
     : normal;
 };
 
-const step: Shape<FlowReading> = (value, at, state) => readStep(value, at, state);
+const step: Validator<FlowReading> = (value, at, state) => readStep(value, at, state);
 const steps = listOf(step, 'a list of at least one step', 1);
 const caseSteps = listOf(step, 'a list of steps');
 
@@ -177,7 +183,7 @@ const STEP_SHAPES = new Map(
 );
 
 /** With no kind's key in sight, a misspelling of one still tells which keys to expect. */
-function kindsOf(value: DataRecord, { problems, nearestName }: Reading): string[] {
+function kindsOf(value: DataRecord, { problems, nearestName }: ValidationState): string[] {
   const keys = Object.keys(value).map((key) => (key === 'operation' ? 'module' : key));
   const written = KIND_KEYS.filter((kind) => keys.includes(kind));
   if (written.length > 0 || problems.length >= MAX_GUESSES) return written;
@@ -200,7 +206,7 @@ function readStep(value: unknown, at: DefinitionPath, state: FlowReading): unkno
     problems.push({ code: 'limit', message, at });
     return undefined;
   }
-  if (!isRecord(value)) return refuse(value, at, state, 'a step (a map with a name)');
+  if (!isRecord(value)) return reportInvalid(value, at, state, 'a step (a map with a name)');
 
   if (typeof value.name === 'string') {
     const first = stepNames.get(value.name);

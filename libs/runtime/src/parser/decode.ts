@@ -1,12 +1,12 @@
 import type { Limits } from '../../../core/src/index.js';
 import { describeValue, limitMessage } from '../../../core/src/internal.js';
-import { SourceText, type Finding } from './source-text.js';
+import { SourceText, type SourceProblem } from './source-text.js';
 
 const SAVE_AS_UTF8 = 'Save the file as UTF-8.';
 
 const normalise = (text: string) => text.replace(/^\uFEFF/, '').replaceAll(/\r\n?/g, '\n');
 
-export function tooLarge(bytes: number, limits: Limits): Finding | undefined {
+export function checkFileSize(bytes: number, limits: Limits): SourceProblem | undefined {
   if (bytes <= limits.maxFlowBytes) return undefined;
   const message = limitMessage(`The file has ${bytes} bytes`, 'maxFlowBytes', limits);
   return { code: 'limit', message };
@@ -25,7 +25,7 @@ function notUtf8(bytes: Uint8Array, file: string | undefined): Error {
   const differs = bytes.findIndex((byte, index) => byte !== again[index]);
   const sound = lossy.decode(bytes.subarray(0, differs), { stream: true });
   const byte = bytes[Buffer.byteLength(sound)]?.toString(16).toUpperCase();
-  return new SourceText(file, normalise(text)).refusal([
+  return new SourceText(file, normalise(text)).toException([
     {
       code: 'encoding',
       message: `The file is not UTF-8: it holds the byte 0x${byte}`,
@@ -42,7 +42,7 @@ function decode(bytes: Uint8Array, file: string | undefined): string {
   } catch {
     if (encoding === 'UTF-8') throw notUtf8(bytes, file);
     const message = `The file starts as ${encoding} does, but is not valid ${encoding}`;
-    throw new SourceText(file, '').refusal([
+    throw new SourceText(file, '').toException([
       { code: 'encoding', message, suggestion: SAVE_AS_UTF8 },
     ]);
   }
@@ -54,12 +54,12 @@ export function readText(
   file: string | undefined,
   limits: Limits,
 ): SourceText {
-  const refusal = (finding: Finding) => new SourceText(file, '').refusal([finding]);
+  const refusal = (finding: SourceProblem) => new SourceText(file, '').toException([finding]);
   if (typeof content !== 'string' && !ArrayBuffer.isView(content)) {
     const message = `A flow is parsed from text or bytes, but this is ${describeValue(content)}`;
     throw refusal({ code: 'invalid-value', message });
   }
-  const excess = tooLarge(Buffer.byteLength(content), limits);
+  const excess = checkFileSize(Buffer.byteLength(content), limits);
   if (excess) throw refusal(excess);
 
   const text = normalise(typeof content === 'string' ? content : decode(content, file));
@@ -79,5 +79,5 @@ export function readText(
           message: `The file holds the control character ${character}`,
           suggestion: `Remove it, or write \\u${character.slice(2)} inside double quotes.`,
         };
-  throw source.refusal([{ code: 'encoding', offset, ...finding }]);
+  throw source.toException([{ code: 'encoding', offset, ...finding }]);
 }

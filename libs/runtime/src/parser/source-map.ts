@@ -1,15 +1,15 @@
 import type { Diagnostic, FlowDefinition } from '../../../core/src/index.js';
 import type { Problem } from '../../../core/src/internal.js';
-import type { Locate } from './places.js';
+import type { Locator } from './offsets.js';
 import { SourceText } from './source-text.js';
 
-const origins = new WeakMap<object, { source: SourceText; locate?: Locate }>();
+const origins = new WeakMap<object, { source: SourceText; locate?: Locator }>();
 
 /** Kept beside the definition, which stays plain data with the keys of its YAML. */
 export function rememberSource(
   definition: FlowDefinition,
   source: SourceText,
-  locate?: Locate,
+  locate?: Locator,
 ): void {
   origins.set(definition, { source, locate });
 }

@@ -3,7 +3,7 @@ import { FlowDefinitionException, type Diagnostic } from '../../../core/src/inde
 import { credentialStart, maskCredentials } from './credentials.js';
 
 /** A mistake at an offset of a text, or in the text as a whole. */
-export interface Finding {
+export interface SourceProblem {
   readonly code: string;
   readonly message: string;
   readonly suggestion?: string;
@@ -24,7 +24,7 @@ export class SourceText {
     readonly text: string,
   ) {}
 
-  diagnose(finding: Finding, severity: Diagnostic['severity'] = 'error'): Diagnostic {
+  diagnose(finding: SourceProblem, severity: Diagnostic['severity'] = 'error'): Diagnostic {
     const { code, message, suggestion, offset } = finding;
     const position = offset === undefined ? undefined : this.#position(offset);
     // A message quotes a value cut short, which no pattern may know any more.
@@ -42,7 +42,7 @@ export class SourceText {
     };
   }
 
-  refusal(findings: readonly Finding[]): FlowDefinitionException {
+  toException(findings: readonly SourceProblem[]): FlowDefinitionException {
     const listed = findings.slice(0, MAX_PROBLEMS);
     const next = findings[MAX_PROBLEMS];
     const message = `${findings.length - MAX_PROBLEMS} more problems, from here on, are not listed`;

@@ -2,8 +2,8 @@ import { Composer, CST, isScalar, Lexer, Parser } from 'yaml';
 import type { Document, ParsedNode, YAMLError } from 'yaml';
 import type { Limits } from '../../../core/src/index.js';
 import { limitMessage } from '../../../core/src/internal.js';
-import { findSlip } from './slips.js';
-import type { Finding, SourceText } from './source-text.js';
+import { findSlip } from './common-mistakes.js';
+import type { SourceProblem, SourceText } from './source-text.js';
 
 // The library's own duplicate check and alias lookup are quadratic, so `to-data.ts` does both.
 const OPTIONS = {
@@ -23,13 +23,13 @@ function tokenise(source: SourceText, limits: Limits): CST.Token[] {
   const deepest = limits.maxValueDepth + 4 * (limits.maxNesting + 2);
   const parser = new Parser();
   const tokens: CST.Token[] = [];
-  const unquoted: Finding[] = [];
+  const unquoted: SourceProblem[] = [];
   let startsText = false;
   let previous = '';
   for (const lexeme of new Lexer().lex(source.text)) {
     const { offset } = parser;
     const slip = startsText && previous !== ':' ? findSlip(lexeme, offset) : undefined;
-    if (slip) throw source.refusal([slip]);
+    if (slip) throw source.toException([slip]);
     startsText = lexeme === CST.SCALAR;
     if (!startsText && lexeme[0] !== ' ') previous = lexeme;
     // Outside braces and brackets, `${x}` is a single lexeme.
@@ -44,14 +44,14 @@ function tokenise(source: SourceText, limits: Limits): CST.Token[] {
     for (const token of parser.next(lexeme)) tokens.push(token);
     if (parser.stack.length > deepest) {
       const message = limitMessage('Values are nested too deeply', 'maxValueDepth', limits);
-      throw source.refusal([{ code: 'limit', message, offset }]);
+      throw source.toException([{ code: 'limit', message, offset }]);
     }
   }
-  if (unquoted.length > 0) throw source.refusal(unquoted);
+  if (unquoted.length > 0) throw source.toException(unquoted);
   return [...tokens, ...parser.end()];
 }
 
-function explain({ code, message, pos: [offset] }: YAMLError, source: SourceText): Finding {
+function explain({ code, message, pos: [offset] }: YAMLError, source: SourceText): SourceProblem {
   if (
     code === 'TAB_AS_INDENT' ||
     (code === 'BAD_INDENT' && /^ *\t/.test(source.lineAt(offset).text))
@@ -77,12 +77,12 @@ function checkSyntax({ errors, warnings }: Document.Parsed, source: SourceText):
   if (faults.length === 0) return;
   const findings = faults.map((fault) => explain(fault, source));
   const tabs = findings.filter(({ code }) => code === 'tab-indent');
-  const byLine = new Map<number, Finding>();
+  const byLine = new Map<number, SourceProblem>();
   for (const finding of tabs.length > 0 ? tabs : findings) {
     const { line } = source.lineAt(finding.offset!);
     if (!byLine.has(line) && byLine.size < MAX_SYNTAX_ERRORS) byLine.set(line, finding);
   }
-  throw source.refusal([...byLine.values()]);
+  throw source.toException([...byLine.values()]);
 }
 
 /** The file's one document. Empty ones, as a trailing `---` makes, do not count. */
@@ -94,7 +94,7 @@ export function parseYaml(source: SourceText, limits: Limits): ParsedNode {
     const { contents } = document;
     if (!contents || (isScalar(contents) && contents.source === '')) continue;
     if (root) {
-      throw source.refusal([
+      throw source.toException([
         {
           code: 'several-documents',
           message: 'The file holds several YAML documents, and a second one starts here',
@@ -107,7 +107,7 @@ export function parseYaml(source: SourceText, limits: Limits): ParsedNode {
   }
   if (root) return root;
   const suggestion = 'A flow needs a name and at least one step.';
-  throw source.refusal([
+  throw source.toException([
     { code: 'empty-file', message: 'The file is empty', suggestion, offset: 0 },
   ]);
 }

@@ -3,8 +3,8 @@ import type { Alias, ParsedNode, Scalar, YAMLMap } from 'yaml';
 import type { DataRecord, Limits } from '../../../core/src/index.js';
 import { describeValue, isRecord, limitMessage, setKey } from '../../../core/src/internal.js';
 import { suggestName } from '../../../platform/src/internal.js';
-import { locator, type Locate, type Place, type Places } from './places.js';
-import type { Finding, SourceText } from './source-text.js';
+import { createLocator, type Locator, type EntryOffsets, type OffsetTable } from './offsets.js';
+import type { SourceProblem, SourceText } from './source-text.js';
 
 interface Anchor {
   value?: unknown;
@@ -14,8 +14,8 @@ interface Anchor {
 
 /** Reads YAML nodes in one pass. An alias shares its anchor's value and is charged its size. */
 class DataReader {
-  readonly findings: Finding[] = [];
-  readonly places: Places = new WeakMap();
+  readonly problems: SourceProblem[] = [];
+  readonly offsets: OffsetTable = new WeakMap();
   readonly #anchors = new Map<string, Anchor>();
   #bytes: number;
 
@@ -44,7 +44,7 @@ class DataReader {
     if (!isSeq(node)) return this.#scalar(node);
     const list = node.items.map((item) => this.read(item));
     const starts = node.items.map(({ range }) => ({ key: range[0], value: range[0] }));
-    this.places.set(list, new Map(starts.entries()));
+    this.offsets.set(list, new Map(starts.entries()));
     return list;
   }
 
@@ -52,7 +52,7 @@ class DataReader {
     if (typeof value !== 'bigint') return value;
     const number = Number(value);
     if (Number.isSafeInteger(number) && !/^[-+]?0\d/.test(source)) return number;
-    this.findings.push({
+    this.problems.push({
       code: 'lossy-integer',
       message: `The integer ${source.slice(0, 60)} would lose digits: it reads as ${number}`,
       suggestion: 'Put it in quotes to keep it as text.',
@@ -63,74 +63,82 @@ class DataReader {
 
   #alias({ source: name, range: [offset] }: Alias.Parsed): unknown {
     const anchor = this.#anchors.get(name);
-    const refusal = (finding: Finding) =>
-      this.source.refusal([...this.findings, { ...finding, offset }]);
+    const exceptionFor = (problem: SourceProblem) =>
+      this.source.toException([...this.problems, { ...problem, offset }]);
     if (!anchor) {
       const message = `No anchor ${JSON.stringify(name)} is set before this alias`;
       const suggestion = suggestName(name, this.#anchors.keys());
-      throw refusal({ code: 'invalid-alias', message, suggestion });
+      throw exceptionFor({ code: 'invalid-alias', message, suggestion });
     }
     if (anchor.bytes === undefined) {
       const message = `The alias ${JSON.stringify(name)} is inside its own anchor, so it has no end`;
-      throw refusal({ code: 'invalid-alias', message });
+      throw exceptionFor({ code: 'invalid-alias', message });
     }
     this.#bytes += anchor.bytes;
     if (this.#bytes <= this.limits.maxFlowBytes) return anchor.value;
     const what = 'The file has too many bytes once its aliases are expanded';
-    throw refusal({ code: 'limit', message: limitMessage(what, 'maxFlowBytes', this.limits) });
+    throw exceptionFor({ code: 'limit', message: limitMessage(what, 'maxFlowBytes', this.limits) });
   }
 
   #map(node: YAMLMap.Parsed): DataRecord {
     const record: DataRecord = {};
-    const places = new Map<string, Place>();
+    const offsets = new Map<string, EntryOffsets>();
     const written = new Map<string, number>();
     for (const pair of node.items) {
       const key = String(this.read(pair.key));
       const value = this.read(pair.value);
-      const place = { key: pair.key.range[0], value: (pair.value ?? pair.key).range[0] };
+      const entry = { key: pair.key.range[0], value: (pair.value ?? pair.key).range[0] };
       if (key === '<<' && (pair.key as Scalar).type === 'PLAIN') {
-        this.#merge(value, record, places, place.value);
+        this.#merge(value, record, offsets, entry.value);
         continue;
       }
       const first = written.get(key);
       if (first !== undefined) {
         const { line } = this.source.lineAt(first);
         const message = `The key ${JSON.stringify(key)} is already set on line ${line}`;
-        this.findings.push({ code: 'duplicate-key', message, offset: place.key });
+        this.problems.push({ code: 'duplicate-key', message, offset: entry.key });
         continue;
       }
-      written.set(key, place.key);
-      places.set(key, place);
+      written.set(key, entry.key);
+      offsets.set(key, entry);
       setKey(record, key, value);
     }
-    this.places.set(record, places);
+    this.offsets.set(record, offsets);
     return record;
   }
 
   /** A written key wins over a merged one, and an earlier merged map over a later one. */
-  #merge(merged: unknown, record: DataRecord, places: Map<string, Place>, offset: number): void {
+  #merge(
+    merged: unknown,
+    record: DataRecord,
+    offsets: Map<string, EntryOffsets>,
+    offset: number,
+  ): void {
     for (const map of Array.isArray(merged) ? (merged as unknown[]) : [merged]) {
       if (!isRecord(map)) {
         const message = `<< must be given a map or a list of maps, but has ${describeValue(map)}`;
-        this.findings.push({ code: 'invalid-merge', message, offset });
+        this.problems.push({ code: 'invalid-merge', message, offset });
         return;
       }
-      for (const [key, place] of this.places.get(map) as Map<string, Place>) {
-        if (places.has(key)) continue;
-        places.set(key, place);
+      for (const [key, entry] of this.offsets.get(map) as Map<string, EntryOffsets>) {
+        if (offsets.has(key)) continue;
+        offsets.set(key, entry);
         setKey(record, key, map[key]);
       }
     }
   }
 }
 
-/** The data is usable even when there are `findings`, so that all problems show at once. */
-export function toData(
-  root: ParsedNode,
-  source: SourceText,
-  limits: Limits,
-): { data: unknown; locate: Locate; findings: readonly Finding[] } {
+export interface YamlData {
+  readonly data: unknown;
+  readonly locate: Locator;
+  /** Mistakes that leave the data usable, so that they can be reported with those in the data. */
+  readonly yamlProblems: readonly SourceProblem[];
+}
+
+export function toData(root: ParsedNode, source: SourceText, limits: Limits): YamlData {
   const reader = new DataReader(source, limits);
   const data = reader.read(root);
-  return { data, locate: locator(data, root.range[0], reader.places), findings: reader.findings };
+  const locate = createLocator(data, root.range[0], reader.offsets);
+  return { data, locate, yamlProblems: reader.problems };
 }

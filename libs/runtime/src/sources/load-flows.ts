@@ -13,8 +13,8 @@ import {
   requireMethods,
   resolveLimits,
 } from '../../../platform/src/internal.js';
-import { tooLarge } from '../parser/decode.js';
-import { attachDraft, draftOf, type Draft } from '../parser/draft.js';
+import { checkFileSize } from '../parser/decode.js';
+import { attachPartialFlow, partialFlowOf, type PartialFlow } from '../parser/partial-flow.js';
 import { FlowYamlParser, type FlowParser } from '../parser/flow-parser.js';
 import { diagnose, rememberSource, sourceOf } from '../parser/source-map.js';
 import { SourceText } from '../parser/source-text.js';
@@ -33,7 +33,7 @@ export interface ReadFlows {
   readonly definitions: FlowDefinition[];
   readonly diagnostics: Diagnostic[];
   /** What could be read of the flows that were refused. */
-  readonly drafts: Draft[];
+  readonly partialFlows: PartialFlow[];
   /** Some source did not even give its flow's name. */
   readonly hasOtherFlows: boolean;
 }
@@ -43,10 +43,10 @@ function check(given: FlowDefinition, limits: Limits, source?: SourceText): Flow
   if (sourceOf(given)) return given;
   const { definition, problems, remains } = readFlow(given, limits);
   if (!definition) {
-    if (source) throw source.refusal(problems);
-    const refusal = new FlowDefinitionException(problems.map((each) => diagnose(given, each)));
-    attachDraft(refusal, remains, problems);
-    throw refusal;
+    if (source) throw source.toException(problems);
+    const exception = new FlowDefinitionException(problems.map((each) => diagnose(given, each)));
+    attachPartialFlow(exception, remains, problems);
+    throw exception;
   }
   if (source) rememberSource(definition, source);
   return definition;
@@ -54,8 +54,8 @@ function check(given: FlowDefinition, limits: Limits, source?: SourceText): Flow
 
 function readFile(file: string, bytes: number, parser: FlowParser, limits: Limits): FlowDefinition {
   try {
-    const excess = tooLarge(bytes, limits);
-    if (excess) throw new SourceText(file, '').refusal([excess]);
+    const excess = checkFileSize(bytes, limits);
+    if (excess) throw new SourceText(file, '').toException([excess]);
     const content = readFileSync(file);
     return check(parser.parse(content, file), limits, new SourceText(file, content.toString()));
   } catch (error) {
@@ -80,7 +80,7 @@ export function readFlowSources(
 
   const definitions: FlowDefinition[] = [];
   const diagnostics: Diagnostic[] = [];
-  const drafts: Draft[] = [];
+  const partialFlows: PartialFlow[] = [];
   let hasOtherFlows = false;
   const report = (diagnostic: Diagnostic) => {
     diagnostics.push(diagnostic);
@@ -91,10 +91,10 @@ export function readFlowSources(
       definitions.push(read());
     } catch (error) {
       if (!(error instanceof FlowDefinitionException)) throw error;
-      const draft = draftOf(error);
+      const partial = partialFlowOf(error);
       for (const diagnostic of error.diagnostics) diagnostics.push(diagnostic);
-      if (draft) drafts.push(draft);
-      hasOtherFlows ||= !draft?.definition.name;
+      if (partial) partialFlows.push(partial);
+      hasOtherFlows ||= !partial?.definition.name;
     }
   };
 
@@ -115,7 +115,7 @@ export function readFlowSources(
   return {
     definitions: [...byName.values()],
     diagnostics: [...diagnostics, ...conflicts],
-    drafts,
+    partialFlows: partialFlows,
     hasOtherFlows,
   };
 }

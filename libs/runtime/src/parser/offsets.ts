@@ -1,20 +1,20 @@
 import type { Problem } from '../../../core/src/internal.js';
 
 /** The offsets at which one entry of a map or list is written. */
-export interface Place {
+export interface EntryOffsets {
   readonly key: number;
   readonly value: number;
 }
 
 /** For each parsed map and list, the places of its entries. */
-export type Places = WeakMap<object, Map<string | number, Place>>;
+export type OffsetTable = WeakMap<object, Map<string | number, EntryOffsets>>;
 
-export type Locate = (problem: Problem) => number;
+export type Locator = (problem: Problem) => number;
 
 /** A path that leaves the data gives the last place that it reached. */
-export function locator(data: unknown, start: number, places: Places): Locate {
+export function createLocator(data: unknown, start: number, places: OffsetTable): Locator {
   return ({ at, inKey }) => {
-    let place: Place = { key: start, value: start };
+    let place: EntryOffsets = { key: start, value: start };
     let holder = data;
     for (const key of at) {
       const next = places.get(holder as object)?.get(key);

@@ -2,16 +2,17 @@ import type { DataRecord, FlowDefinition } from '../../../core/src/index.js';
 import { isRecord, type Problem } from '../../../core/src/internal.js';
 
 /** What could be read of a flow with mistakes. It is for the verifier, and can never be run. */
-export interface Draft {
+export interface PartialFlow {
   /** Every step is in its place, an unreadable one as an empty group. */
   readonly definition: FlowDefinition;
   /** The widest part that no mistake can have changed the meaning of. */
-  readonly sound: 'data-flow' | 'top-level' | 'names';
+  readonly verifiable: 'data-flow' | 'top-level' | 'names';
 }
 
-const drafts = new WeakMap<Error, Draft>();
+const partialFlows = new WeakMap<Error, PartialFlow>();
 
-export const draftOf = (refusal: Error): Draft | undefined => drafts.get(refusal);
+export const partialFlowOf = (exception: Error): PartialFlow | undefined =>
+  partialFlows.get(exception);
 
 /** Keys that have no say in which names are set and read. */
 const INERT =
@@ -55,8 +56,8 @@ function hasAnEnd(data: DataRecord): boolean {
 }
 
 /** `remains` is what `readFlow` kept. `keysLost` tells that the YAML itself dropped some entry. */
-export function attachDraft(
-  refusal: Error,
+export function attachPartialFlow(
+  exception: Error,
   remains: unknown,
   problems: readonly Problem[],
   keysLost = false,
@@ -70,8 +71,8 @@ export function attachDraft(
     steps: mendList(flow.steps),
   } as unknown as FlowDefinition;
   const harmful = problems.filter((problem) => !isInert(problem));
-  let sound: Draft['sound'] = harmful.length > 0 ? 'top-level' : 'data-flow';
-  if (keysLost || harmful.some(({ at }) => at[0] !== 'steps')) sound = 'names';
-  drafts.set(refusal, { definition, sound });
+  let verifiable: PartialFlow['verifiable'] = harmful.length > 0 ? 'top-level' : 'data-flow';
+  if (keysLost || harmful.some(({ at }) => at[0] !== 'steps')) verifiable = 'names';
+  partialFlows.set(exception, { definition, verifiable });
   return definition;
 }

@@ -1,4 +1,4 @@
-import type { Finding } from './source-text.js';
+import type { SourceProblem } from './source-text.js';
 
 /** What YAML would misread, or refuse without naming the cause, at the start of unquoted text. */
 const SLIPS = [
@@ -20,7 +20,7 @@ const SLIPS = [
 ];
 
 /** `lexeme` is unquoted text at `offset` that does not follow a key on its line. */
-export function findSlip(lexeme: string, offset: number): Finding | undefined {
+export function findSlip(lexeme: string, offset: number): SourceProblem | undefined {
   for (const { pattern, message, suggestion } of SLIPS) {
     const match = pattern.exec(lexeme);
     if (match) return { code: 'syntax', message, suggestion, offset: offset + match[0].length };

@@ -16,13 +16,13 @@ export interface Problem {
 /** The candidate that `name` most likely misspells, if any is close. */
 export type NearestName = (name: string, candidates: Iterable<string>) => string | undefined;
 
-export interface Reading {
+export interface ValidationState {
   readonly nearestName: NearestName;
   readonly problems: Problem[];
 }
 
 /** Checks one part of a definition and gives its normal form. */
-export type Shape<State extends Reading = Reading> = (
+export type Validator<State extends ValidationState = ValidationState> = (
   value: unknown,
   at: DefinitionPath,
   state: State,
@@ -33,10 +33,10 @@ export function formatPath(at: DefinitionPath): string {
   return text.slice(1) || 'the flow';
 }
 
-export function refuse(
+export function reportInvalid(
   value: unknown,
   at: DefinitionPath,
-  { problems }: Reading,
+  { problems }: ValidationState,
   accepted: string,
 ): undefined {
   const message = `${formatPath(at)} must be ${accepted}, but is ${describeValue(value)}`;
@@ -45,8 +45,8 @@ export function refuse(
 }
 
 /** `read` gives the normal form, or `undefined` for a value that is not accepted. */
-export function scalar(accepted: string, read: (value: unknown) => unknown): Shape {
-  return (value, at, state) => read(value) ?? refuse(value, at, state, accepted);
+export function scalar(accepted: string, read: (value: unknown) => unknown): Validator {
+  return (value, at, state) => read(value) ?? reportInvalid(value, at, state, accepted);
 }
 
 /** A quoted number counts as the number. */
@@ -55,35 +55,38 @@ export function readNumber(value: unknown, least: number, most: number): number 
   return typeof number === 'number' && number >= least && number <= most ? number : undefined;
 }
 
-export function wholeNumber(least: number): Shape {
+export function wholeNumber(least: number): Validator {
   return scalar(`a whole number, ${least} or more`, (value) => {
     const number = readNumber(value, least, Number.MAX_SAFE_INTEGER);
     return Number.isInteger(number) ? number : undefined;
   });
 }
 
-export function listOf<State extends Reading>(
-  item: Shape<State>,
+export function listOf<State extends ValidationState>(
+  item: Validator<State>,
   accepted: string,
   least = 0,
-): Shape<State> {
+): Validator<State> {
   return (value, at, state) =>
     Array.isArray(value) && value.length >= least
       ? Array.from(value, (element, index) => item(element, [...at, index], state))
-      : refuse(value, at, state, accepted);
+      : reportInvalid(value, at, state, accepted);
 }
 
-export function mapOf<State extends Reading>(item: Shape<State>, accepted: string): Shape<State> {
+export function mapOf<State extends ValidationState>(
+  item: Validator<State>,
+  accepted: string,
+): Validator<State> {
   return (value, at, state) => {
-    if (!isRecord(value)) return refuse(value, at, state, accepted);
+    if (!isRecord(value)) return reportInvalid(value, at, state, accepted);
     const entries = Object.entries(value);
     return Object.fromEntries(entries.map(([key, each]) => [key, item(each, [...at, key], state)]));
   };
 }
 
-export interface Fields<State extends Reading> {
-  readonly required?: Readonly<Record<string, Shape<State>>>;
-  readonly optional?: Readonly<Record<string, Shape<State>>>;
+export interface Fields<State extends ValidationState> {
+  readonly required?: Readonly<Record<string, Validator<State>>>;
+  readonly optional?: Readonly<Record<string, Validator<State>>>;
   /** Why a key that is valid elsewhere is refused here. */
   readonly explain?: (key: string) => string | undefined;
 }
@@ -92,13 +95,13 @@ export interface Fields<State extends Reading> {
 export const MAX_GUESSES = 200;
 
 /** A map with fixed keys. An optional key that is left empty counts as absent. */
-export function fields<State extends Reading>(spec: Fields<State>): Shape<State> {
+export function fields<State extends ValidationState>(spec: Fields<State>): Validator<State> {
   const required = Object.keys(spec.required ?? {});
   const shapes = new Map(Object.entries({ ...spec.required, ...spec.optional }));
   const accepted = [...shapes.keys()].join(', ');
 
   return (value, at, state) => {
-    if (!isRecord(value)) return refuse(value, at, state, `a map with the keys ${accepted}`);
+    if (!isRecord(value)) return reportInvalid(value, at, state, `a map with the keys ${accepted}`);
     const normal: DataRecord = {};
     const misspelt = new Set<string | undefined>();
     for (const [key, each] of Object.entries(value)) {
