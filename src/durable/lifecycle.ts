@@ -37,7 +37,7 @@ export class DurableLifecycle {
 
   /** The HTTP server closes next, and would wait for ever on a request that awaits `result`. */
   beforeApplicationShutdown(): void {
-    this.host.endings.close();
+    this.host.completions.close();
   }
 
   onApplicationShutdown(): Promise<void> {

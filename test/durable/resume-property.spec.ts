@@ -89,7 +89,7 @@ describe('a random flow that is stopped after any journal write', () => {
       'counts waits from the resume',
       'now',
       function () {
-        return this.cutOff ? this.time + 25 : this.time;
+        return this.inDoubt ? this.time + 25 : this.time;
       },
     ],
   ])('is a check that catches a journal that %s', async (_bug, method, planted) => {

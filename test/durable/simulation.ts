@@ -91,7 +91,7 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
     clock.timers.clear();
     const playback = await replay(services, history);
     const { journal } = playback;
-    journal.cutOff = earlier !== undefined;
+    journal.inDoubt = earlier !== undefined;
     const cutOff = [...journal.open]
       .filter(([, { slot }]) => slot.kind === 'call')
       .map(([key, { slot }]) => ({ key, aborted: slot.frame.scope.abortedBy !== undefined }));

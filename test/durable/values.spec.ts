@@ -54,7 +54,7 @@ describe('a value', () => {
       withSparseArray: true,
     });
     const roundTrip = fc.property(anything, (value) => {
-      const owned = codec.admit('input', { value });
+      const owned = codec.validateAndCopy('input', { value });
       const stored = Buffer.from(codec.encode('r', 'input', owned)).toString();
       expect(stored).not.toContain('\0');
       expect(exactly(codec.decode('r', 'input', stored))).toBe(exactly(owned));

@@ -60,17 +60,17 @@ describe.each(PLATFORMS)('server-sent events on %s', (platform) => {
 
   it('stops asking the store when the clients have left', async () => {
     const { app, base, runs, reaches, request } = await serve(platform);
-    const { services, endings } = app.get(DURABLE_HOST);
+    const { services, completions } = app.get(DURABLE_HOST);
     await runs.start('approval', {}, { runId: 'r' });
     await reaches('r', 'waiting');
     const leave = new AbortController();
     const { signal } = leave;
     const stream = await follow(`${base}/api/runs/r/events`, { signal });
     const waiting = request('/api/flows/approval/runs?wait=60', { method: 'POST', signal });
-    await until(() => endings.watchers.size === 1);
+    await until(() => completions.watchers.size === 1);
     leave.abort();
     await Promise.allSettled([stream.ended, waiting]);
-    await until(() => endings.watchers.size === 0);
+    await until(() => completions.watchers.size === 0);
     await pause(100);
     const asked = jest.spyOn(services.store, 'get');
     await pause(100);
@@ -101,7 +101,7 @@ describe.each(PLATFORMS)('server-sent events on %s', (platform) => {
     stalled.on('error', () => undefined);
     const stream = await follow(`${base}/api/runs/r/events`);
     const waiting = post('flows/approval/runs?wait=60', {}, { 'idempotency-key': 'w' });
-    await until(() => app.get(DURABLE_HOST).endings.watchers.has('w'));
+    await until(() => app.get(DURABLE_HOST).completions.watchers.has('w'));
     await pause(200);
 
     await close();

@@ -6,7 +6,7 @@ import { runError } from './errors.js';
 import type { RunHistory } from './journal/playback.js';
 import { isEffectRecord, type JournalRecord } from './journal/records.js';
 import type { Services } from './services.js';
-import { summariseEnd } from './summary.js';
+import { summarizeEnd } from './summary.js';
 
 // A run made with `execute` has no journal to walk again, so its finished trace is stored instead.
 
@@ -83,7 +83,7 @@ export async function archiveRun(
     createdAt: startTime,
     status: conclusion.result.status,
     endedAt: interpreter.settings.clock.now(),
-    summary: codec.encode(id, 'summary', summariseEnd(conclusion)),
+    summary: codec.encode(id, 'summary', summarizeEnd(conclusion)),
   };
   const records = toRecords(conclusion, storable);
   const journal = records.map((record, index) => codec.encodeRecord(id, index + 1, record));

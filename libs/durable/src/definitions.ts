@@ -4,7 +4,7 @@ import type { Interpreter } from '../../platform/src/internal.js';
 import { FlowDefinitionException, type FlowDefinition } from '../../core/src/index.js';
 import { fromWire, toWire } from './codec/wire.js';
 import type { RunStore, StoredDefinition, Transaction } from './contracts/run-store.js';
-import { ability, UnreadableRun } from './errors.js';
+import { capability, UnreadableRun } from './errors.js';
 
 const MAX_PLANS_KEPT = 1000;
 
@@ -44,7 +44,7 @@ export class Definitions {
     for (const { name, evaluator } of flows) {
       if (evaluator === undefined || settings.evaluators.has(evaluator)) continue;
       const text = `The flow "${name}" needs the evaluator "${evaluator}", which is not registered`;
-      throw new UnreadableRun(text, ability('evaluator', evaluator));
+      throw new UnreadableRun(text, capability('evaluator', evaluator));
     }
     try {
       const resolve = (name: string) => flows.find((flow) => flow.name === name);

@@ -20,7 +20,10 @@ export const shutDown = (): SystemException =>
   });
 
 /** Something that a worker has, and that a run may need. */
-export function ability(kind: 'operation' | 'evaluator' | 'valueType' | 'key', ...name: string[]) {
+export function capability(
+  kind: 'operation' | 'evaluator' | 'valueType' | 'key',
+  ...name: string[]
+) {
   return JSON.stringify([kind, ...name]);
 }
 

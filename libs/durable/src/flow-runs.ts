@@ -49,8 +49,8 @@ export class FlowRuns {
     const { transaction: within } = options;
     if (within !== undefined) requireMethods('transaction', within, 'query');
     const id = validateId('runId', options.runId ?? generateRunId());
-    const owned = codec.admit('input', input);
-    const attributes = codec.admit('attributes', options.attributes);
+    const owned = codec.validateAndCopy('input', input);
+    const attributes = codec.validateAndCopy('attributes', options.attributes);
 
     await host.ready();
     const plan = await host.plan(flowName);
@@ -97,12 +97,14 @@ export class FlowRuns {
     runId: string,
     options: { readonly signal?: AbortSignal } = {},
   ): Promise<FlowResult<FlowOutput<Name>>> {
-    const { endings } = this.#host;
+    const { completions } = this.#host;
     await this.#host.ready(validateId('runId', runId));
     let conclusion: RunResult | undefined;
-    if (this.#host.worker?.holds(runId)) conclusion = await endings.wait(runId, options.signal);
+    if (this.#host.worker?.hasLease(runId))
+      conclusion = await completions.wait(runId, options.signal);
     while (!conclusion) {
-      conclusion = (await this.#concluded(runId)) ?? (await endings.wait(runId, options.signal));
+      conclusion =
+        (await this.#concluded(runId)) ?? (await completions.wait(runId, options.signal));
     }
     if (conclusion.failure) throw toException(conclusion.result, conclusion.failure);
     return conclusion.result;
@@ -135,7 +137,7 @@ export class FlowRuns {
     const signal = {
       name: validateId('name', name),
       key: readKey(options.key),
-      payload: codec.admit('payload', payload),
+      payload: codec.validateAndCopy('payload', payload),
     };
     await this.#host.ready(validateId('runId', runId));
     const body = codec.encode(runId, 'signal', signal);
@@ -189,7 +191,7 @@ export class FlowRuns {
 
   #wake(runId: string, due: Lease | undefined): void {
     if (due) this.#host.services.dispatcher.offer([due]);
-    else this.#host.worker?.nudge(runId);
+    else this.#host.worker?.notify(runId);
   }
 }
 

@@ -8,12 +8,12 @@ import { Codec } from './codec/codec.js';
 import { CREATE_DISPATCHER } from './contracts/run-dispatcher.js';
 import { CREATE_STORE } from './contracts/run-store.js';
 import { Definitions } from './definitions.js';
-import { Endings } from './endings.js';
+import { CompletionWaiters } from './completion-waiters.js';
 import { shutDown } from './errors.js';
 import { FlowRuns } from './flow-runs.js';
 import { resolveDurableSettings, type DurableOptions } from './options.js';
 import type { Services } from './services.js';
-import { Abilities } from './worker/abilities.js';
+import { Capabilities } from './worker/capabilities.js';
 import { LocalDispatcher } from './worker/local-dispatcher.js';
 import { Worker } from './worker/worker.js';
 
@@ -30,7 +30,7 @@ export interface DurableEnvironment {
 export class DurableHost {
   readonly runs = new FlowRuns(this);
   readonly services: Services;
-  readonly endings: Endings;
+  readonly completions: CompletionWaiters;
   worker: Worker | undefined;
   private readonly archiving = new Map<Promise<void>, string>();
   private opening: Promise<void> | undefined;
@@ -57,7 +57,10 @@ export class DurableHost {
       ),
       definitions: new Definitions(store, interpreter),
     };
-    this.endings = new Endings(this.services, (runId) => this.worker?.holds(runId) ?? false);
+    this.completions = new CompletionWaiters(
+      this.services,
+      (runId) => this.worker?.hasLease(runId) ?? false,
+    );
     if (settings.storeExecuted) interpreter.onConcluded = this.archive;
   }
 
@@ -100,9 +103,9 @@ export class DurableHost {
 
     const options = services.settings.worker;
     if (!options || this.worker || this.draining) return;
-    const abilities = new Abilities(services, environment.catalog ?? (() => undefined));
-    this.worker = new Worker(services, options, abilities, (runId, { conclusion }) =>
-      this.endings.report(runId, conclusion),
+    const capabilities = new Capabilities(services, environment.catalog ?? (() => undefined));
+    this.worker = new Worker(services, options, capabilities, (runId, { runResult: conclusion }) =>
+      this.completions.report(runId, conclusion),
     );
     this.worker.start();
   }
@@ -116,7 +119,7 @@ export class DurableHost {
     return (this.closing ??= (async () => {
       const { dispatcher, store } = this.services;
       await this.drain(0);
-      this.endings.close();
+      this.completions.close();
       await this.archived();
       await this.opening?.catch(() => undefined);
       await dispatcher.close();

@@ -32,7 +32,7 @@ function toRunError(error: FlowError, path: string | undefined): RunError {
   };
 }
 
-export function summariseEnd({ failure, result }: RunResult): Summary {
+export function summarizeEnd({ failure, result }: RunResult): Summary {
   const stuck = result.compensationErrors.slice(0, MAX_LISTED);
   return {
     ...(failure && { error: toRunError(failure.error, failure.step?.path) }),
@@ -42,7 +42,7 @@ export function summariseEnd({ failure, result }: RunResult): Summary {
   };
 }
 
-export function summariseWaits(waits: Iterable<Awaited>, mask: Mask | undefined): RunWait[] {
+export function summarizeWaits(waits: Iterable<Awaited>, mask: Mask | undefined): RunWait[] {
   const shown = (key: string) => (mask?.hides('key') ? MASKED : (mask?.scrub(key) ?? key));
   return [...waits].slice(0, MAX_LISTED).map(({ slot, until, signal }) => ({
     path: slot.path,
@@ -62,7 +62,7 @@ function orElse<Value>(read: () => Value, fallback: (error: UnreadableRun) => Va
   }
 }
 
-export function summaryOf({ codec }: Services, { id, summary }: RunHeader): Summary {
+export function readSummary({ codec }: Services, { id, summary }: RunHeader): Summary {
   if (summary === null) return {};
   return orElse<Summary>(
     () => codec.decode(id, 'summary', summary),
@@ -72,7 +72,7 @@ export function summaryOf({ codec }: Services, { id, summary }: RunHeader): Summ
 
 export function toRunInfo(services: Services, run: RunHeader): RunInfo {
   const { id, flowName, status, createdAt, startedAt, updatedAt, endedAt, cancelRequested } = run;
-  const summary = summaryOf(services, run);
+  const summary = readSummary(services, run);
   const atRest = status === 'waiting' || status === 'parked';
   return Object.freeze({
     runId: id,

@@ -23,8 +23,8 @@ const ending = (status, more = {}) => ({
   status,
   now: 200,
   dueAt: null,
-  nudgesSeen: 0,
-  cutOff: false,
+  wakeUpsSeen: 0,
+  inDoubt: false,
   summary: 's',
   needs: null,
   ...more,
@@ -74,10 +74,10 @@ function contract(freshStore) {
       cancelRequested: false,
       archived: false,
       epoch: 0,
-      nudges: 0,
-      cutOff: false,
+      wakeUps: 0,
+      inDoubt: false,
       crashes: 0,
-      strikes: 0,
+      isolatedCrashes: 0,
     });
     await running('b');
     expect(await store.get('b')).toMatchObject({ status: 'running', epoch: 1, startedAt: 100 });
@@ -102,7 +102,7 @@ function contract(freshStore) {
     expect(await store.get('a')).toMatchObject({
       epoch: 1,
       startedAt: 150,
-      cutOff: false,
+      inDoubt: false,
       crashes: 0,
     });
   });
@@ -156,9 +156,9 @@ function contract(freshStore) {
   it('fences every write of a worker that was taken over', async () => {
     const stale = await running('a', EXPIRED);
     const taken = await other.claim('a', 0, LONG);
-    expect(taken).toMatchObject({ epoch: 2, cutOff: true, crashes: 1, startedAt: 100 });
+    expect(taken).toMatchObject({ epoch: 2, inDoubt: true, crashes: 1, startedAt: 100 });
     expect(await store.append(stale, 1, ['x'], true)).toBe(false);
-    expect(await store.setStrikes(stale, 5)).toBe(false);
+    expect(await store.setIsolatedCrashes(stale, 5)).toBe(false);
     expect(await store.release(stale, ending('failed'))).toBeUndefined();
     expect(await store.renew([stale], LONG)).toEqual([]);
     expect([await store.get('a'), await store.journal('a')]).toEqual([taken, []]);
@@ -166,19 +166,19 @@ function contract(freshStore) {
 
   it('counts crashes until the journal grows, and forgets them on release', async () => {
     await running('a', EXPIRED);
-    await store.setStrikes(await store.claim('a', 0, EXPIRED), 1);
+    await store.setIsolatedCrashes(await store.claim('a', 0, EXPIRED), 1);
     const second = await store.claim('a', 0, EXPIRED);
-    expect(second).toMatchObject({ crashes: 2, strikes: 1 });
+    expect(second).toMatchObject({ crashes: 2, isolatedCrashes: 1 });
     await store.append(second, 1, ['x'], false);
-    expect(await store.claim('a', 0, EXPIRED)).toMatchObject({ crashes: 1, strikes: 0 });
+    expect(await store.claim('a', 0, EXPIRED)).toMatchObject({ crashes: 1, isolatedCrashes: 0 });
     const last = await store.claim('a', 0, EXPIRED);
     expect(last.crashes).toBe(2);
-    await store.release(last, ending('queued', { dueAt: 200, cutOff: true }));
+    await store.release(last, ending('queued', { dueAt: 200, inDoubt: true }));
     expect(await store.append(last, 2, ['late'], true)).toBe(false);
     expect(await store.claim('a', 200, LONG)).toMatchObject({
       crashes: 0,
-      strikes: 0,
-      cutOff: true,
+      isolatedCrashes: 0,
+      inDoubt: true,
       summary: 's',
     });
   });
@@ -197,7 +197,7 @@ function contract(freshStore) {
       undefined,
     ]);
     expect(await store.renew([lost], LONG)).toEqual([
-      { ...lost, nudges: 0, cancelRequested: false },
+      { ...lost, wakeUps: 0, cancelRequested: false },
     ]);
     expect(await store.claim('lost', 1e15, LONG)).toBeUndefined();
   });
@@ -215,7 +215,7 @@ function contract(freshStore) {
       ['b2', 'bnull', 'bnull'].map((body, n) => ({ seq: n + 2, sentAt: 300, body })),
     );
     const claimed = await store.claim('a', 300, LONG);
-    expect(claimed.nudges).toBe(4);
+    expect(claimed.wakeUps).toBe(4);
     expect(await store.release(claimed, ending('completed'))).toBe('completed');
     expect(await times(3, (n) => send('a', ['1', '9', null][n]))).toEqual([
       { outcome: 'duplicate' },
@@ -240,7 +240,7 @@ function contract(freshStore) {
     expect(await other.requestCancel('a', 150)).toEqual({ outcome: 'requested' });
     expect(await store.append(lease, 1, ['x'], false)).toBe(false);
     expect(await store.renew([lease], LONG)).toEqual([
-      { ...lease, nudges: 1, cancelRequested: true },
+      { ...lease, wakeUps: 1, cancelRequested: true },
     ]);
     expect(await store.append(lease, 1, ['y'], true)).toBe(true);
     expect(await store.release(lease, ending('parked', { needs: 'op' }))).toBe('queued');
@@ -252,7 +252,11 @@ function contract(freshStore) {
       { outcome: 'unknown' },
     ]);
     expect((await store.due(250, 9)).map(({ id }) => id)).toEqual(['a', 'b']);
-    expect(await store.get('c')).toMatchObject({ cancelRequested: false, nudges: 0, endedAt: 200 });
+    expect(await store.get('c')).toMatchObject({
+      cancelRequested: false,
+      wakeUps: 0,
+      endedAt: 200,
+    });
   });
 
   it('reopens an ended run once', async () => {

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { describeValue } from '../../../core/src/internal.js';
-import { ability, UnreadableRun } from '../errors.js';
+import { capability, UnreadableRun } from '../errors.js';
 
 export interface EncryptionOptions {
   /**
@@ -54,7 +54,7 @@ export class Cipher {
   }
 
   /** `place` is authenticated, so that a value cannot be moved to another run or position. */
-  seal(text: string, place: string): string {
+  encrypt(text: string, place: string): string {
     const [current] = this.#keys;
     if (!current) return text;
     const nonce = randomBytes(NONCE_BYTES);
@@ -63,13 +63,13 @@ export class Cipher {
     return `${PREFIX}${current[0]}:${Buffer.concat(parts).toString('base64')}`;
   }
 
-  open(stored: string, place: string): string {
+  decrypt(stored: string, place: string): string {
     if (!stored.startsWith(PREFIX)) return stored;
     const [, id = '', encoded = ''] = stored.split(':');
     const key = this.#keys.get(id);
     if (!key) {
       const text = `The run is encrypted with the key "${id}", which is not in encryption.keys`;
-      throw new UnreadableRun(text, ability('key', id));
+      throw new UnreadableRun(text, capability('key', id));
     }
     try {
       const bytes = Buffer.from(encoded, 'base64');

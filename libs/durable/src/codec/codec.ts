@@ -35,7 +35,7 @@ export class Codec {
   }
 
   /** Checks a record from outside, such as a run's input, and makes it the run's own. */
-  admit(what: string, value: unknown): DataRecord {
+  validateAndCopy(what: string, value: unknown): DataRecord {
     const record = validateRecord(what, value, this.policy);
     const objection = this.validate(record);
     if (objection === undefined) return record;
@@ -88,12 +88,12 @@ export class Codec {
   }
 
   private seal(runId: string, part: string, wire: unknown): string {
-    return this.cipher.seal(JSON.stringify(wire), `${part} of run ${runId}`);
+    return this.cipher.encrypt(JSON.stringify(wire), `${part} of run ${runId}`);
   }
 
   private read<Value>(runId: string, part: string, text: string, use: (wire: DataRecord) => Value) {
     const place = `${part} of run ${runId}`;
-    const json = this.cipher.open(text, place);
+    const json = this.cipher.decrypt(text, place);
     try {
       return use(JSON.parse(json) as DataRecord);
     } catch (error) {

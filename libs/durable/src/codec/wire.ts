@@ -2,7 +2,7 @@ import { frozenCopy, isBytes, Marker, tagOf, valueTypeOf } from '../../../core/s
 import { viewBytes, type ValuePolicy } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
 import { isRecord, setKey } from '../../../core/src/internal.js';
-import { ability, UnreadableRun } from '../errors.js';
+import { capability, UnreadableRun } from '../errors.js';
 
 // The wire form of a value is JSON. What JSON lacks is written as { "$": tag, "v": content }.
 
@@ -137,7 +137,7 @@ function reviveTagged(tag: unknown, content: unknown, policy: ValuePolicy): unkn
       const type = policy.valueTypes.find((each) => each.name === name);
       if (type) return type.fromData(data);
       const text = `The run holds a value of the type "${name}", which is not in valueTypes`;
-      throw new UnreadableRun(text, ability('valueType', name));
+      throw new UnreadableRun(text, capability('valueType', name));
     }
     default:
       throw new UnreadableRun(`The run holds a value with the unknown tag ${JSON.stringify(tag)}`);

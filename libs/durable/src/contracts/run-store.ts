@@ -47,13 +47,13 @@ export interface StoredRun extends NewRun, RunHeader {
   /** The fencing token. It starts at 0, and each claim and each `reopen` adds 1. */
   readonly epoch: number;
   /** Counts signals and requests to cancel, so that a worker can tell that it has missed one. */
-  readonly nudges: number;
+  readonly wakeUps: number;
   /** A call may have begun without its end being recorded. */
-  readonly cutOff: boolean;
+  readonly inDoubt: boolean;
   /** Leases that have run out in a row with no new journal record between them. */
   readonly crashes: number;
   /** How many of those found the run on probation. */
-  readonly strikes: number;
+  readonly isolatedCrashes: number;
 }
 
 export interface Lease {
@@ -61,8 +61,8 @@ export interface Lease {
   readonly epoch: number;
 }
 
-export interface Pulse extends Lease {
-  readonly nudges: number;
+export interface Heartbeat extends Lease {
+  readonly wakeUps: number;
   readonly cancelRequested: boolean;
 }
 
@@ -71,8 +71,8 @@ export interface Release {
   readonly now: number;
   /** When a worker should next take the run. */
   readonly dueAt: number | null;
-  readonly nudgesSeen: number;
-  readonly cutOff: boolean;
+  readonly wakeUpsSeen: number;
+  readonly inDoubt: boolean;
   readonly summary: string;
   /** What a worker must have for this parked run to go on. */
   readonly needs: string | null;
@@ -151,8 +151,8 @@ export interface RunStore {
    */
   claim(id: string, now: number, leaseMillis: number): Promise<StoredRun | undefined>;
   /** Extends the leases that still hold, and gives only those. */
-  renew(leases: readonly Lease[], leaseMillis: number): Promise<Pulse[]>;
-  setStrikes(lease: Lease, strikes: number): Promise<boolean>;
+  renew(leases: readonly Lease[], leaseMillis: number): Promise<Heartbeat[]>;
+  setIsolatedCrashes(lease: Lease, isolatedCrashes: number): Promise<boolean>;
   /**
    * Adds records numbered from `firstSeq` (a journal counts from 1): all of them, or none. Doing it
    * twice is harmless. It is also refused when the run is to be cancelled and `cancelSeen` is
@@ -190,7 +190,7 @@ export interface RunStore {
    */
   reopen(run: Lease, seq: number, body: string, now: number): Promise<boolean>;
   /** Queues the parked runs whose `needs` is one of these, and says how many there were. */
-  unpark(abilities: readonly string[], now: number): Promise<number>;
+  unpark(capabilities: readonly string[], now: number): Promise<number>;
   /** Deletes up to `limit` runs that ended before that time, each with all that belongs to it. */
   prune(endedBefore: number, limit: number): Promise<number>;
 

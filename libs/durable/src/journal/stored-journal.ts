@@ -32,9 +32,9 @@ export class StoredJournal implements Journal {
   quiet = true;
   undoRounds = 0;
   /** Whether inherited work may have begun. */
-  cutOff = false;
+  inDoubt = false;
   /** Inherited calls have been taking workers down. */
-  deadly = false;
+  poisoned = false;
   readonly open = new Map<string, OpenWork>();
   readonly unstarted = new Set<OpenWork>();
   readonly alarms = new Map<string, Alarm>();
@@ -60,11 +60,11 @@ export class StoredJournal implements Journal {
   }
 
   wasCutOff(slot: EffectId): boolean {
-    return this.cutOff && this.open.get(effectKey(slot))?.inherited === true;
+    return this.inDoubt && this.open.get(effectKey(slot))?.inherited === true;
   }
 
   canFinish(slot: EffectId): boolean {
-    return !this.deadly && this.wasCutOff(slot);
+    return !this.poisoned && this.wasCutOff(slot);
   }
 
   validate(value: DataRecord): string | undefined {
@@ -109,8 +109,8 @@ export class StoredJournal implements Journal {
   }
 
   /** True while a call that an earlier process may have begun has no record. */
-  hasCutOffCalls(): boolean {
-    if (!this.cutOff) return false;
+  hasCallsInDoubt(): boolean {
+    if (!this.inDoubt) return false;
     for (const { slot, inherited } of this.open.values()) {
       if (inherited && (slot.kind === 'call' || slot.kind === 'undo')) return true;
     }

@@ -4,16 +4,16 @@ import type { Playback } from '../journal/playback.js';
 import { effectKey } from '../journal/records.js';
 import type { OpenWork } from '../journal/stored-journal.js';
 import type { Services } from '../services.js';
-import type { Abilities, Lack } from './abilities.js';
-import { RunLeft, type HeldRun } from './held-run.js';
+import type { Capabilities, MissingCapability } from './capabilities.js';
+import { RunAbandoned, type LeasedRun } from './leased-run.js';
 import { Inbox } from './inbox.js';
-import { Recorder } from './recorder.js';
+import { JournalWriter } from './journal-writer.js';
 
 /** Why a run can go no further on this worker. */
-export interface Standstill {
+export interface Suspension {
   /** When its next wait or deadline is due. */
   readonly wakeAt: number;
-  readonly lack: Lack | undefined;
+  readonly missing: MissingCapability | undefined;
 }
 
 /** A shorter wait is sat out on the worker, which is cheaper than suspending and resuming. */
@@ -24,7 +24,7 @@ const MAX_HELD_WAIT_MILLIS = 1000;
  * only then delivers it to the interpreter.
  */
 export class Execution {
-  private readonly recorder: Recorder;
+  private readonly recorder: JournalWriter;
   private readonly inbox: Inbox;
   /** Work that has started and has given no outcome yet. Waits are among it. */
   private underWay = 0;
@@ -34,36 +34,36 @@ export class Execution {
   private timer: { readonly at: number; readonly cancel: () => void } | undefined;
   private over = false;
   private wake: () => void = () => undefined;
-  private stirred = false;
+  private advanceRequested = false;
   private fault: { readonly error: unknown } | undefined;
 
   constructor(
     private readonly services: Services,
-    private readonly held: HeldRun,
+    private readonly leased: LeasedRun,
     private readonly playback: Playback,
-    private readonly abilities: Abilities,
+    private readonly capabilities: Capabilities,
     /** Whether listeners heard of the inherited waits when those began. */
     private readonly waitsAnnounced: boolean,
   ) {
-    this.recorder = new Recorder(services, held, playback.history.records);
-    this.inbox = new Inbox(services, held, playback);
+    this.recorder = new JournalWriter(services, leased, playback.history.records);
+    this.inbox = new Inbox(services, leased, playback);
   }
 
   /**
    * Resolves when the run has concluded or stands still. All its work starts from this one loop,
    * so it never inherits the async context of whoever sent a signal or fired a timer.
    */
-  async proceed(onProgress: () => void): Promise<Standstill> {
-    this.held.onChange = this.stir;
+  async proceed(onProgress: () => void): Promise<Suspension> {
+    this.leased.onChange = this.requestAdvance;
     try {
       for (;;) {
-        this.stirred = false;
-        const standstill = this.advance();
-        if (standstill) return standstill;
+        this.advanceRequested = false;
+        const suspension = this.advance();
+        if (suspension) return suspension;
         onProgress();
-        this.held.resting = !this.stirred;
-        if (!this.stirred) await new Promise<void>((resolve) => (this.wake = resolve));
-        this.held.resting = false;
+        this.leased.idle = !this.advanceRequested;
+        if (!this.advanceRequested) await new Promise<void>((resolve) => (this.wake = resolve));
+        this.leased.idle = false;
       }
     } finally {
       this.over = true;
@@ -71,30 +71,30 @@ export class Execution {
     }
   }
 
-  private readonly stir = (): void => {
-    this.stirred = true;
+  private readonly requestAdvance = (): void => {
+    this.advanceRequested = true;
     this.wake();
   };
 
   private readonly fail = (error: unknown): void => {
     this.fault ??= { error };
-    this.stir();
+    this.requestAdvance();
   };
 
-  private advance(): Standstill | undefined {
-    const { held, playback, recorder, inbox } = this;
+  private advance(): Suspension | undefined {
+    const { leased, playback, recorder, inbox } = this;
     const { journal } = playback;
-    if (held.leftBecause) throw new RunLeft();
+    if (leased.abandonedBecause) throw new RunAbandoned();
     if (this.fault) throw this.fault.error;
-    if (playback.conclusion) return { wakeAt: Infinity, lack: undefined };
+    if (playback.conclusion) return { wakeAt: Infinity, missing: undefined };
 
     const { clock } = this.services.interpreter.settings;
     const now = clock.now();
-    let lack: Lack | undefined;
+    let missing: MissingCapability | undefined;
     const ringing = this.ringAlarms(now);
-    if (held.leaseInDoubt || inbox.hasNews) this.refresh();
-    else if (!this.refreshing && !ringing && !recorder.owesCancel && !held.stopping) {
-      lack = this.startOpenWork();
+    if (leased.leaseMayHaveExpired || inbox.needsRefresh) this.refresh();
+    else if (!this.refreshing && !ringing && !recorder.mustRecordCancel && !leased.stopping) {
+      missing = this.startOpenWork();
       if (!journal.waits.wakeDue(now, inbox.knownUntil)) this.refresh();
     }
     if (recorder.hasWork) this.write();
@@ -103,13 +103,13 @@ export class Execution {
     for (const { at } of journal.alarms.values()) wakeAt = Math.min(wakeAt, at);
     const busy = this.writing || this.refreshing || this.underWay > journal.waits.size;
     const long = wakeAt - now > MAX_HELD_WAIT_MILLIS;
-    if (!busy && (held.stopping || long)) return { wakeAt, lack };
+    if (!busy && (leased.stopping || long)) return { wakeAt, missing };
 
     if (wakeAt !== this.timer?.at) {
       this.timer?.cancel();
       const ring = () => {
         this.timer = undefined;
-        this.stir();
+        this.requestAdvance();
       };
       const ahead = wakeAt > now && wakeAt !== Infinity;
       this.timer = ahead
@@ -132,15 +132,15 @@ export class Execution {
   }
 
   /** Gives what keeps some of the work from starting here, if anything does. */
-  private startOpenWork(): Lack | undefined {
+  private startOpenWork(): MissingCapability | undefined {
     const { journal } = this.playback;
-    let lack: Lack | undefined;
+    let missing: MissingCapability | undefined;
     for (const work of journal.unstarted) {
-      const lacking = work.slot.willCall?.() ? this.abilities.lackFor(work.slot) : undefined;
-      if (lacking) lack ??= lacking;
+      const unmet = work.slot.willCall?.() ? this.capabilities.missingFor(work.slot) : undefined;
+      if (unmet) missing ??= unmet;
       else this.start(work);
     }
-    return lack;
+    return missing;
   }
 
   private start(work: OpenWork): void {
@@ -150,7 +150,7 @@ export class Execution {
     const finish = (outcome: Outcome | null) => {
       this.underWay--;
       this.addRecord(work.slot, outcome);
-      this.stir();
+      this.requestAdvance();
     };
     journal.quiet = work.inherited && work.slot.kind === 'wait' && this.waitsAnnounced;
     spawn(work.task, finish, this.fail);
@@ -174,7 +174,7 @@ export class Execution {
         if (this.over) return;
         for (const record of records) this.playback.deliver(record);
         this.writing = false;
-        this.stir();
+        this.requestAdvance();
       })
       .catch(this.fail);
   }
@@ -184,7 +184,7 @@ export class Execution {
     this.refreshing = true;
     this.inbox.refresh().then(() => {
       this.refreshing = false;
-      this.stir();
+      this.requestAdvance();
     }, this.fail);
   }
 }

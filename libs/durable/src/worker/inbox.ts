@@ -2,7 +2,7 @@ import type { DataRecord } from '../../../core/src/index.js';
 import type { Playback } from '../journal/playback.js';
 import { isEffectRecord } from '../journal/records.js';
 import type { Services } from '../services.js';
-import type { HeldRun } from './held-run.js';
+import type { LeasedRun } from './leased-run.js';
 
 /** Brings a run's signals from the store to its waits. */
 export class Inbox {
@@ -15,28 +15,28 @@ export class Inbox {
 
   constructor(
     private readonly services: Services,
-    private readonly held: HeldRun,
+    private readonly leased: LeasedRun,
     private readonly playback: Playback,
   ) {
     const { records, plan } = playback.history;
     this.used = new Set(records.filter(isEffectRecord).map(({ signal }) => signal));
-    this.behind = plan.durableStep !== undefined && held.nudges > 0;
+    this.behind = plan.durableStep !== undefined && leased.wakeUps > 0;
   }
 
-  get hasNews(): boolean {
-    return this.behind || this.held.nudges > this.held.nudgesSeen;
+  get needsRefresh(): boolean {
+    return this.behind || this.leased.wakeUps > this.leased.wakeUpsSeen;
   }
 
   /** Also confirms the lease, and learns of a cancellation. */
   async refresh(): Promise<void> {
     const { store, codec, interpreter } = this.services;
-    const { held } = this;
-    const { id } = held.lease;
+    const { leased } = this;
+    const { id } = leased.lease;
     const askedAt = interpreter.settings.clock.now();
-    await held.renew();
-    const { nudges } = held;
-    if (this.hasNews && this.playback.history.plan.durableStep !== undefined) {
-      const stored = await held.persist(() => store.signals(id, this.lastSeq));
+    await leased.renew();
+    const { wakeUps } = leased;
+    if (this.needsRefresh && this.playback.history.plan.durableStep !== undefined) {
+      const stored = await leased.withRetry(() => store.signals(id, this.lastSeq));
       this.lastSeq = stored.at(-1)?.seq ?? this.lastSeq;
       const fresh = stored.filter(({ seq }) => !this.used.has(seq));
       const signals = fresh.map(({ seq, sentAt, body }) => {
@@ -52,7 +52,7 @@ export class Inbox {
       this.playback.journal.waits.receive(signals);
     }
     this.behind = false;
-    held.nudgesSeen = nudges;
+    leased.wakeUpsSeen = wakeUps;
     this.knownUntil = askedAt;
   }
 }

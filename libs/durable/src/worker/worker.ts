@@ -5,13 +5,13 @@ import { hasEnded, type NewRun, type StoredRun } from '../contracts/run-store.js
 import type { RunHistory } from '../journal/playback.js';
 import type { WorkerOptions } from '../options.js';
 import type { Services } from '../services.js';
-import type { Abilities } from './abilities.js';
-import { HeldRun, RunLeft } from './held-run.js';
-import { isConvicted, isSuspect, Probation } from './probation.js';
-import { Repeater } from './repeater.js';
-import { Slots } from './slots.js';
-import { Stay, type Departure } from './stay.js';
-import { Sweeper } from './sweeper.js';
+import type { Capabilities } from './capabilities.js';
+import { LeasedRun, RunAbandoned } from './leased-run.js';
+import { isPoisoned, isSuspect, PoisonRunDetector } from './poison-run-detector.js';
+import { PeriodicTask } from './periodic-task.js';
+import { Semaphore } from './semaphore.js';
+import { Activation, type ReleaseResult } from './activation.js';
+import { Poller } from './poller.js';
 
 /** Made when this module loads, so it carries no request's `AsyncLocalStorage` values. */
 const cleanContext = new AsyncResource('bareflow');
@@ -19,27 +19,31 @@ const detached = <Value>(action: () => Value): Value => cleanContext.runInAsyncS
 
 /** Works on runs in this process, a limited number at a time. */
 export class Worker {
-  private readonly held = new Map<string, { run: HeldRun; left: Promise<void> }>();
+  private readonly leased = new Map<string, { run: LeasedRun; left: Promise<void> }>();
   /** All that shutdown has to wait for, claims under way included. */
   private readonly visits = new Set<Promise<unknown>>();
-  private readonly slots: Slots;
-  private readonly probation: Probation;
-  private readonly sweeper: Sweeper;
-  private readonly heartbeat: Repeater;
+  private readonly slots: Semaphore;
+  private readonly probation: PoisonRunDetector;
+  private readonly sweeper: Poller;
+  private readonly heartbeat: PeriodicTask;
   private stopping = false;
 
   constructor(
     private readonly services: Services,
     private readonly options: Required<WorkerOptions>,
-    private readonly abilities: Abilities,
-    private readonly onEnd: (runId: string, departure: Departure) => void,
+    private readonly capabilities: Capabilities,
+    private readonly onEnd: (runId: string, released: ReleaseResult) => void,
   ) {
     const { concurrency, leaseMillis, pollMillis } = options;
-    this.slots = new Slots(concurrency);
-    this.probation = new Probation(services, this.slots, leaseMillis);
-    this.sweeper = new Sweeper(services, abilities, pollMillis);
+    this.slots = new Semaphore(concurrency);
+    this.probation = new PoisonRunDetector(services, this.slots, leaseMillis);
+    this.sweeper = new Poller(services, capabilities, pollMillis);
     const beatMillis = Math.min(pollMillis, leaseMillis / 4);
-    this.heartbeat = new Repeater(() => this.renewLeases(), beatMillis, services.settings.onError);
+    this.heartbeat = new PeriodicTask(
+      () => this.renewLeases(),
+      beatMillis,
+      services.settings.onError,
+    );
   }
 
   start(): void {
@@ -51,17 +55,17 @@ export class Worker {
     });
   }
 
-  get resting(): boolean {
-    return [...this.held.values()].every(({ run }) => run.resting);
+  get idle(): boolean {
+    return [...this.leased.values()].every(({ run }) => run.idle);
   }
 
-  holds(runId: string): boolean {
-    return this.held.has(runId);
+  hasLease(runId: string): boolean {
+    return this.leased.has(runId);
   }
 
   /** Tells a run that is here of a signal or cancellation, ahead of the next heartbeat. */
-  nudge(runId: string): void {
-    const run = this.held.get(runId)?.run;
+  notify(runId: string): void {
+    const run = this.leased.get(runId)?.run;
     if (run && !run.releasing) run.renew().catch(() => undefined);
   }
 
@@ -70,7 +74,7 @@ export class Worker {
    * Gives `undefined`, having done nothing, when the worker has no room.
    */
   tryStart(run: NewRun, history: RunHistory): ReturnType<Services['store']['create']> | undefined {
-    if (!this.slots.tryTake()) return undefined;
+    if (!this.slots.tryAcquire()) return undefined;
     const { leaseMillis } = this.options;
     const askedAt = performance.now();
     const created = this.services.store.create(run, { leaseMillis });
@@ -80,7 +84,7 @@ export class Worker {
         if (await created.catch(() => true)) return;
         await this.hold(claimedAtBirth(run), askedAt, history);
       } finally {
-        this.slots.give();
+        this.slots.release();
       }
     };
     void detached(() => this.track(begin()));
@@ -92,9 +96,9 @@ export class Worker {
     this.stopping = true;
     this.slots.close();
     this.probation.close();
-    for (const { run } of this.held.values()) run.stop();
+    for (const { run } of this.leased.values()) run.stop();
     const cancelTimer = startTimer(systemClock, graceMillis, () => {
-      for (const { run } of this.held.values()) run.leave('shutdown');
+      for (const { run } of this.leased.values()) run.abandon('shutdown');
     });
     await Promise.all([this.services.dispatcher.pause(), this.sweeper.stop()]);
     await Promise.all(this.visits);
@@ -117,68 +121,68 @@ export class Worker {
 
   private async claim(runId: string): Promise<void> {
     const { store, interpreter } = this.services;
-    const here = this.held.get(runId);
+    const here = this.leased.get(runId);
     if (here && !here.run.releasing) return;
     await here?.left;
-    if (!(await this.slots.take())) return;
+    if (!(await this.slots.acquire())) return;
     try {
       const askedAt = performance.now();
       const now = interpreter.settings.clock.now();
       const row = await store.claim(runId, now, this.options.leaseMillis);
       if (row) await this.hold(row, askedAt);
     } finally {
-      this.slots.give();
+      this.slots.release();
     }
   }
 
   private hold(row: StoredRun, askedAt: number, history?: RunHistory): Promise<void> {
-    const run = new HeldRun(this.services, row, this.options.leaseMillis, askedAt);
+    const run = new LeasedRun(this.services, row, this.options.leaseMillis, askedAt);
     run.stopping = this.stopping;
-    const earlier = this.held.get(row.id)?.run;
-    if (earlier && !earlier.releasing) earlier.leave('leaseLost');
+    const earlier = this.leased.get(row.id)?.run;
+    if (earlier && !earlier.releasing) earlier.abandon('leaseLost');
     const left = this.stay(run, history)
-      .finally(() => this.held.get(row.id)?.run === run && this.held.delete(row.id))
-      .then((departure) => this.followUp(run, departure));
-    this.held.set(row.id, { run, left: left.catch(() => undefined) });
+      .finally(() => this.leased.get(row.id)?.run === run && this.leased.delete(row.id))
+      .then((released) => this.followUp(run, released));
+    this.leased.set(row.id, { run, left: left.catch(() => undefined) });
     return left;
   }
 
-  private async stay(run: HeldRun, history: RunHistory | undefined): Promise<Departure> {
+  private async stay(run: LeasedRun, history: RunHistory | undefined): Promise<ReleaseResult> {
     let leaveSeat: (() => void) | undefined;
-    const stay = new Stay(this.services, run, this.abilities, () => leaveSeat?.());
+    const stay = new Activation(this.services, run, this.capabilities, () => leaveSeat?.());
     try {
-      if (isConvicted(run.row)) {
+      if (isPoisoned(run.row)) {
         const reason =
           `The run keeps taking its worker down: ${run.row.crashes} workers in a row crashed or ` +
           'froze on the same step. Mend the step, then retry the run';
         return await stay.park(reason, { deadly: true });
       }
-      if (isSuspect(run.row)) leaveSeat = await this.probation.enter(run);
-      return await stay.carryOut(history);
+      if (isSuspect(run.row)) leaveSeat = await this.probation.isolate(run);
+      return await stay.run(history);
     } catch (error) {
-      if (error instanceof RunLeft) return {};
+      if (error instanceof RunAbandoned) return {};
       throw error;
     } finally {
       leaveSeat?.();
     }
   }
 
-  private followUp({ lease }: HeldRun, departure: Departure): void {
-    const { status, dueAt } = departure;
+  private followUp({ lease }: LeasedRun, released: ReleaseResult): void {
+    const { status, dueAt } = released;
     if (!status) return;
-    if (hasEnded(status)) this.onEnd(lease.id, departure);
-    else if (typeof dueAt === 'number') this.sweeper.expect(dueAt);
+    if (hasEnded(status)) this.onEnd(lease.id, released);
+    else if (typeof dueAt === 'number') this.sweeper.pollAt(dueAt);
     else if (status === 'queued') this.services.dispatcher.offer([lease]);
   }
 
   private async renewLeases(): Promise<void> {
-    const runs = [...this.held.values()].map(({ run }) => run).filter((run) => !run.releasing);
+    const runs = [...this.leased.values()].map(({ run }) => run).filter((run) => !run.releasing);
     if (runs.length === 0) return;
     const askedAt = performance.now();
     const leases = runs.map(({ lease }) => lease);
-    const pulses = await this.services.store.renew(leases, this.options.leaseMillis);
-    const byId = new Map(pulses.map((pulse) => [pulse.id, pulse]));
-    for (const run of runs) run.hear(byId.get(run.lease.id), askedAt);
+    const heartbeats = await this.services.store.renew(leases, this.options.leaseMillis);
+    const byId = new Map(heartbeats.map((heartbeat) => [heartbeat.id, heartbeat]));
+    for (const run of runs) run.applyHeartbeat(byId.get(run.lease.id), askedAt);
   }
 }
 
@@ -199,9 +203,9 @@ function claimedAtBirth(run: NewRun): StoredRun {
     cancelRequested: false,
     archived: false,
     epoch: 1,
-    nudges: 0,
-    cutOff: false,
+    wakeUps: 0,
+    inDoubt: false,
     crashes: 0,
-    strikes: 0,
+    isolatedCrashes: 0,
   };
 }

@@ -62,8 +62,8 @@ export const toRun = (row: Row): StoredRun => ({
   definitionHash: row.definition_hash as string,
   input: row.input as string,
   epoch: Number(row.epoch),
-  nudges: Number(row.nudges),
-  cutOff: Boolean(row.cut_off),
+  wakeUps: Number(row.nudges),
+  inDoubt: Boolean(row.cut_off),
   crashes: Number(row.crashes),
-  strikes: Number(row.strikes),
+  isolatedCrashes: Number(row.strikes),
 });

@@ -3,7 +3,7 @@ import {
   hasEnded,
   type Lease,
   type NewRun,
-  type Pulse,
+  type Heartbeat,
   type Release,
   type RunStatus,
   type RunStore,
@@ -95,17 +95,17 @@ export class SqlRunStore extends RunReader implements RunStore {
     );
   }
 
-  async renew(leases: readonly Lease[], millis: number): Promise<Pulse[]> {
+  async renew(leases: readonly Lease[], millis: number): Promise<Heartbeat[]> {
     if (leases.length === 0) return [];
     const rows = leases.map(({ id, epoch }) => ({ key: id, held: epoch, millis }));
     return (await this.database.write(this.#writes.renew, rows)).map((row) => ({
       ...toLease(row),
-      nudges: Number(row.nudges),
+      wakeUps: Number(row.nudges),
       cancelRequested: Boolean(row.cancel_requested),
     }));
   }
 
-  async setStrikes({ id, epoch }: Lease, count: number): Promise<boolean> {
+  async setIsolatedCrashes({ id, epoch }: Lease, count: number): Promise<boolean> {
     return Boolean(await this.#one(this.#writes.setStrikes, { key: id, held: epoch, count }));
   }
 
@@ -122,8 +122,8 @@ export class SqlRunStore extends RunReader implements RunStore {
       next: release.status,
       now: release.now,
       due: release.dueAt,
-      seen: release.nudgesSeen,
-      cut: release.cutOff,
+      seen: release.wakeUpsSeen,
+      cut: release.inDoubt,
       report: release.summary,
       lacks: release.needs,
     });

@@ -100,7 +100,7 @@ export async function startDurableTest(
       await nextTurn();
       const changed = activity.changes !== changes;
       const { workingCall, queries } = activity;
-      const busy = workingCall || queries > 0 || process.host.worker?.resting === false;
+      const busy = workingCall || queries > 0 || process.host.worker?.idle === false;
       quiet = changed || busy ? 0 : quiet + 1;
       if (workingCall === undefined ? changed : workingCall !== awaited) since = realNow();
       awaited = workingCall;

@@ -1,5 +1,5 @@
 /** Counts the places on a worker. Those who have to wait get one in order. */
-export class Slots {
+export class Semaphore {
   private readonly queue: ((granted: boolean) => void)[] = [];
   private paused = false;
   private closed = false;
@@ -10,24 +10,26 @@ export class Slots {
     return this.free > 0 && !this.paused && !this.closed && this.queue.length === 0;
   }
 
-  tryTake(): boolean {
+  tryAcquire(): boolean {
     if (!this.hasRoom) return false;
     this.free--;
     return true;
   }
 
   /** Gives `false` once the slots are closed. */
-  async take(first = false): Promise<boolean> {
+  async acquire(first = false): Promise<boolean> {
     if (this.closed) return false;
-    return this.tryTake() || new Promise((grant) => this.queue[first ? 'unshift' : 'push'](grant));
+    return (
+      this.tryAcquire() || new Promise((grant) => this.queue[first ? 'unshift' : 'push'](grant))
+    );
   }
 
-  give(): void {
+  release(): void {
     this.free++;
     this.serve();
   }
 
-  pause(paused: boolean): void {
+  setPaused(paused: boolean): void {
     this.paused = paused;
     this.serve();
   }

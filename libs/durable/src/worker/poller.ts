@@ -1,28 +1,28 @@
 import { startTimer } from '../../../platform/src/internal.js';
 import type { Services } from '../services.js';
-import type { Abilities } from './abilities.js';
-import { Repeater } from './repeater.js';
+import type { Capabilities } from './capabilities.js';
+import { PeriodicTask } from './periodic-task.js';
 
 const RUNS_IN_A_SWEEP = 500;
 const POLLS_BETWEEN_CHORES = 5;
 const RUNS_IN_A_PRUNE = 500;
 
 /** Finds the runs that are due in the store, so that no lost offer or timer can strand one. */
-export class Sweeper {
-  private readonly sweeps: Repeater;
-  private readonly chores: Repeater;
+export class Poller {
+  private readonly sweeps: PeriodicTask;
+  private readonly chores: PeriodicTask;
   private timer: { readonly at: number; readonly cancel: () => void } | undefined;
   private backlog = false;
   private stopped = false;
 
   constructor(
     private readonly services: Services,
-    private readonly abilities: Abilities,
+    private readonly capabilities: Capabilities,
     pollMillis: number,
   ) {
     const { onError } = services.settings;
-    this.sweeps = new Repeater(() => this.sweep(), pollMillis, onError);
-    this.chores = new Repeater(() => this.tidy(), pollMillis * POLLS_BETWEEN_CHORES, onError);
+    this.sweeps = new PeriodicTask(() => this.sweep(), pollMillis, onError);
+    this.chores = new PeriodicTask(() => this.tidy(), pollMillis * POLLS_BETWEEN_CHORES, onError);
   }
 
   start(): void {
@@ -31,7 +31,7 @@ export class Sweeper {
   }
 
   /** Sweeps at that time, on the engine's clock, rather than at the next poll after it. */
-  expect(at: number): void {
+  pollAt(at: number): void {
     if (this.stopped || (this.timer && this.timer.at <= at)) return;
     const { clock } = this.services.interpreter.settings;
     this.timer?.cancel();
@@ -59,13 +59,13 @@ export class Sweeper {
     const [due, next] = await Promise.all([store.due(now, RUNS_IN_A_SWEEP), store.nextDue(now)]);
     this.backlog = due.length === RUNS_IN_A_SWEEP;
     dispatcher.offer(due);
-    if (next !== undefined) this.expect(next);
+    if (next !== undefined) this.pollAt(next);
   }
 
   private async tidy(): Promise<void> {
     const { store, settings, interpreter } = this.services;
     const now = interpreter.settings.clock.now();
-    if ((await store.unpark(this.abilities.list(), now)) > 0) this.sweeps.runNow();
+    if ((await store.unpark(this.capabilities.list(), now)) > 0) this.sweeps.runNow();
     if (settings.retentionMillis === undefined) return;
     const pruned = await store.prune(now - settings.retentionMillis, RUNS_IN_A_PRUNE);
     if (pruned === RUNS_IN_A_PRUNE) this.chores.runNow();

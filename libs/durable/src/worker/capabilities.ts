@@ -1,15 +1,15 @@
 import type { EffectId } from '../../../core/src/internal.js';
 import type { ModuleCatalog } from '../../../runtime/src/internal.js';
-import { ability } from '../errors.js';
+import { capability } from '../errors.js';
 import type { Services } from '../services.js';
 
-export interface Lack {
+export interface MissingCapability {
   readonly reason: string;
   readonly needs: string | null;
 }
 
 /** What this worker can do. A deploy may have removed something that an older run needs. */
-export class Abilities {
+export class Capabilities {
   private catalog: ModuleCatalog | undefined;
 
   constructor(
@@ -20,7 +20,7 @@ export class Abilities {
     this.catalog = readCatalog();
   }
 
-  lackFor({ module, operation, path }: EffectId): Lack | undefined {
+  missingFor({ module, operation, path }: EffectId): MissingCapability | undefined {
     if (!module || !operation) return undefined;
     const has = () => !this.catalog || this.catalog.get(module)?.has(operation) === true;
     if (has()) return undefined;
@@ -30,7 +30,7 @@ export class Abilities {
       reason:
         `Step "${path}" needs the operation ${module}.${operation}, which this worker does not ` +
         'have. The run goes on when a worker has it',
-      needs: ability('operation', module, operation),
+      needs: capability('operation', module, operation),
     };
   }
 
@@ -40,11 +40,11 @@ export class Abilities {
     this.catalog = this.readCatalog();
     return [
       ...[...(this.catalog ?? [])].flatMap(([module, operations]) =>
-        [...operations.keys()].map((operation) => ability('operation', module, operation)),
+        [...operations.keys()].map((operation) => capability('operation', module, operation)),
       ),
-      ...[...evaluators.keys()].map((name) => ability('evaluator', name)),
-      ...valueTypes.map(({ name }) => ability('valueType', name)),
-      ...settings.cipher.keyIds.map((id) => ability('key', id)),
+      ...[...evaluators.keys()].map((name) => capability('evaluator', name)),
+      ...valueTypes.map(({ name }) => capability('valueType', name)),
+      ...settings.cipher.keyIds.map((id) => capability('key', id)),
     ];
   }
 }

@@ -1,33 +1,33 @@
 import { systemClock } from '../../../platform/src/internal.js';
-import type { Lease, Pulse, Release, RunStatus, StoredRun } from '../contracts/run-store.js';
+import type { Lease, Heartbeat, Release, RunStatus, StoredRun } from '../contracts/run-store.js';
 import type { Services } from '../services.js';
 import type { Summary } from '../summary.js';
 
 /** Thrown out of whatever was being done for a run that this worker has to leave at once. */
-export class RunLeft extends Error {}
+export class RunAbandoned extends Error {}
 
-export interface Parting
+export interface ReleaseRequest
   extends Pick<Release, 'status'>, Partial<Pick<Release, 'dueAt' | 'needs'>> {
   readonly summary: Summary;
-  readonly cutOff: boolean;
+  readonly inDoubt: boolean;
 }
 
 const FIRST_RETRY_MILLIS = 50;
 const MAX_RETRY_MILLIS = 2000;
 
 /** A run that this worker has claimed: its lease, and what the store last said about it. */
-export class HeldRun {
+export class LeasedRun {
   readonly lease: Lease;
   /** The store's count of nudges, and how many of them the run has dealt with. */
-  nudges: number;
-  nudgesSeen: number;
+  wakeUps: number;
+  wakeUpsSeen: number;
   cancelRequested: boolean;
   /** The worker is shutting down, so no further work starts. */
   stopping = false;
   releasing = false;
   /** It has nothing to do until a call, the store or the clock answers. */
-  resting = false;
-  leftBecause: 'leaseLost' | 'shutdown' | undefined;
+  idle = false;
+  abandonedBecause: 'leaseLost' | 'shutdown' | undefined;
   /** Called after any of the above has changed. */
   onChange: () => void = () => undefined;
   private readonly leaving = new AbortController();
@@ -40,32 +40,32 @@ export class HeldRun {
     private confirmedAt: number,
   ) {
     this.lease = { id: row.id, epoch: row.epoch };
-    this.nudges = this.nudgesSeen = row.nudges;
+    this.wakeUps = this.wakeUpsSeen = row.wakeUps;
     this.cancelRequested = row.cancelRequested;
   }
 
   /** After a freeze, another worker may have the run, so no call may start until we have asked. */
-  get leaseInDoubt(): boolean {
+  get leaseMayHaveExpired(): boolean {
     return performance.now() - this.confirmedAt >= this.leaseMillis * 0.9;
   }
 
   /** Takes the store's answer to a renewal. No answer means that the run is another's now. */
-  hear(pulse: Pulse | undefined, askedAt: number): void {
+  applyHeartbeat(heartbeat: Heartbeat | undefined, askedAt: number): void {
     if (this.releasing) return;
-    if (!pulse) return this.leave('leaseLost');
+    if (!heartbeat) return this.abandon('leaseLost');
     this.confirmedAt = Math.max(this.confirmedAt, askedAt);
-    this.nudges = Math.max(this.nudges, pulse.nudges);
-    this.cancelRequested ||= pulse.cancelRequested;
+    this.wakeUps = Math.max(this.wakeUps, heartbeat.wakeUps);
+    this.cancelRequested ||= heartbeat.cancelRequested;
     this.onChange();
   }
 
   async renew(): Promise<void> {
-    await this.persist(async () => {
+    await this.withRetry(async () => {
       const askedAt = performance.now();
-      const [pulse] = await this.services.store.renew([this.lease], this.leaseMillis);
-      this.hear(pulse, askedAt);
+      const [heartbeat] = await this.services.store.renew([this.lease], this.leaseMillis);
+      this.applyHeartbeat(heartbeat, askedAt);
     });
-    if (this.leftBecause) throw new RunLeft();
+    if (this.abandonedBecause) throw new RunAbandoned();
   }
 
   stop(): void {
@@ -73,14 +73,14 @@ export class HeldRun {
     this.onChange();
   }
 
-  leave(because: 'leaseLost' | 'shutdown'): void {
-    this.leftBecause ??= because;
-    this.leaving.abort(new RunLeft());
+  abandon(because: 'leaseLost' | 'shutdown'): void {
+    this.abandonedBecause ??= because;
+    this.leaving.abort(new RunAbandoned());
     this.onChange();
   }
 
   /** Tries until the store answers: giving up would lose an outcome, and repeat its call. */
-  async persist<Value>(ask: () => Promise<Value>): Promise<Value> {
+  async withRetry<Value>(ask: () => Promise<Value>): Promise<Value> {
     for (let delay = FIRST_RETRY_MILLIS; ; delay = Math.min(delay * 2, MAX_RETRY_MILLIS)) {
       try {
         return await ask();
@@ -93,21 +93,27 @@ export class HeldRun {
   }
 
   /** Gives the status that was stored, or `undefined` when the run was no longer ours. */
-  release({ status, summary, cutOff, dueAt, needs }: Parting): Promise<RunStatus | undefined> {
+  release({
+    status,
+    summary,
+    inDoubt,
+    dueAt,
+    needs,
+  }: ReleaseRequest): Promise<RunStatus | undefined> {
     const { store, codec, interpreter } = this.services;
     const now = interpreter.settings.clock.now();
     const release: Release = {
       status,
       now,
       dueAt: dueAt ?? (status === 'queued' ? now : null),
-      nudgesSeen: this.nudgesSeen,
-      cutOff,
+      wakeUpsSeen: this.wakeUpsSeen,
+      inDoubt,
       summary: codec.encode(this.lease.id, 'summary', summary),
       needs: needs ?? null,
     };
     this.releasing = true;
     let tries = 0;
-    return this.persist(async () => {
+    return this.withRetry(async () => {
       tries++;
       const stored = await store.release(this.lease, release);
       if (stored || tries === 1) return stored;

@@ -13,7 +13,7 @@ const MAX_POLL_MILLIS = 500;
 const IDS_IN_A_POLL = 1000;
 
 /** Waits for runs to end. One that ends here is reported at once; one query asks about the rest. */
-export class Endings {
+export class CompletionWaiters {
   private readonly watchers = new Map<string, Set<Watcher>>();
   private timer: NodeJS.Timeout | undefined;
   private delay = FIRST_POLL_MILLIS;

@@ -1,5 +1,5 @@
 /** Runs a chore at intervals of real time, and sooner on request. It never overlaps itself. */
-export class Repeater {
+export class PeriodicTask {
   private timer: NodeJS.Timeout | undefined;
   private running: Promise<void> | undefined;
   private again = false;

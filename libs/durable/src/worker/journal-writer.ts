@@ -1,30 +1,30 @@
 import type { JournalRecord } from '../journal/records.js';
 import type { Services } from '../services.js';
-import type { HeldRun } from './held-run.js';
+import type { LeasedRun } from './leased-run.js';
 
 const MAX_RECORDS_IN_A_WRITE = 500;
 
 /** Writes one run's new records, in order. */
-export class Recorder {
+export class JournalWriter {
   private readonly pending: JournalRecord[] = [];
   private length: number;
   private cancelRecorded: boolean;
 
   constructor(
     private readonly services: Services,
-    private readonly held: HeldRun,
+    private readonly leased: LeasedRun,
     stored: readonly JournalRecord[],
   ) {
     this.length = stored.length;
     this.cancelRecorded = stored.some(({ kind }) => kind === 'cancel');
   }
 
-  get owesCancel(): boolean {
-    return this.held.cancelRequested && !this.cancelRecorded;
+  get mustRecordCancel(): boolean {
+    return this.leased.cancelRequested && !this.cancelRecorded;
   }
 
   get hasWork(): boolean {
-    return this.pending.length > 0 || this.owesCancel;
+    return this.pending.length > 0 || this.mustRecordCancel;
   }
 
   add(record: JournalRecord): void {
@@ -34,10 +34,10 @@ export class Recorder {
   /** Gives the records that are now on disk. One write at a time. */
   async write(): Promise<JournalRecord[]> {
     const { store, codec, interpreter } = this.services;
-    const { held, pending } = this;
-    const { lease } = held;
+    const { leased, pending } = this;
+    const { lease } = leased;
     // A cancellation goes first, so that no outcome behind it lets another step start.
-    if (this.owesCancel && pending[0]?.kind !== 'cancel') {
+    if (this.mustRecordCancel && pending[0]?.kind !== 'cancel') {
       pending.unshift({ kind: 'cancel', at: interpreter.settings.clock.now() });
     }
     const batch = pending.slice(0, MAX_RECORDS_IN_A_WRITE);
@@ -45,12 +45,12 @@ export class Recorder {
     const bodies = batch.map((record, index) =>
       codec.encodeRecord(lease.id, first + index, record),
     );
-    const cancelSeen = held.cancelRequested;
+    const cancelSeen = leased.cancelRequested;
 
-    if (!(await held.persist(() => store.append(lease, first, bodies, cancelSeen)))) {
-      await held.renew();
+    if (!(await leased.withRetry(() => store.append(lease, first, bodies, cancelSeen)))) {
+      await leased.renew();
       // So the run is to be cancelled. An earlier try, whose answer was lost, may have got through.
-      const written = await held.persist(() => store.journal(lease.id, this.length, 1));
+      const written = await leased.withRetry(() => store.journal(lease.id, this.length, 1));
       if (written.length === 0) return [];
     }
     this.length += batch.length;
