@@ -1,5 +1,5 @@
 import type { Clock } from '../contracts.js';
-import type { AttemptFacts } from '../trace/entry.js';
+import type { Decision, Effect, Outcome } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
 import type { Platform } from './settings.js';
 import type { Task } from './task.js';
@@ -17,16 +17,7 @@ export interface EffectId {
   willCall?(): boolean;
 }
 
-/** Whether an attempt changed the world. */
-export type Effect = 'none' | 'unknown' | 'returned';
-
-/** What follows an attempt. After `interrupted` the step starts afresh, if the run goes on. */
-export type Decision = 'proceed' | 'retry' | 'onErrorRetry' | 'fail' | 'interrupted';
-
-export type Outcome = { -readonly [Key in keyof AttemptFacts]: AttemptFacts[Key] } & {
-  effect: Effect;
-  decision: Decision;
-};
+export type { Decision, Effect, Outcome };
 
 export interface Awaited {
   readonly slot: EffectId;

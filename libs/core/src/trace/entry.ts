@@ -25,6 +25,18 @@ export interface AttemptFacts {
   readonly compensation: boolean;
 }
 
+/** Whether an attempt changed the world. */
+export type Effect = 'none' | 'unknown' | 'returned';
+
+/** What follows an attempt. After `interrupted` the step starts afresh, if the run goes on. */
+export type Decision = 'proceed' | 'retry' | 'onErrorRetry' | 'fail' | 'interrupted';
+
+/** All that is recorded of an attempt. A resumed run goes on from this alone. */
+export type Outcome = { -readonly [Key in keyof AttemptFacts]: AttemptFacts[Key] } & {
+  effect: Effect;
+  decision: Decision;
+};
+
 // A context for each entry grows with the square of a run's length, so a long trace stops early.
 const MAX_CHARACTERS_WITH_CONTEXTS = 8_000_000;
 
@@ -42,12 +54,16 @@ export class StepTraceEntry extends Serializable implements AttemptFacts {
   declare readonly compensation: boolean;
   readonly #before: ContextVersion;
   readonly #mask: Mask | undefined;
+  readonly #effect: Effect;
+  readonly #decision: Decision;
 
   /** @internal */
-  constructor(facts: AttemptFacts, before: ContextVersion, mask: Mask | undefined) {
+  constructor(facts: Outcome, before: ContextVersion, mask: Mask | undefined) {
     super();
     this.#before = before;
     this.#mask = mask;
+    this.#effect = facts.effect;
+    this.#decision = facts.decision;
     this.stepName = facts.stepName;
     this.path = facts.path;
     this.attempt = facts.attempt;
@@ -70,6 +86,11 @@ export class StepTraceEntry extends Serializable implements AttemptFacts {
   /** @internal */
   static versionOf(entry: StepTraceEntry): ContextVersion {
     return entry.#before;
+  }
+
+  /** @internal */
+  static outcomeOf(entry: StepTraceEntry): Outcome {
+    return { ...(entry as AttemptFacts), effect: entry.#effect, decision: entry.#decision };
   }
 
   isSuccess(): boolean {
