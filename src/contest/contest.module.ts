@@ -3,10 +3,11 @@ import type { DynamicModule, ModuleMetadata } from '@nestjs/common';
 import { ContestOrchestrator, LeaderBoard } from '../../libs/contest/src/index.js';
 import type { ContestHost } from '../../libs/contest/src/internal.js';
 import { checkAsyncOptions } from '../module/options.js';
-import { CONTESTS, hostProvider } from './create-host.js';
+import { hostProvider } from './create-host.js';
 import { ContestLifecycle } from './lifecycle.js';
 import type { ContestAsyncOptions, ContestOptions } from './options.js';
 import { createContestSteps } from './steps.js';
+import { CONTEST_HOST } from './tokens.js';
 
 const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } =
   new ConfigurableModuleBuilder<ContestOptions>()
@@ -14,7 +15,7 @@ const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } =
     .build();
 
 function rootModule({ imports = [], providers = [] }: ModuleMetadata): DynamicModule {
-  const inject = [CONTESTS];
+  const inject = [CONTEST_HOST];
   return {
     module: ContestModule,
     global: true,
@@ -31,7 +32,7 @@ function rootModule({ imports = [], providers = [] }: ModuleMetadata): DynamicMo
       { provide: 'ContestSteps', inject, useFactory: createContestSteps },
       ContestLifecycle,
     ],
-    exports: [CONTESTS, ContestOrchestrator, LeaderBoard],
+    exports: [CONTEST_HOST, ContestOrchestrator, LeaderBoard],
   };
 }
 

@@ -1,7 +1,8 @@
 import { Logger, type FactoryProvider, type InjectionToken } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
+import { languageModelAdapter } from '../../libs/ai/src/internal.js';
 import { LeaderBoard, type Submission } from '../../libs/contest/src/index.js';
-import { ContestHost, loadContests } from '../../libs/contest/src/internal.js';
+import { ContestHost, loadContests, readModels } from '../../libs/contest/src/internal.js';
 import { FlowDefinitionException, type FlowDefinitionResolver } from '../../libs/core/src/index.js';
 import { FlowEngine } from '../../libs/platform/src/index.js';
 import { messageOf } from '../../libs/core/src/internal.js';
@@ -12,9 +13,7 @@ import { catalogOf } from '../module/check-flows.js';
 import type { BareFlowOptions } from '../module/options.js';
 import { FLOW_OPTIONS, FLOW_RESOLVER } from '../module/tokens.js';
 import { checkOptions, type ContestOptions } from './options.js';
-
-/** The `ContestHost`. The HTTP API finds it by this name, so that it need not import contests. */
-export const CONTESTS = Symbol.for('bareflow.contests');
+import { CONTEST_HOST } from './tokens.js';
 
 function logUnsaved(error: unknown, { contest, executionId, teamId, round }: Submission): void {
   const facts = { contest, executionId, teamId, round, message: messageOf(error) };
@@ -22,7 +21,7 @@ function logUnsaved(error: unknown, { contest, executionId, teamId, round }: Sub
 }
 
 function requireOneRoot(modules: ModulesContainer): void {
-  const roots = providersOf(modules).filter(({ token }) => token === CONTESTS);
+  const roots = providersOf(modules).filter(({ token }) => token === CONTEST_HOST);
   if (roots.length < 2) return;
   throw new Error(
     `ContestModule.forRoot() is imported ${roots.length} times. Keep one, and list all the contests in it`,
@@ -31,10 +30,14 @@ function requireOneRoot(modules: ModulesContainer): void {
 
 export function hostProvider(optionsToken: InjectionToken): FactoryProvider<ContestHost> {
   // Optional, so that a missing root module gets our message rather than Nest's.
-  const ofRoot = [FlowBoot, FlowEngine, FLOW_RESOLVER, FLOW_OPTIONS];
+  const rootTokens = [FlowBoot, FlowEngine, FLOW_RESOLVER, FLOW_OPTIONS];
   return {
-    provide: CONTESTS,
-    inject: [optionsToken, ModulesContainer, ...ofRoot.map((token) => ({ token, optional: true }))],
+    provide: CONTEST_HOST,
+    inject: [
+      optionsToken,
+      ModulesContainer,
+      ...rootTokens.map((token) => ({ token, optional: true })),
+    ],
     useFactory(
       options: ContestOptions,
       modules: ModulesContainer,
@@ -51,15 +54,15 @@ export function hostProvider(optionsToken: InjectionToken): FactoryProvider<Cont
       requireOneRoot(modules);
       checkOptions(options);
       const loaded = loadContests(options.contests, resolveLimits(rootOptions.limits));
-      // Any later, and a step that names the unreadable contest would be blamed in its place.
-      if (loaded.hasOthers) throw new FlowDefinitionException(loaded.diagnostics);
+      // Thrown now, or the check of flows would first blame a step that names the broken contest.
+      if (loaded.hasUnnamed) throw new FlowDefinitionException(loaded.diagnostics);
       return new ContestHost({
         loaded,
         engine,
         flows,
         catalog: async () => catalogOf((await boot.ready()).contracts, rootOptions),
-        models: options.models,
         leaderBoard: new LeaderBoard(options.store),
+        models: readModels(languageModelAdapter, options.models),
         onUnsaved: logUnsaved,
       });
     },

@@ -4,13 +4,13 @@ import { FlowBoot } from '../module/boot.js';
 import { FlowHooks } from '../module/hooks.js';
 import type { BareFlowOptions } from '../module/options.js';
 import { FLOW_OPTIONS } from '../module/tokens.js';
-import { CONTESTS } from './create-host.js';
+import { CONTEST_HOST } from './tokens.js';
 
-/** Takes the host through Nest's hooks. */
+/** Starts and stops the host from Nest's lifecycle hooks. */
 @Injectable()
 export class ContestLifecycle {
   constructor(
-    @Inject(CONTESTS) private readonly host: ContestHost,
+    @Inject(CONTEST_HOST) private readonly host: ContestHost,
     // Optional only so that the host's provider is the one to report a missing BareFlowModule.
     @Optional() @Inject(FlowBoot) private readonly boot: FlowBoot,
     @Optional() @Inject(FlowHooks) private readonly hooks: FlowHooks,

@@ -1,22 +1,26 @@
 import type { ModulesContainer } from '@nestjs/core';
 import type { Diagnostic, FlowDefinition } from '../../libs/core/src/index.js';
-import { walkSteps } from '../../libs/core/src/internal.js';
+import { compile } from '../../libs/core/src/internal.js';
 import { suggestName } from '../../libs/platform/src/internal.js';
 import { controllersOf, nameOfToken, prototypeOf } from '../container.js';
 import { problem } from '../problems.js';
 import { runFlowLabels } from './run-flow.js';
 
-/** The first `waitFor` in a flow or its sub-flows, in words. */
-function findWait(
+/** Describes the first step, in a flow or its sub-flows, that only a durable run can take. */
+function whyDurable(
   name: string,
   flows: ReadonlyMap<string, FlowDefinition>,
   seen = new Set<string>(),
 ): string | undefined {
   if (seen.has(name)) return undefined;
   seen.add(name);
-  for (const { step } of walkSteps(flows.get(name)?.steps ?? [])) {
-    if ('waitFor' in step) return `step ${JSON.stringify(step.name)} of ${JSON.stringify(name)}`;
-    const inner = 'flow' in step && findWait(step.flow, flows, seen);
+  const definition = flows.get(name);
+  for (const node of definition ? compile(definition).nodes : []) {
+    if (node.needsStore) {
+      const reason = node.kind === 'waitFor' ? 'waits for a signal' : `has ${node.kind}`;
+      return `step ${JSON.stringify(node.name)} of ${JSON.stringify(name)} ${reason}`;
+    }
+    const inner = node.kind === 'subFlow' && whyDurable(node.flowName, flows, seen);
     if (inner) return inner;
   }
   return undefined;
@@ -36,11 +40,11 @@ export function checkRoutes(
         const message = `${route} names the unknown flow ${JSON.stringify(name)}`;
         return problem('unknown-flow', message, suggestName(name, flowNames));
       }
-      const wait = findWait(name, flows);
-      if (!wait) return [];
+      const reason = whyDurable(name, flows);
+      if (!reason) return [];
       return problem(
         'needs-durable-run',
-        `${route} cannot run ${JSON.stringify(name)}, because ${wait} waits for a signal`,
+        `${route} cannot run ${JSON.stringify(name)}, because ${reason}`,
         'Start it with FlowRuns.start(), from bareflow/durable.',
       );
     }),

@@ -1,11 +1,11 @@
 // The JSON of the routes for contests. Only types come from the contests' library.
-import type { ContestDefinition } from '../../libs/contest/src/definition.js';
 import type {
-  ExecutionHeader,
+  ContestDefinition,
   Ranking,
+  Submission,
   TeamPerformance,
-} from '../../libs/contest/src/leader-board/store.js';
-import type { Submission } from '../../libs/contest/src/results.js';
+} from '../../libs/contest/src/index.js';
+import type { ExecutionHeader } from '../../libs/contest/src/internal.js';
 
 export type { ContestDefinition, Submission };
 

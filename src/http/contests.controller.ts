@@ -1,8 +1,9 @@
 import { Inject, Injectable, Req, Res, type Provider, type Type } from '@nestjs/common';
-import type { LeaderBoard } from '../../libs/contest/src/leader-board/index.js';
-import type { ExecutionPosition, Ranking } from '../../libs/contest/src/leader-board/store.js';
+import type { LeaderBoard, Ranking } from '../../libs/contest/src/index.js';
+import type { ExecutionPosition } from '../../libs/contest/src/internal.js';
 import { describeValue } from '../../libs/core/src/internal.js';
 import { suggestName } from '../../libs/platform/src/internal.js';
+import { CONTEST_HOST } from '../contest/tokens.js';
 import type { ContestDefinition, ContestDetail, ContestList } from './contests-api.js';
 import type { ExecutionDetail, Place } from './contests-api.js';
 import { sendJson, type HttpRequest, type HttpResponse } from './exchange.js';
@@ -10,9 +11,7 @@ import { readQuery, wholeNumber } from './parameters.js';
 import { invalidRequest, Refusal } from './problem.js';
 import { query, Route } from './route.js';
 
-/** What `ContestModule` provides. Its token is not imported, so that contests stay unloaded. */
-const PROVIDED = Symbol.for('bareflow.contests');
-/** The same within this module, or `null` in an app without contests. */
+/** The app's `Contests`, or `null` in an app without contests. */
 export const CONTESTS = Symbol('bareflow http contests');
 
 export interface Contests {
@@ -151,7 +150,7 @@ export class BareFlowContestsController {
  */
 export const contestsProvider = (mounted: Type): Provider => ({
   provide: CONTESTS,
-  inject: [{ token: PROVIDED, optional: true }],
+  inject: [{ token: CONTEST_HOST, optional: true }],
   useFactory(contests?: Contests) {
     if (contests) return contests;
     for (const name of Object.getOwnPropertyNames(BareFlowContestsController.prototype)) {

@@ -176,6 +176,16 @@ metrics:
     expect((await app.get(ContestOrchestrator).execute('game', 1)).bestScore).toBe(7);
     expect(app.get(Symbol.for('bareflow.contests')).definitions()).toEqual([sound]);
   });
+
+  test("an invalid flow from such a resolver is reported when it is run, in the engine's words", async () => {
+    const imports = [ContestModule.forRoot({ contests: [sound] })];
+    const flows = { resolve: async (name) => teamFlow(name, { steps: [{ name: 'kindless' }] }) };
+    const { app } = await boot({ flows }, { imports, providers });
+    await expect(app.get(ContestOrchestrator).execute('game', 1)).rejects.toMatchObject({
+      name: 'FlowDefinitionException',
+      message: expect.stringContaining('steps[0]'),
+    });
+  });
 });
 
 describe('as a step', () => {

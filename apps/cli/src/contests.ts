@@ -1,9 +1,12 @@
-import { isContestFile, loadContests } from '../../../libs/contest/src/load.js';
-import { CONTEST_MODULE, verifyContests } from '../../../libs/contest/src/verify.js';
+import {
+  CONTEST_MODULE,
+  isContestFile,
+  loadContests,
+  verifyContests,
+} from '../../../libs/contest/src/internal.js';
 import type { Diagnostic, FlowDefinition } from '../../../libs/core/src/index.js';
 import { resolveLimits } from '../../../libs/platform/src/internal.js';
-import { readFlowSources } from '../../../libs/runtime/src/internal.js';
-import { FlowFileFinder } from '../../../libs/runtime/src/sources/flow-files.js';
+import { FlowFileFinder, readFlowSources } from '../../../libs/runtime/src/internal.js';
 import type { AppView } from '../../../src/tooling/index.js';
 import { previews } from './load-app.js';
 
@@ -31,7 +34,9 @@ export async function checkContests(
   if (files.length === 0) return [];
   const own = readFlowSources(app?.sources ?? [], app?.load);
   const flows = new Map([...own.definitions, ...given].map((flow) => [flow.name, flow]));
-  return verifyContests(loadContests(files, resolveLimits(app?.load.limits)), {
+  const limits = resolveLimits(app?.load.limits);
+  return verifyContests(loadContests(files, limits), {
+    limits,
     flows: { resolve: (name) => flows.get(name), names: () => [...flows.keys()] },
     hasOtherFlows: !app || app.environment.hasOtherFlows || own.diagnostics.length > 0,
     catalog: app?.environment.catalog,

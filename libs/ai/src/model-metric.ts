@@ -1,5 +1,6 @@
 import type { LanguageModel, LanguageModelUsage } from 'ai';
-import { readScore, readUsage, type Metric, type Usage } from '../../contest/src/metric.js';
+import type { Metric, Usage } from '../../contest/src/index.js';
+import { readScore, readUsage, type LanguageModelAdapter } from '../../contest/src/internal.js';
 import { StepExecutionException, SystemException, type DataRecord } from '../../core/src/index.js';
 import { describeValue, messageOf, serialize } from '../../core/src/internal.js';
 import { refuseUnknownOptions, wholeNumberOption } from '../../platform/src/internal.js';
@@ -16,7 +17,7 @@ const OPTIONS = ['maxOutputTokens', 'maxRetries'];
 
 // The feedback comes first, so that the score follows from it. The range is checked on our side,
 // because not every provider takes `minimum` and `maximum`.
-const VERDICT = {
+const REPLY_SCHEMA = {
   type: 'object',
   properties: {
     feedback: { type: 'string', description: 'What would make the submission better.' },
@@ -35,10 +36,10 @@ const instructions = (criteria: readonly string[]) =>
     'Reply with a JSON object: "feedback", a few sentences on what would make the submission better, and "score", a number from 0 (meets no criterion) to 100 (meets all in full).',
   ].join('\n');
 
-export const loadSdk = (): Promise<typeof import('ai')> =>
+const loadSdk = (): Promise<typeof import('ai')> =>
   loadPeer('ai', 'A language model as a metric', () => import('ai'));
 
-export const isLanguageModel = (model: unknown): model is LanguageModel =>
+const isLanguageModel = (model: unknown): model is LanguageModel =>
   typeof (model as DataRecord | undefined)?.doGenerate === 'function';
 
 function usageOf(usage: LanguageModelUsage | undefined): Usage {
@@ -66,7 +67,7 @@ export function modelMetric(model: LanguageModel, options: ModelMetricOptions = 
   const settings = checkOptions(options);
 
   /** The reply is not quoted: it may repeat the submission. */
-  function unusable(finishReason: string | undefined, usage: Usage): Error {
+  function invalidReply(finishReason: string | undefined, usage: Usage): Error {
     const text =
       finishReason === 'length'
         ? `The model's reply was cut off at its maxOutputTokens of ${settings.maxOutputTokens}`
@@ -84,13 +85,16 @@ export function modelMetric(model: LanguageModel, options: ModelMetricOptions = 
           temperature: 0,
           system: instructions(criteria),
           prompt: JSON.stringify(serialize({ task, submission })),
-          output: sdk.Output.object({ name: 'verdict', schema: sdk.jsonSchema<unknown>(VERDICT) }),
+          output: sdk.Output.object({
+            name: 'verdict',
+            schema: sdk.jsonSchema<unknown>(REPLY_SCHEMA),
+          }),
           abortSignal: signal,
         })
         .catch((cause: unknown) => {
           signal.throwIfAborted();
           if (sdk.NoObjectGeneratedError.isInstance(cause))
-            throw unusable(cause.finishReason, usageOf(cause.usage));
+            throw invalidReply(cause.finishReason, usageOf(cause.usage));
           throw new SystemException(`The model could not be asked: ${messageOf(cause)}`, {
             code: 'MODEL_FAILED',
             cause,
@@ -102,10 +106,10 @@ export function modelMetric(model: LanguageModel, options: ModelMetricOptions = 
       try {
         verdict = Object(reply.output) as DataRecord;
       } catch {
-        throw unusable(reply.finishReason, usage);
+        throw invalidReply(reply.finishReason, usage);
       }
       try {
-        // A reply has no say in its own usage.
+        // Usage is taken from the provider, never from what the model wrote.
         return readScore('The model', { score: verdict.score, feedback: verdict.feedback, usage });
       } catch (error) {
         throw new StepExecutionException(messageOf(error), {
@@ -116,3 +120,8 @@ export function modelMetric(model: LanguageModel, options: ModelMetricOptions = 
     },
   };
 }
+
+export const languageModelAdapter: LanguageModelAdapter = {
+  toMetric: (model) => (isLanguageModel(model) ? modelMetric(model) : undefined),
+  loadSdk,
+};

@@ -4,3 +4,4 @@ export { DECLARATIONS_HEADER, toDeclarations } from './types/declarations.js';
 export { checkLiterals } from './verifier/safety.js';
 export { byPlace, verifyDefinitions } from './verifier/verify-definitions.js';
 export type { VerifierEnvironment } from './verifier/verify-definitions.js';
+export { shapeOfContract, shapeOfJsonSchema, type Shape } from './verifier/shape.js';

@@ -1,14 +1,14 @@
-import { nearestName } from '../../platform/src/internal.js';
 import {
   fields,
+  isRecord,
   listOf,
   readNumber,
   reportInvalid,
   scalar,
   wholeNumber,
 } from '../../core/src/internal.js';
-import type { Validator } from '../../core/src/internal.js';
-import { isRecord, type Problem } from '../../core/src/internal.js';
+import type { Problem, Validator } from '../../core/src/internal.js';
+import { nearestName } from '../../platform/src/internal.js';
 
 export interface TeamDefinition {
   readonly id: string;
@@ -84,30 +84,31 @@ const roundFields = fields({
   optional: { min: wholeNumber(1), max: wholeNumber(1), targetScore: points, minGain: points },
 });
 const rounds: Validator = (value, at, state) => {
-  const normal = roundFields(value, at, state) as RoundRules | undefined;
-  const { min = 1, max = min } = normal ?? {};
-  const stopsEarly = normal?.targetScore !== undefined || normal?.minGain !== undefined;
-  if (stopsEarly && !('max' in normal)) {
+  const normalized = roundFields(value, at, state) as RoundRules | undefined;
+  const { min = 1, max = min } = normalized ?? {};
+  const stopsEarly = normalized?.targetScore !== undefined || normalized?.minGain !== undefined;
+  if (stopsEarly && !('max' in normalized)) {
     const message = 'rounds lacks the key "max", without which targetScore and minGain do nothing';
     state.problems.push({ code: 'missing-key', message, at });
   }
   return max < min
     ? reportInvalid(max, [...at, 'max'], state, `at least min, which is ${min}`)
-    : normal;
+    : normalized;
 };
 
 function uniqueBy(key: string, list: Validator): Validator {
   return (value, at, state) => {
-    const normal = list(value, at, state) as (Record<string, unknown> | undefined)[] | undefined;
+    const normalized = list(value, at, state) as
+      (Record<string, unknown> | undefined)[] | undefined;
     const seen = new Set<unknown>();
-    for (const [index, item] of normal?.entries() ?? []) {
+    for (const [index, item] of normalized?.entries() ?? []) {
       if (item?.[key] !== undefined && seen.has(item[key])) {
         const message = `Two of the ${String(at[0])} have the ${key} ${JSON.stringify(item[key])}`;
         state.problems.push({ code: 'duplicate-name', message, at: [...at, index, key] });
       }
       seen.add(item?.[key]);
     }
-    return normal;
+    return normalized;
   };
 }
 
@@ -127,7 +128,7 @@ const contest = fields({
   },
 });
 
-/** Checks untrusted data. The definition is sound only when there is no problem. */
+/** Checks untrusted data. The definition is valid only when there is no problem. */
 export function readContest(data: unknown): { definition: ContestDefinition; problems: Problem[] } {
   const state = { problems: [] as Problem[], nearestName };
   const written = isRecord(data)

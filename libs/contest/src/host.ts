@@ -13,10 +13,10 @@ import type { ContestDefinition } from './definition.js';
 import { ContestExecution } from './execution.js';
 import type { LeaderBoard } from './leader-board/index.js';
 import type { LoadedContests } from './load.js';
-import { readModels, type Models } from './models.js';
+import { ContestMask } from './mask.js';
+import type { ModelRegistry } from './models.js';
 import type { ContestSummary, Submission } from './results.js';
-import { metricFlows, type Arena } from './round.js';
-import { Secrets } from './secrets.js';
+import { metricFlows, type RoundContext } from './round.js';
 import { verifyContests } from './verify.js';
 
 export interface HostSetup {
@@ -25,7 +25,7 @@ export interface HostSetup {
   readonly flows: FlowDefinitionResolver;
   /** Resolves once flows and steps can be used. Without a catalog, operations are not checked. */
   readonly catalog: () => Promise<ModuleCatalog | undefined>;
-  readonly models?: Models;
+  readonly models: ModelRegistry;
   readonly leaderBoard: LeaderBoard;
   readonly onUnsaved: (error: unknown, submission: Submission) => void;
 }
@@ -42,7 +42,6 @@ export class ContestHost {
   readonly leaderBoard: LeaderBoard;
   readonly #setup: HostSetup;
   readonly #interpreter: Interpreter;
-  readonly #models: ReturnType<typeof readModels>;
   readonly #running = new Map<AbortController, Promise<unknown>>();
   #verified: Promise<void> | undefined;
   #stopped = false;
@@ -50,7 +49,6 @@ export class ContestHost {
   constructor(setup: HostSetup) {
     this.#setup = setup;
     this.#interpreter = setup.engine.interpreter;
-    this.#models = readModels(setup.models);
     this.leaderBoard = setup.leaderBoard;
   }
 
@@ -90,16 +88,16 @@ export class ContestHost {
   }
 
   /**
-   * Only waits. Cancelling here would race with a durable worker that is handing back the run
-   * which the contest is a step of, and could be recorded as that step's failure.
+   * Waits for running contests, and cancels none. A contest may be a step of a durable run that its
+   * worker is releasing at this moment, and a cancellation could be recorded as that step's failure.
    */
   async drain(graceMillis: number): Promise<void> {
     let cancelTimer!: () => void;
     // On the system's clock: a test's manual clock would hold up its own shutdown.
-    const late = new Promise<void>(
+    const timeout = new Promise<void>(
       (resolve) => (cancelTimer = startTimer(systemClock, graceMillis, resolve)),
     );
-    await Promise.race([late, Promise.allSettled(this.#running.values())]);
+    await Promise.race([timeout, Promise.allSettled(this.#running.values())]);
     cancelTimer();
   }
 
@@ -111,12 +109,13 @@ export class ContestHost {
   }
 
   async #verify(): Promise<void> {
-    const { loaded, flows } = this.#setup;
+    const { loaded, flows, models } = this.#setup;
+    const { limits } = this.#interpreter.settings;
     const catalog = await this.#setup.catalog();
-    const modelNames = [...this.#models.metrics.keys()];
-    const diagnostics = await verifyContests(loaded, { flows, catalog, modelNames });
+    const modelNames = [...models.metrics.keys()];
+    const diagnostics = await verifyContests(loaded, { flows, limits, catalog, modelNames });
     if (diagnostics.length > 0) throw new FlowDefinitionException(diagnostics);
-    await this.#models.ready();
+    await models.ready();
   }
 
   #find(name: string): ContestDefinition {
@@ -149,23 +148,24 @@ export class ContestHost {
     const names = new Set(teams.map(({ flow }) => flow));
     const planned = await Promise.all(Array.from(names, (name) => this.#plan(name)));
     const plans = planned.map(({ plan }) => plan);
-    const secrets = new Secrets(plans, task);
+    const mask = new ContestMask(plans, task);
     const executionId = options.executionId ?? validateId('generateRunId()', generateRunId());
 
-    const arena: Arena = {
+    const context: RoundContext = {
       executionId,
       task,
       clock,
-      secrets,
+      mask,
       metrics,
-      models: this.#models.metrics,
-      metricFlows: metricFlows(definition, secrets.keys),
+      models: this.#setup.models.metrics,
+      metricFlows: metricFlows(definition, mask.hiddenKeys),
       teamFlows: new Map(planned.map(({ name, flow }) => [name, flow])),
       execute: (flow, input, run) =>
         this.#setup.engine
           .execute(flow, input, { ...run, attributes, request })
           .catch((error: unknown) => {
-            // Only a shutdown does this. It is no fault of the team, so nobody must win by it.
+            // The engine is shutting down. That is not the team's failure, and no other team may
+            // win because of it, so cancel the whole contest.
             const stopped =
               error instanceof FlowCancelledException ||
               (error instanceof SystemException && error.code === 'SHUT_DOWN');
@@ -175,13 +175,13 @@ export class ContestHost {
     };
     const execution = new ContestExecution({
       definition,
-      arena,
+      context,
       teamTimeoutMillis: options.teamTimeoutMillis ?? definition.teamTimeoutMillis ?? 300_000,
       signal: controller.signal,
       graceMillis: cancelGraceMillis,
       save: ({ id: teamId, name: teamName, order: teamOrder }, round) =>
         this.#save(() => ({
-          ...secrets.showRound(round),
+          ...mask.serializeRound(round),
           contest,
           executionId,
           teamId,
@@ -189,12 +189,12 @@ export class ContestHost {
           teamOrder,
         })),
     });
-    return secrets.guard(await execution.run());
+    return mask.attachTo(await execution.run());
   }
 
-  async #save(show: () => Submission): Promise<boolean> {
+  async #save(toSubmission: () => Submission): Promise<boolean> {
     if (!this.leaderBoard.saves) return true;
-    const submission = show();
+    const submission = toSubmission();
     try {
       await this.leaderBoard.addSubmission(submission);
       return true;

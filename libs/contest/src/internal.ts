@@ -1,6 +1,8 @@
-// What the Nest module uses. No entry point exports this file.
+// What the other parts of this package use. No entry point exports this file.
 export { ContestHost } from './host.js';
-export { loadContests, type LoadedContests } from './load.js';
-export type { Models } from './models.js';
+export type { ExecutionHeader, ExecutionPosition } from './leader-board/store.js';
+export { isContestFile, loadContests } from './load.js';
+export { readScore, readUsage } from './metric.js';
+export { readModels, type LanguageModelAdapter, type Models } from './models.js';
 export { CONTEST_CONTRACT, runAsStep } from './step.js';
-export { CONTEST_MODULE } from './verify.js';
+export { CONTEST_MODULE, verifyContests } from './verify.js';

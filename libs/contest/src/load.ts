@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { frozenCopy } from '../../core/src/internal.js';
 import { FlowDefinitionException, type Diagnostic, type Limits } from '../../core/src/index.js';
-import { describeValue, isRecord, type Problem } from '../../core/src/internal.js';
+import { describeValue, frozenCopy, isRecord, type Problem } from '../../core/src/internal.js';
 import { checkFileSize, FlowFileFinder, readYaml } from '../../runtime/src/internal.js';
 import { SourceText, unreadable, type Locator } from '../../runtime/src/internal.js';
 import { readContest, type ContestDefinition } from './definition.js';
@@ -19,8 +18,8 @@ export interface LoadedContest {
 export interface LoadedContests {
   readonly contests: readonly LoadedContest[];
   readonly diagnostics: readonly Diagnostic[];
-  /** Some source did not even give its contest's name. */
-  readonly hasOthers: boolean;
+  /** Some source is so broken that not even its contest's name is known. */
+  readonly hasUnnamed: boolean;
 }
 
 function parseFile(file: string, bytes: number, limits: Limits) {
@@ -40,8 +39,8 @@ export function isContestFile(file: string, bytes: number, limits: Limits): bool
   }
 }
 
-/** The parser's front end speaks of flows. */
-function reworded(diagnostic: Diagnostic): Diagnostic {
+/** The YAML reader's messages speak of flows. This makes them speak of contests. */
+function forContest(diagnostic: Diagnostic): Diagnostic {
   const { code, file, suggestion } = diagnostic;
   if (code === 'empty-file') {
     return { ...diagnostic, suggestion: 'A contest needs the keys contest, teams and metrics.' };
@@ -60,11 +59,11 @@ export function loadContests(sources: readonly ContestSource[], limits: Limits):
   const contests: LoadedContest[] = [];
   const diagnostics: Diagnostic[] = [];
   const origins = new Map<string, string | undefined>();
-  let hasOthers = false;
+  let hasUnnamed = false;
 
   function refuse(diagnostic: Diagnostic): void {
-    diagnostics.push(reworded(diagnostic));
-    hasOthers = true;
+    diagnostics.push(forContest(diagnostic));
+    hasUnnamed = true;
   }
 
   function add(data: unknown, source: SourceText, locate?: Locator): void {
@@ -73,7 +72,7 @@ export function loadContests(sources: readonly ContestSource[], limits: Limits):
     const { definition, problems } = readContest(data);
     for (const problem of problems) diagnostics.push(diagnose(problem));
     const name = (definition as ContestDefinition | undefined)?.contest;
-    if (name === undefined) hasOthers = true;
+    if (name === undefined) hasUnnamed = true;
     else if (origins.has(name)) {
       const message = `The contest ${JSON.stringify(name)} is already defined in ${origins.get(name)}`;
       const suggestion = 'Rename or remove one.';
@@ -109,5 +108,5 @@ export function loadContests(sources: readonly ContestSource[], limits: Limits):
       refuse({ severity: 'error', code: 'invalid-value', message });
     }
   }
-  return { contests, diagnostics, hasOthers };
+  return { contests, diagnostics, hasUnnamed };
 }

@@ -32,22 +32,29 @@ export interface Metric {
   ): MetricScore | Promise<MetricScore>;
 }
 
-function refuse(code: string, giver: string, key: string, accepted: string, found: unknown): never {
+function refuse(
+  code: string,
+  source: string,
+  key: string,
+  accepted: string,
+  found: unknown,
+): never {
   const shown = typeof found === 'string' ? 'text' : describeValue(found);
-  throw new StepExecutionException(`${giver} must give ${key} as ${accepted}, but gave ${shown}`, {
+  throw new StepExecutionException(`${source} must give ${key} as ${accepted}, but gave ${shown}`, {
     code,
   });
 }
 
-export function readUsage(giver: string, usage: unknown): Usage {
+/** `source` names the metric or flow in an error message. */
+export function readUsage(source: string, usage: unknown): Usage {
   if (usage === undefined || usage === null) return {};
-  if (!isRecord(usage)) refuse('INVALID_USAGE', giver, 'usage', 'a map of numbers', usage);
+  if (!isRecord(usage)) refuse('INVALID_USAGE', source, 'usage', 'a map of numbers', usage);
   const given = Object.entries(usage).filter(
     ([, amount]) => amount !== undefined && amount !== null,
   );
   for (const [key, amount] of given) {
     if (typeof amount === 'number' && amount >= 0 && amount < Infinity) continue;
-    refuse('INVALID_USAGE', giver, `usage.${key}`, 'a number, 0 or more', amount);
+    refuse('INVALID_USAGE', source, `usage.${key}`, 'a number, 0 or more', amount);
   }
   return Object.fromEntries(given) as Usage;
 }
@@ -65,12 +72,12 @@ export function addUsage(parts: readonly Usage[]): Usage {
 }
 
 /** A score out of range is an error: clamping it would hide a broken metric. */
-export function readScore(giver: string, answer: unknown): Required<MetricScore> {
-  const { score, feedback, usage } = (answer ?? {}) as DataRecord;
+export function readScore(source: string, result: unknown): Required<MetricScore> {
+  const { score, feedback, usage } = (result ?? {}) as DataRecord;
   if (typeof score !== 'number' || !(score >= 0 && score <= 100)) {
-    refuse('INVALID_SCORE', giver, 'score', 'a number from 0 to 100', score);
+    refuse('INVALID_SCORE', source, 'score', 'a number from 0 to 100', score);
   }
   if (typeof (feedback ?? '') !== 'string')
-    refuse('INVALID_SCORE', giver, 'feedback', 'text', feedback);
-  return { score, feedback: (feedback ?? '') as string, usage: readUsage(giver, usage) };
+    refuse('INVALID_SCORE', source, 'feedback', 'text', feedback);
+  return { score, feedback: (feedback ?? '') as string, usage: readUsage(source, usage) };
 }

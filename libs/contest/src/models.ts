@@ -1,4 +1,3 @@
-import { loadSdk, isLanguageModel, modelMetric } from '../../ai/src/model-metric.js';
 import { describeValue, isRecord } from '../../core/src/internal.js';
 import type { Metric } from './metric.js';
 
@@ -10,31 +9,48 @@ export interface LanguageModelLike {
 
 export type Models = Readonly<Record<string, Metric | LanguageModelLike>>;
 
-/** `ready` fails when the SDK is needed and missing, so that this shows at boot. */
-export function readModels(models: Models = {}) {
+/** Makes metrics of language models. `libs/ai` implements it. */
+export interface LanguageModelAdapter {
+  /** `undefined` for a value that is not a language model. */
+  toMetric(model: unknown): Metric | undefined;
+  /** Rejects when the SDK is not installed. */
+  loadSdk(): Promise<unknown>;
+}
+
+export interface ModelRegistry {
+  /** By the name that a metric's `model` gives. */
+  readonly metrics: ReadonlyMap<string, Metric>;
+  /** Rejects when the SDK is needed and missing, so that this shows at boot. */
+  ready(): Promise<void>;
+}
+
+const isMetric = (model: unknown): model is Metric =>
+  typeof (model as Metric | undefined)?.score === 'function';
+
+/** Checks the option `models`. */
+export function readModels(adapter: LanguageModelAdapter, models: Models = {}): ModelRegistry {
   if (!isRecord(models as unknown)) {
     throw new TypeError(
       `The option models must be a map from names to metrics and language models, but is ${describeValue(models)}`,
     );
   }
   const metrics = new Map<string, Metric>();
-  let needsSdk = false;
   for (const [name, model] of Object.entries<unknown>(models)) {
-    if (typeof (model as Metric | undefined)?.score === 'function')
-      metrics.set(name, model as Metric);
-    else if (isLanguageModel(model)) {
-      metrics.set(name, modelMetric(model));
-      needsSdk = true;
-    } else {
+    const metric = isMetric(model) ? model : adapter.toMetric(model);
+    if (!metric) {
       // Text is not shown, as it may be an API key.
       const found = typeof model === 'string' ? 'text' : describeValue(model);
       throw new TypeError(
         `The option models.${name} must be a language model of the ai SDK or an object with score(), but is ${found}`,
       );
     }
+    metrics.set(name, metric);
   }
-  async function ready(): Promise<void> {
-    if (needsSdk) await loadSdk();
-  }
-  return { metrics, ready };
+  const needsSdk = !Object.values(models).every(isMetric);
+  return {
+    metrics,
+    async ready() {
+      if (needsSdk) await adapter.loadSdk();
+    },
+  };
 }

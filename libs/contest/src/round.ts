@@ -1,12 +1,11 @@
-import { toFlowError } from '../../core/src/internal.js';
 import { StepExecutionException } from '../../core/src/index.js';
 import type { Clock, DataRecord, FlowDefinition, FlowResult } from '../../core/src/index.js';
-import { ERROR_CLASSES } from '../../core/src/internal.js';
+import { ERROR_CLASSES, toFlowError } from '../../core/src/internal.js';
 import type { ContestDefinition, MetricDefinition } from './definition.js';
+import type { ContestMask } from './mask.js';
 import { addUsage, readScore, readUsage, type Metric, type Usage } from './metric.js';
 import type { RoundResult } from './results.js';
-import type { Secrets } from './secrets.js';
-import { tidy, type Team } from './team.js';
+import { toNineDecimals, type Team } from './team.js';
 
 export interface Standing {
   readonly teamId: string;
@@ -15,11 +14,11 @@ export interface Standing {
 }
 
 /** What all the rounds of one execution share. */
-export interface Arena {
+export interface RoundContext {
   readonly executionId: string;
   readonly task: unknown;
   readonly clock: Clock;
-  readonly secrets: Secrets;
+  readonly mask: ContestMask;
   readonly metrics: readonly MetricDefinition[];
   readonly models: ReadonlyMap<string, Metric>;
   /** By metric name. */
@@ -32,17 +31,17 @@ export interface Arena {
   ): Promise<FlowResult>;
 }
 
-/** Tells a metric's run which texts to mask. The operation does not get it. */
+/** The input that tells a metric's run which values to mask. The operation does not get it. */
 const KNOWN_SECRETS = 'knownSecrets';
 
 /** A flow of one step for each operation, so that it is called and traced like any other. */
 export function metricFlows(
   { contest, metrics }: ContestDefinition,
-  secretKeys: readonly string[],
+  hiddenKeys: readonly string[],
 ): Map<string, FlowDefinition> {
   const input = { task: '${task}', submission: '${submission}' };
   const output = { score: '${score}', feedback: '${feedback}', usage: '${usage}' };
-  const masking = secretKeys.length > 0 && { sensitive: [...secretKeys, KNOWN_SECRETS] };
+  const masking = hiddenKeys.length > 0 && { sensitive: [...hiddenKeys, KNOWN_SECRETS] };
   const flows = new Map<string, FlowDefinition>();
   for (const metric of metrics) {
     if ('model' in metric) continue;
@@ -53,8 +52,8 @@ export function metricFlows(
   return flows;
 }
 
-/** Counts even when the score is no good, and then must not hide that fault with one of its own. */
-function statedUsage(holder: unknown): Usage {
+/** Usage counts even when the score is invalid. This never throws, so as not to hide that error. */
+function reportedUsage(holder: unknown): Usage {
   try {
     return readUsage('', (holder as DataRecord | undefined)?.usage);
   } catch {
@@ -65,13 +64,13 @@ function statedUsage(holder: unknown): Usage {
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
 /** Runs a team's flow once and scores what it submits. Throws the reason when it cannot. */
-export async function playRound(
-  arena: Arena,
+export async function runRound(
+  context: RoundContext,
   team: Team,
   standings: readonly Standing[],
   signal: AbortSignal,
 ): Promise<RoundResult> {
-  const { task, clock, executionId, secrets } = arena;
+  const { task, clock, executionId, mask } = context;
   const round = team.rounds.length + 1;
   const runId = `${executionId}/${team.id}/${round}`;
   const startTime = clock.now();
@@ -82,8 +81,8 @@ export async function playRound(
   });
   const others = standings.filter(({ teamId }) => teamId !== team.id);
   const input = { task, round, history, standings: others };
-  const run = await arena.execute(arena.teamFlows.get(team.flow)!, input, { runId, signal });
-  secrets.learnFrom(run);
+  const run = await context.execute(context.teamFlows.get(team.flow)!, input, { runId, signal });
+  mask.collectSecrets(run);
   const { submission, usage } = run.output;
   team.usages.push(readUsage(`The flow "${team.flow}"`, usage));
   if (submission === undefined || submission === null) {
@@ -91,37 +90,37 @@ export async function playRound(
     throw new StepExecutionException(text, { code: 'NO_SUBMISSION' });
   }
 
-  async function ask(metric: MetricDefinition, index: number): Promise<unknown> {
+  async function callMetric(metric: MetricDefinition, index: number): Promise<unknown> {
     const subject = { task, submission };
     try {
       if ('model' in metric) {
         const call = { criteria: metric.criteria, signal };
-        return await arena.models.get(metric.model)!.score(subject, call);
+        return await context.models.get(metric.model)!.score(subject, call);
       }
-      const known = secrets.keys.length > 0 && { [KNOWN_SECRETS]: [...secrets.values] };
-      const flow = arena.metricFlows.get(metric.name)!;
+      const known = mask.hiddenKeys.length > 0 && { [KNOWN_SECRETS]: [...mask.secrets] };
+      const flow = context.metricFlows.get(metric.name)!;
       const options = { runId: `${runId}/metric-${index}`, signal };
-      const scoring = await arena.execute(flow, { ...subject, ...known }, options);
-      secrets.learnFrom(scoring);
+      const scoring = await context.execute(flow, { ...subject, ...known }, options);
+      mask.collectSecrets(scoring);
       return scoring.output;
     } catch (cause) {
       const { kind, code, message, details } = toFlowError(cause);
-      team.usages.push(statedUsage(details));
+      team.usages.push(reportedUsage(details));
       const text = `The metric "${metric.name}" failed: ${message}`;
       throw new ERROR_CLASSES[kind](text, { code, cause });
     }
   }
 
   async function score(metric: MetricDefinition, index: number) {
-    const answer = await ask(metric, index);
-    team.usages.push(statedUsage(answer));
-    const { score, feedback } = readScore(`The metric "${metric.name}"`, answer);
+    const result = await callMetric(metric, index);
+    team.usages.push(reportedUsage(result));
+    const { score, feedback } = readScore(`The metric "${metric.name}"`, result);
     return { name: metric.name, weight: metric.weight ?? 1, score, feedback };
   }
 
   signal.throwIfAborted();
-  // All are left to settle, so that the reason does not depend on which failed sooner.
-  const metrics = (await Promise.allSettled(arena.metrics.map(score))).map((settled) => {
+  // Wait for every metric, so that the error reported does not depend on which failed first.
+  const metrics = (await Promise.allSettled(context.metrics.map(score))).map((settled) => {
     if (settled.status === 'rejected') throw settled.reason;
     return settled.value;
   });
@@ -130,7 +129,7 @@ export async function playRound(
     round,
     runId,
     submission,
-    score: tidy(points / sum(metrics.map(({ weight }) => weight))),
+    score: toNineDecimals(points / sum(metrics.map(({ weight }) => weight))),
     metrics,
     feedback: metrics
       .flatMap(({ name, feedback }) => (feedback ? `${name}: ${feedback}` : []))

@@ -5,8 +5,8 @@ import type { OperationContract } from '../../runtime/src/internal.js';
 import type { ContestHost } from './host.js';
 import type { ContestSummary } from './results.js';
 
-/** A map with exactly these keys, in the form that the verifier reads from any schema library. */
-function exactly(
+/** A Standard Schema of a map with exactly these keys. A type of `null` allows any value. */
+function exactKeysSchema(
   types: Readonly<Record<string, string | null>>,
 ): StandardSchemaV1 & StandardJSONSchemaV1 {
   const keys = Object.keys(types);
@@ -37,8 +37,8 @@ function exactly(
 }
 
 export const CONTEST_CONTRACT: OperationContract = {
-  input: exactly({ task: null }),
-  output: exactly({
+  input: exactKeysSchema({ task: null }),
+  output: exactKeysSchema({
     executionId: 'string',
     contest: 'string',
     task: null,

@@ -2,8 +2,8 @@ import type { RoundRules, TeamDefinition } from './definition.js';
 import { addUsage, type Usage } from './metric.js';
 import type { FailedTeam, RoundResult, StopReason, TeamResult } from './results.js';
 
-/** Scores that are equal on paper must tie, whatever order their parts were added in. */
-export const tidy = (score: number): number => Math.round(score * 1e9) / 1e9;
+/** Removes floating-point error, so that equal scores tie whatever order they were summed in. */
+export const toNineDecimals = (score: number): number => Math.round(score * 1e9) / 1e9;
 
 /** One team's state in one execution of a contest. */
 export class Team {
@@ -20,6 +20,7 @@ export class Team {
 
   constructor(
     { id, name = id, flow }: TeamDefinition,
+    /** Its position in the contest's list of teams, which breaks ties. */
     readonly order: number,
   ) {
     this.id = id;
@@ -29,7 +30,7 @@ export class Team {
 
   /** Takes a scored round, and decides whether it was the last. */
   add(result: RoundResult, { min = 1, max = min, targetScore, minGain }: RoundRules): void {
-    const gain = this.best ? tidy(result.score - this.best.score) : Infinity;
+    const gain = this.best ? toNineDecimals(result.score - this.best.score) : Infinity;
     if (!this.best || gain > 0) this.best = result;
     this.rounds.push(result);
     if (result.round < min) return;

@@ -1,13 +1,18 @@
-import type { Diagnostic, FlowDefinition, FlowDefinitionResolver } from '../../core/src/index.js';
-import { walkSteps, type Problem } from '../../core/src/internal.js';
-import { suggestName } from '../../platform/src/internal.js';
+import type {
+  Diagnostic,
+  FlowDefinition,
+  FlowDefinitionResolver,
+  Limits,
+} from '../../core/src/index.js';
+import { compile, type Problem, type StepNode } from '../../core/src/internal.js';
+import { readFlow, suggestName } from '../../platform/src/internal.js';
 import type { ModuleCatalog } from '../../runtime/src/internal.js';
-import { byPlace } from '../../analysis/src/internal.js';
 import {
+  byPlace,
   shapeOfContract,
   shapeOfJsonSchema,
   type Shape,
-} from '../../analysis/src/verifier/shape.js';
+} from '../../analysis/src/internal.js';
 import type { ContestDefinition, MetricDefinition } from './definition.js';
 import type { LoadedContests } from './load.js';
 
@@ -15,21 +20,27 @@ import type { LoadedContests } from './load.js';
 export const CONTEST_MODULE = 'contest';
 
 /** What contests may name. A kind of name that is left out is not checked. */
-export interface Surroundings {
+export interface ContestEnvironment {
   readonly flows: FlowDefinitionResolver;
-  /** A flow that does not resolve is then no mistake. */
+  readonly limits: Limits;
+  /** The app has flows that `flows` cannot give, so an unknown name is not reported. */
   readonly hasOtherFlows?: boolean;
   readonly catalog?: ModuleCatalog;
   readonly modelNames?: readonly string[];
 }
 
-type Fault = Omit<Problem, 'at'>;
+type Finding = Omit<Problem, 'at'>;
 
 const TEAM_INPUT = ['task', 'round', 'history', 'standings'];
 const METRIC_INPUT = ['task', 'submission'];
 const quote = (name: string) => JSON.stringify(name);
 
-function unknown(kind: string, name: string, known?: Iterable<string>, owner = 'There is'): Fault {
+function unknownName(
+  kind: string,
+  name: string,
+  known?: Iterable<string>,
+  owner = 'There is',
+): Finding {
   const suggestion = known && suggestName(name, known);
   return { code: `unknown-${kind}`, message: `${owner} no ${kind} ${quote(name)}`, suggestion };
 }
@@ -48,26 +59,26 @@ function* checkInput(label: string, takes: Shape, given: string[], refusesOthers
   }
 }
 
-function* checkMetric(metric: MetricDefinition, { catalog, modelNames }: Surroundings) {
+function* checkMetric(metric: MetricDefinition, { catalog, modelNames }: ContestEnvironment) {
   if ('model' in metric) {
     if (!metric.model || !modelNames || modelNames.includes(metric.model)) return;
-    yield { key: 'model', ...unknown('model', metric.model, modelNames) };
+    yield { key: 'model', ...unknownName('model', metric.model, modelNames) };
     return;
   }
   const { module, operation } = metric;
   if (!catalog || !module || !operation) return;
   const operations = catalog.get(module);
   const info = operations?.get(operation);
-  if (!operations) yield { key: 'module', ...unknown('module', module, catalog.keys()) };
+  if (!operations) yield { key: 'module', ...unknownName('module', module, catalog.keys()) };
   else if (!info) {
     const owner = `The module ${quote(module)} has`;
-    yield { key: 'operation', ...unknown('operation', operation, operations.keys(), owner) };
+    yield { key: 'operation', ...unknownName('operation', operation, operations.keys(), owner) };
   }
   const takes = shapeOfContract(info?.input, 'input');
   const gives = shapeOfContract(info?.output, 'output');
   const label = `The input schema of ${module}.${operation}`;
-  for (const fault of takes ? checkInput(label, takes, METRIC_INPUT, takes.closed) : []) {
-    yield { key: 'operation', ...fault };
+  for (const finding of takes ? checkInput(label, takes, METRIC_INPUT, takes.closed) : []) {
+    yield { key: 'operation', ...finding };
   }
   if (gives?.closed && !gives.allows('score')) {
     const message = `The output schema of ${module}.${operation} has no "score"`;
@@ -75,23 +86,32 @@ function* checkMetric(metric: MetricDefinition, { catalog, modelNames }: Surroun
   }
 }
 
-/** A flow and every sub-flow that it leads to. */
-async function reachedFrom(name: string, flows: FlowDefinitionResolver): Promise<FlowDefinition[]> {
-  const reached: FlowDefinition[] = [];
+interface ReachedFlow {
+  readonly definition: FlowDefinition;
+  readonly nodes: readonly StepNode[];
+}
+
+/** A flow, then every sub-flow that it leads to. */
+async function reachedFrom(
+  name: string,
+  { flows, limits }: ContestEnvironment,
+): Promise<ReachedFlow[]> {
+  const reached: ReachedFlow[] = [];
   const names = new Set([name]);
   for (const each of names) {
-    const flow = await flows.resolve(each);
-    if (!flow) continue;
-    reached.push(flow);
-    for (const { step } of walkSteps(flow.steps)) if ('flow' in step) names.add(step.flow);
+    const definition = await flows.resolve(each);
+    if (!definition) continue;
+    // The app's own resolver may give an invalid flow, which the engine reports when it is run.
+    const valid = readFlow(definition, limits).definition;
+    const nodes = valid ? compile(valid).nodes : [];
+    reached.push({ definition, nodes });
+    for (const node of nodes) if (node.kind === 'subFlow') names.add(node.flowName);
   }
   return reached;
 }
 
-const stepsOf = (flow: FlowDefinition) => Array.from(walkSteps(flow.steps), ({ step }) => step);
-
-function* checkTeamFlow(reached: readonly FlowDefinition[]): Generator<Fault> {
-  const { name, output = {}, inputSchema } = reached[0]!;
+function* checkTeamFlow(reached: readonly ReachedFlow[]): Generator<Finding> {
+  const { name, output = {}, inputSchema } = reached[0]!.definition;
   if (!Object.hasOwn(output, 'submission')) {
     const message = `The flow ${quote(name)} has no "submission" in its output`;
     yield { code: 'no-submission', message, suggestion: "Add output: { submission: '${…}' }." };
@@ -100,45 +120,49 @@ function* checkTeamFlow(reached: readonly FlowDefinition[]): Generator<Fault> {
     const label = `The inputSchema of the flow ${quote(name)}`;
     yield* checkInput(label, shapeOfJsonSchema(inputSchema), TEAM_INPUT, true);
   }
-  for (const flow of reached) {
-    const waiting = stepsOf(flow).find((step) => 'waitFor' in step);
-    if (!waiting) continue;
-    const message = `Step ${quote(waiting.name)} of the flow ${quote(flow.name)} has waitFor, which a team cannot use: its runs are not durable`;
+  for (const { definition, nodes } of reached) {
+    const step = nodes.find(({ needsStore }) => needsStore);
+    if (!step) continue;
+    const message = `Step ${quote(step.name)} of the flow ${quote(definition.name)} has ${step.kind}, which a team cannot use: its runs are not durable`;
     yield { code: 'durable-only', message };
   }
 }
 
-const contestsCalledBy = (flow: FlowDefinition): string[] =>
-  stepsOf(flow)
-    .flatMap((step) => ('module' in step ? [step, step.compensate] : []))
+const contestsCalledBy = ({ nodes }: ReachedFlow): string[] =>
+  nodes
+    .flatMap((node) => (node.kind === 'call' ? [node, node.compensate] : []))
     .flatMap((call) => (call?.module === CONTEST_MODULE ? call.operation : []));
 
-interface Call {
+/** A team's `flow` in the contest `from` has the contest `to` as a step. */
+interface ContestCall {
   readonly from: string;
   readonly flow: string;
   readonly to: string;
 }
 
-/** The shortest way by which `first` leads back to its own contest. */
-function cycleThrough(first: Call, calls: readonly Call[]): Call[] | undefined {
-  const ways = new Map([[first.to, [first]]]);
-  for (const [contest, way] of ways) {
-    if (contest === first.from) return way;
+/** The shortest path by which `first` leads back to its own contest. */
+function cycleThrough(
+  first: ContestCall,
+  calls: readonly ContestCall[],
+): ContestCall[] | undefined {
+  const paths = new Map([[first.to, [first]]]);
+  for (const [contest, path] of paths) {
+    if (contest === first.from) return path;
     for (const call of calls) {
-      if (call.from === contest && !ways.has(call.to)) ways.set(call.to, [...way, call]);
+      if (call.from === contest && !paths.has(call.to)) paths.set(call.to, [...path, call]);
     }
   }
   return undefined;
 }
 
-/** Everything that is wrong with the contests, that of their loading included. */
+/** Everything that is wrong with the contests, including what loading them found. */
 export async function verifyContests(
   loaded: LoadedContests,
-  surroundings: Surroundings,
+  environment: ContestEnvironment,
 ): Promise<Diagnostic[]> {
-  const { flows, hasOtherFlows } = surroundings;
+  const { flows, hasOtherFlows } = environment;
   const diagnostics = [...loaded.diagnostics];
-  const calls: (Call & { report(fault: Fault): void })[] = [];
+  const calls: (ContestCall & { report(finding: Finding): void })[] = [];
 
   for (const contest of loaded.contests) {
     const from = contest.definition.contest;
@@ -146,25 +170,25 @@ export async function verifyContests(
     for (const [index, team] of teams.entries()) {
       const flow = team?.flow;
       if (!flow) continue;
-      const report = (fault: Fault) =>
-        diagnostics.push(contest.diagnose({ ...fault, at: ['teams', index, 'flow'] }));
-      const reached = await reachedFrom(flow, flows);
-      if (reached.length > 0) for (const fault of checkTeamFlow(reached)) report(fault);
-      else if (!hasOtherFlows) report(unknown('flow', flow, flows.names?.()));
+      const report = (finding: Finding) =>
+        diagnostics.push(contest.diagnose({ ...finding, at: ['teams', index, 'flow'] }));
+      const reached = await reachedFrom(flow, environment);
+      if (reached.length > 0) for (const finding of checkTeamFlow(reached)) report(finding);
+      else if (!hasOtherFlows) report(unknownName('flow', flow, flows.names?.()));
       for (const to of new Set(reached.flatMap(contestsCalledBy)))
         calls.push({ from, flow, to, report });
     }
     for (const [index, metric] of metrics.entries()) {
-      for (const { key, ...fault } of metric ? checkMetric(metric, surroundings) : []) {
-        diagnostics.push(contest.diagnose({ ...fault, at: ['metrics', index, key] }));
+      for (const { key, ...finding } of metric ? checkMetric(metric, environment) : []) {
+        diagnostics.push(contest.diagnose({ ...finding, at: ['metrics', index, key] }));
       }
     }
   }
 
   for (const call of calls) {
-    const way = cycleThrough(call, calls)?.map(({ flow, to }) => `flow ${flow} → contest ${to}`);
-    if (!way) continue;
-    const message = `The contest would run itself: contest ${call.from} → ${way.join(' → ')}`;
+    const path = cycleThrough(call, calls)?.map(({ flow, to }) => `flow ${flow} → contest ${to}`);
+    if (!path) continue;
+    const message = `The contest would run itself: contest ${call.from} → ${path.join(' → ')}`;
     call.report({ code: 'contest-cycle', message });
   }
   return diagnostics.sort(byPlace);

@@ -7,7 +7,7 @@ import { Scrubber } from './scrubber.js';
 import { findSecretKeys, type SecretKeys } from './secret-keys.js';
 
 /** Every outlet shows a run through `show`, which asks the run's mask: there is no other masking. */
-export function compileMask(flows: readonly CompiledFlow[]): () => Mask {
+export function compileMask(flows: readonly CompiledFlow[]): () => RunMask {
   const keys = findSecretKeys(flows);
   return () => new RunMask(keys);
 }
@@ -16,7 +16,7 @@ const MAX_LEVELS = 500;
 const MAX_CAUSES = 20;
 const SAFE_TO_LIST = new Set<string | symbol>(['kind', 'code']);
 
-class RunMask implements Mask {
+export class RunMask implements Mask {
   private readonly scrubber = new Scrubber();
   // Runs share their values, so most of what is noticed has been seen before.
   private readonly seen = new WeakSet<object>();
@@ -24,6 +24,15 @@ class RunMask implements Mask {
   private readonly standIns = new WeakSet<object>();
 
   constructor(private readonly keys: SecretKeys) {}
+
+  get hiddenKeys(): ReadonlySet<string> {
+    return this.keys.hidden;
+  }
+
+  /** The secret values that it has collected so far. */
+  get secrets(): readonly string[] {
+    return this.scrubber.added;
+  }
 
   hides(key: string): boolean {
     return this.keys.hidden.has(key);

@@ -5,12 +5,15 @@ const SHORTEST_SECRET = 6;
 
 /** Replaces known secret values in text, in time that does not grow with their number. */
 export class Scrubber {
+  /** The secrets as they were added, without their other spellings. */
+  readonly added: string[] = [];
   private readonly secrets = new Set<string>();
   /** The lengths of the secrets that start with each prefix. */
   private readonly lengths = new Map<string, Set<number>>();
 
   add(secret: string): void {
     if (secret.length < SHORTEST_SECRET || this.secrets.has(secret)) return;
+    this.added.push(secret);
     for (const form of spellings(secret)) {
       this.secrets.add(form);
       const prefix = form.slice(0, SHORTEST_SECRET);
