@@ -6,11 +6,11 @@ import type {
   FlowDefinition,
   FlowDefinitionResolver,
 } from '../../libs/core/src/index.js';
-import { describeValue, walkSteps } from '../../libs/core/src/internal.js';
+import { describeValue } from '../../libs/core/src/internal.js';
 import type { DurableHost } from '../../libs/durable/src/internal.js';
 import { RunInspector, SecretLiterals } from '../../libs/inspect/src/index.js';
 import { fileOf, sourceOf } from '../../libs/runtime/src/internal.js';
-import { verifyDefinitions } from '../../libs/analysis/src/internal.js';
+import { verifyDefinitions, type VerifiedFlows } from '../../libs/analysis/src/internal.js';
 import { DURABLE_HOST } from '../durable/tokens.js';
 import { FlowBoot } from '../module/boot.js';
 import { environmentOf, resolveFlows } from '../module/check-flows.js';
@@ -19,12 +19,12 @@ import { FLOW_OPTIONS, FLOW_RESOLVER } from '../module/tokens.js';
 import type { FlowDetail, FlowSummary } from './api.js';
 import { Refusal } from './problem.js';
 
-interface Verified extends ReturnType<typeof verifyDefinitions> {
+interface Verified extends VerifiedFlows {
   readonly definitions: readonly FlowDefinition[];
 }
 
 /** A file outside the working folder keeps only its name, which tells nothing about the machine. */
-function showFile(file: string): string {
+function displayPath(file: string): string {
   const path = isAbsolute(file) ? relative(process.cwd(), file) : file;
   return isAbsolute(path) || path.startsWith(`..${sep}`)
     ? basename(path)
@@ -41,24 +41,23 @@ function summarise(
   verified: Verified,
   literals?: SecretLiterals,
 ): FlowSummary {
-  const { name, steps } = definition;
   return {
-    name,
+    name: definition.name,
     description: literals?.tree.definition.description,
-    stepCount: [...walkSteps(steps)].length,
+    stepCount: verified.compiled.get(definition)!.nodes.length,
     findingCount: findingsOf(definition, verified).filter(({ severity }) => severity !== 'info')
       .length,
   };
 }
 
-function unlessDefinitionFault(error: unknown): undefined {
+function ignoreDefinitionError(error: unknown): undefined {
   if (!(error instanceof FlowDefinitionException)) throw error;
 }
 
 /** The flows that the app has now, as the API shows them. */
 @Injectable()
 export class FlowCatalog {
-  #fixed: Verified | undefined;
+  #cached: Verified | undefined;
 
   constructor(
     @Inject(RunInspector) private readonly inspector: RunInspector,
@@ -79,9 +78,9 @@ export class FlowCatalog {
     const verified = await this.#verify();
     const flows = await Promise.all(
       verified.definitions.map(async (each) => {
-        // A flow that cannot be planned has unknown secrets, so it is listed without its description.
+        // The secrets of a flow that does not load are unknown, so it is listed without its description.
         const literals = each.description
-          ? await this.#literalsOf(each.name).catch(unlessDefinitionFault)
+          ? await this.#literalsOf(each.name).catch(ignoreDefinitionError)
           : undefined;
         return summarise(each, verified, literals);
       }),
@@ -96,7 +95,7 @@ export class FlowCatalog {
     const definition = verified.definitions.find((each) => each.name === name)!;
     const written = sourceOf(definition);
     const source = written && {
-      file: showFile(written.file),
+      file: displayPath(written.file),
       text: literals.showSource(written.text),
     };
     const lines = source?.text.split('\n');
@@ -104,7 +103,7 @@ export class FlowCatalog {
       ...each,
       message: literals.showText(each.message),
       suggestion: each.suggestion && literals.showText(each.suggestion),
-      file: each.file && showFile(each.file),
+      file: each.file && displayPath(each.file),
       sourceLine: each.line === undefined ? undefined : lines?.[each.line - 1]?.slice(0, 200),
     }));
     return {
@@ -112,7 +111,7 @@ export class FlowCatalog {
       ...literals.tree,
       source: source ?? null,
       diagnostics,
-      neededInputs: [...(verified.needs.get(name) ?? [])],
+      neededInputs: [...(verified.neededInputs.get(name) ?? [])],
       statistics: await this.inspector.statistics(name),
     };
   }
@@ -126,17 +125,17 @@ export class FlowCatalog {
     const { options } = this;
     const booted = await this.boot.ready();
     const { contracts } = booted;
-    if (this.#fixed && (!wanted || this.#fixed.definitions.includes(wanted))) return this.#fixed;
+    if (this.#cached && (!wanted || this.#cached.definitions.includes(wanted))) return this.#cached;
     const { definitions, flowNames } = await resolveFlows(booted, options);
     if (wanted && !definitions.some(({ name }) => name === wanted.name)) definitions.push(wanted);
-    const verdict = verifyDefinitions(definitions, {
+    const result = verifyDefinitions(definitions, {
       ...environmentOf(contracts, options),
       hasOtherFlows: flowNames === undefined,
       limits: options.limits,
     });
-    const verified = { ...verdict, definitions };
-    // The app's own resolver may change its flows at any time.
-    if (!contracts.flows) this.#fixed = verified;
+    const verified = { ...result, definitions };
+    // Nothing is cached for the app's own resolver, which may change its flows at any time.
+    if (!contracts.flows) this.#cached = verified;
     return verified;
   }
 }

@@ -12,7 +12,7 @@ export interface LoadedFlows extends Omit<ReturnType<typeof readFlowSources>, 'd
   readonly contracts: Contracts;
 }
 
-/** `undefined` with an invoker of the app's own, which may call what no provider stands for. */
+/** `undefined` with an invoker of the app's own, which may call modules that are no Nest provider. */
 export function catalogOf(
   { moduleResolver }: Pick<Contracts, 'moduleResolver'>,
   options: BareFlowOptions,
@@ -55,8 +55,13 @@ export async function resolveFlows(loaded: LoadedFlows, { limits }: BareFlowOpti
       diagnostics.push(...error.diagnostics);
     }
   }
-  const seesAll = !flows || flows.names !== undefined;
-  return { definitions, partialFlows, diagnostics, flowNames: seesAll ? [...names] : undefined };
+  const knowsAllNames = !flows || flows.names !== undefined;
+  return {
+    definitions,
+    partialFlows,
+    diagnostics,
+    flowNames: knowsAllNames ? [...names] : undefined,
+  };
 }
 
 /** All that the verifier finds in the flows, and every `@RunFlow` that cannot work. */
@@ -70,12 +75,12 @@ export async function checkFlows(
   const readable = new Set(
     [...definitions, ...partialFlows.map((each) => each.definition)].map(({ name }) => name),
   );
-  const verdict = verifyDefinitions(definitions, {
+  const verified = verifyDefinitions(definitions, {
     ...environmentOf(contracts, options),
     hasOtherFlows: !flowNames?.every((name) => readable.has(name)),
     partialFlows,
     limits: options.limits,
     strict: options.strict,
   });
-  return [...diagnostics, ...verdict.diagnostics, ...checkRoutes(modules, definitions, flowNames)];
+  return [...diagnostics, ...verified.diagnostics, ...checkRoutes(modules, definitions, flowNames)];
 }

@@ -3,17 +3,17 @@ import { expect, test } from '@jest/globals';
 
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
 const FOLDERS = [
-  'core/src/definition',
+  'core/src/language',
   'runtime/src/parser',
   'runtime/src/sources',
   'runtime/src/schema',
-  'runtime/src/verifier',
+  'analysis/src/verifier',
 ];
 
 test('the table has every code, and no other', () => {
   const source = FOLDERS.flatMap((folder) =>
     readdirSync(new URL(`../../libs/${folder}`, import.meta.url))
-      .filter((file) => !file.endsWith('.spec.ts'))
+      .filter((file) => file.endsWith('.ts') && !file.endsWith('.spec.ts'))
       .map((file) => read(`libs/${folder}/${file}`)),
   ).join('\n');
   const written = [

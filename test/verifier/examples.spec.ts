@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { z } from 'zod';
-import { walkSteps } from '../../libs/core/src/internal.js';
+import { compile } from '../../libs/core/src/internal.js';
 import { FlowYamlParser } from '../../libs/runtime/src/index.js';
 import { catalogOf, checkFiles, expectMarked } from './support.js';
 
@@ -12,8 +12,8 @@ const texts = files.map((file) => readFileSync(new URL(file, folder), 'utf8'));
 // The shop's boot checks these names against its real services.
 const modules = {};
 for (const text of texts) {
-  for (const { step } of walkSteps(new FlowYamlParser().parse(text).steps)) {
-    for (const call of [step, step.compensate])
+  for (const node of compile(new FlowYamlParser().parse(text)).nodes) {
+    for (const call of [node, node.compensate])
       if (call?.module) (modules[call.module] ??= {})[call.operation] = {};
   }
 }

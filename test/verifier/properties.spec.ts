@@ -2,11 +2,13 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { DefaultStepEvaluator } from '../../libs/core/src/index.js';
-import { walkSteps } from '../../libs/core/src/internal.js';
+import { compile, descendants } from '../../libs/core/src/internal.js';
 import { FlowExecutor, FlowYamlParser } from '../../libs/runtime/src/index.js';
 import { FlowVerifier } from '../../libs/analysis/src/index.js';
-import { compileInputSchema } from '../../libs/runtime/src/schema/input-schema.js';
-import { faultsOfSchema } from '../../libs/analysis/src/verifier/schema-faults.js';
+import {
+  checkInputSchema,
+  compileInputSchema,
+} from '../../libs/runtime/src/schema/input-schema.js';
 import { ManualClock } from '../../libs/testing/src/manual-clock.js';
 import { chance, randomFlows, randomWorld } from '../support/random-flows.js';
 import { mutatedFlow, VALUES } from './mutations.js';
@@ -50,11 +52,11 @@ function prepare(seed) {
   const reads = new Map();
   for (const flow of flows) {
     flow.inputSchema = { required: Object.keys(input) };
-    const steps = [...walkSteps(flow.steps)].map(({ step }) => step);
+    const { nodes } = compile(flow);
+    const writtenAs = ({ at }) => at.reduce((part, key) => part[key], flow);
+    const steps = nodes.map(writtenAs);
     // A loop's first round reads null for what a later step sets, which is how paging starts.
-    const looped = steps
-      .filter((step) => step.repeat)
-      .flatMap((step) => [...walkSteps([step])].map((each) => each.step));
+    const looped = descendants(nodes.filter(({ kind }) => kind === 'repeat')).map(writtenAs);
     for (const step of steps.filter(({ operation }) => operation === 'work')) {
       if (chance(seed, step.name, 'flip') < 0.2) step.output.no = true;
       if (chance(seed, step.name, 'guard') < 0.4) step.when = '${no}';
@@ -124,7 +126,7 @@ test('a schema passes exactly when a run can compile it', () => {
     fc.dictionary(keyword, value, { maxKeys: 2, noNullPrototype: true }),
     (part) => {
       const definition = { name: 'f', inputSchema: { properties: { a: part } } };
-      if (faultsOfSchema(definition).length > 0)
+      if (checkInputSchema(definition).length > 0)
         expect(() => compileInputSchema(definition)).toThrow();
       else compileInputSchema(definition);
     },

@@ -2,7 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { FlowDefinitionException } from '../../../libs/core/src/index.js';
 import type { Diagnostic, FlowDefinition } from '../../../libs/core/src/index.js';
-import { walkSteps } from '../../../libs/core/src/internal.js';
+import { compile } from '../../../libs/core/src/internal.js';
 import { readFlowSources } from '../../../libs/runtime/src/internal.js';
 import { verifyDefinitions } from '../../../libs/analysis/src/internal.js';
 import type { LoadOptions } from '../../../libs/runtime/src/internal.js';
@@ -12,8 +12,8 @@ import type { AppView } from '../../../src/tooling/index.js';
 import { explainContestStep, setContestsApart } from './contests.js';
 import { Misuse, requirePath } from './misuse.js';
 
-const subFlowsOf = ({ steps }: FlowDefinition): string[] =>
-  [...walkSteps(steps)].flatMap(({ step }) => ('flow' in step ? step.flow : []));
+const subFlowsOf = (definition: FlowDefinition): string[] =>
+  compile(definition).nodes.flatMap((node) => (node.kind === 'subFlow' ? node.flowName : []));
 
 function flowsBeside(paths: readonly string[], load?: LoadOptions): FlowDefinition[] {
   const folders = new Set(paths.filter((path) => statSync(path).isFile()).map(dirname));
@@ -89,17 +89,17 @@ export function survey(paths: readonly string[], app: AppView | undefined, stric
     partialFlows: read.partialFlows,
     limits: app?.load.limits,
   };
-  const { diagnostics: found, needs } = verifyDefinitions([...definitions, ...others], environment);
+  const verified = verifyDefinitions([...definitions, ...others], environment);
   const unasked = new Set<string | undefined>(others.map(fileOf));
   const seesAll = paths.length === 0 && !environment.hasOtherFlows;
   const names = seesAll ? written.map(({ name }) => name) : undefined;
   const diagnostics = [
     ...(app?.diagnostics ?? []),
     ...(app?.checkRoutes([...definitions, ...others], names) ?? []),
-    ...[...read.diagnostics, ...found]
+    ...[...read.diagnostics, ...verified.diagnostics]
       .filter(({ file, severity }) => severity === 'error' || !unasked.has(file))
       .map((diagnostic) => explainContestStep(explainEvaluator(diagnostic, app), app))
       .sort(byPlace),
   ];
-  return { definitions, others, diagnostics, needs, environment, contestFiles };
+  return { definitions, diagnostics, verified, contestFiles };
 }

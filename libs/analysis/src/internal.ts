@@ -1,7 +1,7 @@
 // What the other libraries of this package use. No entry point exports this file.
 export { toMermaid } from './graph/mermaid.js';
 export { DECLARATIONS_HEADER, toDeclarations } from './types/declarations.js';
-export { checkLiterals } from './verifier/safety.js';
+export { shapeOfContract, shapeOfJsonSchema, type RecordShape } from './verifier/record-shape.js';
+export { findCredentials } from './verifier/secrets.js';
 export { byPlace, verifyDefinitions } from './verifier/verify-definitions.js';
-export type { VerifierEnvironment } from './verifier/verify-definitions.js';
-export { shapeOfContract, shapeOfJsonSchema, type Shape } from './verifier/shape.js';
+export type { VerifiedFlows, VerifierEnvironment } from './verifier/verify-definitions.js';

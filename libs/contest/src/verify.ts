@@ -11,7 +11,7 @@ import {
   byPlace,
   shapeOfContract,
   shapeOfJsonSchema,
-  type Shape,
+  type RecordShape,
 } from '../../analysis/src/internal.js';
 import type { ContestDefinition, MetricDefinition } from './definition.js';
 import type { LoadedContests } from './load.js';
@@ -45,7 +45,7 @@ function unknownName(
   return { code: `unknown-${kind}`, message: `${owner} no ${kind} ${quote(name)}`, suggestion };
 }
 
-function* checkInput(label: string, takes: Shape, given: string[], refusesOthers: boolean) {
+function* checkInput(label: string, takes: RecordShape, given: string[], refusesOthers: boolean) {
   const suggestion = `It is given exactly these: ${given.join(', ')}.`;
   const needed = [...takes.required].filter((key) => !given.includes(key));
   if (needed.length > 0) {

@@ -1,9 +1,9 @@
 import { isAlias, isCollection, isScalar, parseDocument, visit } from 'yaml';
-import { MASKED, type Plan } from '../../core/src/internal.js';
+import { compile, MASKED, type Plan } from '../../core/src/internal.js';
 import type { DataRecord, FlowDefinition } from '../../core/src/index.js';
 import { isRecord, type DefinitionPath, type Mask } from '../../core/src/internal.js';
 import { mappingsOf, maskCredentials } from '../../runtime/src/internal.js';
-import { checkLiterals } from '../../analysis/src/internal.js';
+import { findCredentials } from '../../analysis/src/internal.js';
 import { Scrubber } from '../../runtime/src/internal.js';
 import type { FlowTree } from './shapes.js';
 
@@ -111,8 +111,9 @@ export class SecretLiterals {
   }
 
   private *find(definition: FlowDefinition, mask: Mask | undefined): Generator<Literal> {
-    const credentials = new Set<string>();
-    checkLiterals({ definition, report: ({ at }) => credentials.add(JSON.stringify(at)) }, true);
+    const credentials = new Set(
+      Array.from(findCredentials(compile(definition)), (at) => JSON.stringify(at)),
+    );
     const places: { mapping?: DataRecord; at: DefinitionPath }[] = [
       ...mappingsOf(definition),
       { mapping: definition.metadata, at: ['metadata'] },

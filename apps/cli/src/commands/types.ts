@@ -29,9 +29,10 @@ export async function types(
   options: AppOptions & { out?: string },
 ): Promise<Outcome> {
   paths.forEach(requirePath);
-  const { definitions, diagnostics, environment, ...known } = survey(paths, await viewApp(options));
+  const app = await viewApp(options);
+  const { definitions, diagnostics, verified } = survey(paths, app);
   if (countOf(diagnostics, 'error') > 0) throw new FlowDefinitionException(diagnostics);
-  const declarations = toDeclarations(definitions, { ...environment, ...known });
+  const declarations = toDeclarations(definitions, verified, app?.environment.catalog);
   const { out } = options;
   const json = { declarations, file: out, diagnostics };
   const remarks = diagnostics.filter(({ code }) => code !== 'needs-input').map(showDiagnostic);

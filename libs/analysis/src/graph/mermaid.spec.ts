@@ -1,11 +1,12 @@
 import { expect, test } from '@jest/globals';
+import { compile } from '../../../core/src/internal.js';
 import { toMermaid } from './mermaid.js';
 
 const call = (name, more?) => ({ name, module: 'm', operation: 'o', ...more });
 
 /** The arrows, with each node as the first line of its label. */
 function arrowsOf(step) {
-  const chart = toMermaid({ name: 'f', steps: [step] });
+  const chart = toMermaid(compile({ name: 'f', steps: [step] }));
   const nodes = [...chart.matchAll(/^ +(n\d+)[[({/]+"([^"<]*)/gm)];
   const labels = Object.fromEntries(nodes.map(([, id, label]) => [id, label]));
   return [...chart.matchAll(/^ +(n\d+) -\.?->(?:\|"(.*)"\|)? (n\d+)$/gm)]
@@ -39,7 +40,7 @@ test.each([
 ])('draws %j', (step, arrows) => expect(arrowsOf(step)).toBe(arrows));
 
 test('a name stays text', () => {
-  expect(toMermaid({ name: '"]\n<b>`%%é direction TB', steps: [] })).toContain(
+  expect(toMermaid(compile({ name: '"]\n<b>`%%é direction TB', steps: [] }))).toContain(
     'n0(["#34;#93;#65533;#60;b#62;#96;#37;#37;é direction#32;TB"])',
   );
 });

@@ -1,7 +1,6 @@
-import type { FlowDefinition, StepDefinition } from '../../../core/src/index.js';
-import { childLists, isLeaf } from '../../../core/src/internal.js';
+import type { CompiledFlow, NodeOf, StepNode } from '../../../core/src/internal.js';
 
-/** An arrow that has left a node and waits for the next one. */
+/** An arrow whose start is known. It is drawn once the node that it leads to is. */
 interface Exit {
   readonly from: string;
   readonly label?: string;
@@ -23,25 +22,48 @@ function escape(text: string): string {
 const quote = (...lines: string[]): string =>
   `"${lines.map((line) => (line.trim() === '' ? '#34;#34;' : escape(line))).join('<br/>')}"`;
 
-const written = (value: unknown): string =>
+const asText = (value: unknown): string =>
   typeof value === 'string' ? value : JSON.stringify(value);
 
+/** The brackets that give a Mermaid node its outline. */
+const OUTLINES = {
+  terminal: ['([', '])'],
+  call: ['[', ']'],
+  sleep: ['(', ')'],
+  wait: ['[/', '/]'],
+  subFlow: ['[[', ']]'],
+  decision: ['{', '}'],
+  control: ['{{', '}}'],
+} as const;
+type Outline = keyof typeof OUTLINES;
+
+function errorNotes({ onError }: StepNode): string[] {
+  return onError && onError.action !== 'STOP' ? [`on error ${onError.action}`] : [];
+}
+
+function attemptNotes({ retry, timeoutMillis }: NodeOf<'call' | 'waitFor'>): string[] {
+  return [
+    retry && `up to ${retry.maxAttempts} attempts`,
+    timeoutMillis !== undefined && `timeout ${timeoutMillis} ms`,
+  ].filter((note) => typeof note === 'string');
+}
+
+/** Each method that draws takes the arrows that lead to its part, and returns those that leave. */
 class Chart {
   readonly nodes: string[] = [];
   readonly arrows: string[] = [];
   private count = 0;
   private indent = '  ';
 
-  constructor(private readonly flow: FlowDefinition) {}
-
-  node([open, close]: readonly [string, string], lines: string[], exits: readonly Exit[]): string {
+  node(outline: Outline, lines: string[], exits: readonly Exit[]): string {
+    const [open, close] = OUTLINES[outline];
     const id = `n${this.count++}`;
     this.nodes.push(`${this.indent}${id}${open}${quote(...lines)}${close}`);
     this.link(exits, id);
     return id;
   }
 
-  steps(steps: readonly StepDefinition[], exits: Exit[]): Exit[] {
+  steps(steps: readonly StepNode[], exits: Exit[]): Exit[] {
     return steps.reduce((before, step) => this.step(step, before), exits);
   }
 
@@ -51,94 +73,105 @@ class Chart {
     }
   }
 
-  private step(step: StepDefinition, before: Exit[]): Exit[] {
+  private step(step: StepNode, before: Exit[]): Exit[] {
     let exits = before;
     const skips: Exit[] = [];
-    for (const key of ['when', 'unless'] as const) {
-      if (step[key] === undefined) continue;
-      const from = this.node(['{', '}'], [`${key} ${written(step[key])}`], exits);
+    for (const condition of [step.when, step.unless]) {
+      if (!condition) continue;
+      const from = this.node('decision', [`${condition.key} ${asText(condition.written)}`], exits);
       exits = [{ from, label: 'run' }];
       skips.push({ from, label: 'skip' });
     }
-    const title = [step.name, ...this.notes(step)];
-    const isBox = !isLeaf(step) && !('flow' in step);
-    return [...(isBox ? this.box(step, title, exits) : this.single(step, exits)), ...skips];
+    return [...this.body(step, exits), ...skips];
   }
 
-  private notes(step: StepDefinition): string[] {
-    const action = (step.onError ?? (isLeaf(step) ? this.flow.onError : undefined))?.action;
-    return [
-      'retry' in step && step.retry && `up to ${step.retry.maxAttempts} attempts`,
-      'timeoutMillis' in step && `timeout ${step.timeoutMillis} ms`,
-      action && action !== 'STOP' && `on error ${action}`,
-    ].filter((note) => typeof note === 'string');
-  }
-
-  private single(step: StepDefinition, exits: Exit[]): Exit[] {
-    const draw = (shape: [string, string], what: string) => [
-      { from: this.node(shape, [step.name, what, ...this.notes(step)], exits) },
+  private body(step: StepNode, exits: Exit[]): Exit[] {
+    const single = (outline: Outline, ...lines: string[]) => [
+      { from: this.node(outline, [step.name, ...lines, ...errorNotes(step)], exits) },
     ];
-    if ('flow' in step) return draw(['[[', ']]'], `flow ${step.flow}`);
-    if ('waitFor' in step) return draw(['[/', '/]'], `wait for ${step.waitFor.signal}`);
-    if ('sleep' in step) {
-      const { millis, until } = step.sleep;
-      return draw(['(', ')'], millis === undefined ? `sleep until ${until}` : `sleep ${millis} ms`);
+    switch (step.kind) {
+      case 'call': {
+        const call = single('call', `${step.module}.${step.operation}`, ...attemptNotes(step));
+        if (step.compensate) {
+          const { module, operation } = step.compensate;
+          const undo = this.node('call', [`${module}.${operation}`], []);
+          this.link([{ ...call[0]!, label: 'undo' }], undo, '-.->');
+        }
+        return call;
+      }
+      case 'sleep': {
+        const { millis, until } = step;
+        return single(
+          'sleep',
+          millis === undefined ? `sleep until ${until}` : `sleep ${millis} ms`,
+        );
+      }
+      case 'waitFor':
+        return single('wait', `wait for ${step.signal}`, ...attemptNotes(step));
+      case 'subFlow':
+        return single('subFlow', `flow ${step.flowName}`);
+      case 'group':
+        return this.subgraph(step, () => this.steps(step.steps, exits));
+      case 'switch':
+        return this.subgraph(step, () => this.switch(step, exits));
+      case 'repeat':
+        return this.subgraph(step, () => this.repeat(step, exits));
+      case 'parallel':
+        return this.subgraph(step, () => this.parallel(step, exits));
+      case 'forEach':
+        return this.subgraph(step, () => this.forEach(step, exits));
+      default:
+        return step satisfies never;
     }
-    if (!('module' in step)) return exits;
-    const call = draw(['[', ']'], `${step.module}.${step.operation}`);
-    if (step.compensate) {
-      const { module, operation } = step.compensate;
-      const undo = this.node(['[', ']'], [`${module}.${operation}`], []);
-      this.link([{ ...call[0]!, label: 'undo' }], undo, '-.->');
-    }
-    return call;
   }
 
-  private box(step: StepDefinition, title: string[], exits: Exit[]): Exit[] {
+  private subgraph(step: StepNode, drawInside: () => Exit[]): Exit[] {
     const outer = this.indent;
-    this.nodes.push(`${outer}subgraph b${this.count++} [${quote(title.join(', '))}]`);
+    const title = [step.name, ...errorNotes(step)].join(', ');
+    this.nodes.push(`${outer}subgraph b${this.count++} [${quote(title)}]`);
     this.indent += '  ';
-    const after = this.inside(step, exits);
+    const exits = drawInside();
     this.indent = outer;
     this.nodes.push(`${outer}end`);
-    return after;
+    return exits;
   }
 
-  private inside(step: StepDefinition, exits: Exit[]): Exit[] {
-    if ('parallel' in step) {
-      const from = this.node(['{{', '}}'], ['all at once'], exits);
-      const ends = step.parallel.flatMap((branch) => this.step(branch, [{ from }]));
-      return [{ from: this.node(['{{', '}}'], ['all done'], ends) }];
-    }
-    if ('switch' in step) {
-      const from = this.node(['{', '}'], [`switch ${step.switch.value}`], exits);
-      return childLists(step).flatMap(([keys, steps]) =>
-        this.steps(steps, [{ from, label: keys.length > 2 ? `case ${keys[2]}` : 'default' }]),
-      );
-    }
-    if ('forEach' in step) {
-      const { items, as = 'item', concurrency = 1, steps } = step.forEach;
-      const pace = concurrency > 1 ? [`${concurrency} at a time`] : [];
-      const from = this.node(['{{', '}}'], [`for each ${as} of ${written(items)}`, ...pace], exits);
-      this.link(this.steps(steps, [{ from, label: 'next' }]), from);
-      return [{ from, label: 'done' }];
-    }
-    if ('repeat' in step) {
-      const { steps, maxIterations, while: condition } = step.repeat;
-      const top = this.node(['{{', '}}'], [`repeat, at most ${maxIterations} times`], exits);
-      const ends = this.steps(steps, [{ from: top }]);
-      const from = this.node(['{', '}'], [`while ${condition}`], ends);
-      this.link([{ from, label: 'again' }], top);
-      return [{ from, label: 'done' }];
-    }
-    return 'steps' in step ? this.steps(step.steps, exits) : exits;
+  private switch(step: NodeOf<'switch'>, exits: Exit[]): Exit[] {
+    const from = this.node('decision', [`switch ${asText(step.value.written)}`], exits);
+    const ends = [...step.cases].flatMap(([key, steps]) =>
+      this.steps(steps, [{ from, label: `case ${key}` }]),
+    );
+    if (step.default) ends.push(...this.steps(step.default, [{ from, label: 'default' }]));
+    return ends;
+  }
+
+  private repeat(step: NodeOf<'repeat'>, exits: Exit[]): Exit[] {
+    const top = this.node('control', [`repeat, at most ${step.maxIterations} times`], exits);
+    const ends = this.steps(step.steps, [{ from: top }]);
+    const from = this.node('decision', [`while ${asText(step.while.written)}`], ends);
+    this.link([{ from, label: 'again' }], top);
+    return [{ from, label: 'done' }];
+  }
+
+  private parallel({ branches }: NodeOf<'parallel'>, exits: Exit[]): Exit[] {
+    const from = this.node('control', ['all at once'], exits);
+    const ends = branches.flatMap((branch) => this.step(branch, [{ from }]));
+    return [{ from: this.node('control', ['all done'], ends) }];
+  }
+
+  private forEach({ items, as, concurrency, steps }: NodeOf<'forEach'>, exits: Exit[]): Exit[] {
+    const lines = [`for each ${as} of ${asText(items.written)}`];
+    if (concurrency > 1) lines.push(`${concurrency} at a time`);
+    const from = this.node('control', lines, exits);
+    this.link(this.steps(steps, [{ from, label: 'next' }]), from);
+    return [{ from, label: 'done' }];
   }
 }
 
 /** A flow as a Mermaid flowchart. */
-export function toMermaid(flow: FlowDefinition): string {
-  const chart = new Chart(flow);
-  const from = chart.node(['([', '])'], [flow.name], []);
-  chart.node(['([', '])'], ['end'], chart.steps(flow.steps, [{ from }]));
+export function toMermaid(flow: CompiledFlow): string {
+  const chart = new Chart();
+  const from = chart.node('terminal', [flow.name], []);
+  chart.node('terminal', ['end'], chart.steps(flow.steps, [{ from }]));
   return ['flowchart TD', ...chart.nodes, ...chart.arrows].join('\n');
 }

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { z } from 'zod';
-import { loadFlows } from '../../../runtime/src/sources/load-flows.js';
+import { loadFlows } from '../../../runtime/src/index.js';
+import { verifyDefinitions } from '../verifier/verify-definitions.js';
 import { toDeclarations } from './declarations.js';
 
 const output = z.object({
@@ -25,8 +26,9 @@ const sub = { name: 'sub', steps: [get('${id}')], output: { y: '${x}' } };
 
 function typesOf(flow) {
   const loaded = loadFlows([{ name: 'f', steps: [get(1)], ...flow }, sub]);
-  const known = { catalog, needs: new Map(), others: [loaded.resolve('sub')] };
-  const text = toDeclarations([loaded.resolve('f')], known).replaceAll(/readonly |\n */g, '');
+  const definition = loaded.resolve('f');
+  const verified = verifyDefinitions([definition, loaded.resolve('sub')], { catalog });
+  const text = toDeclarations([definition], verified, catalog).replaceAll(/readonly |\n */g, '');
   return /input: (?<input>.*);output: (?<output>.*);};}}$/.exec(text).groups;
 }
 

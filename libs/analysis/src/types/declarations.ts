@@ -1,7 +1,9 @@
 import type { FlowDefinition } from '../../../core/src/index.js';
-import type { Verdict, VerifierEnvironment } from '../verifier/verify-definitions.js';
-import { OutputTyper } from './flow-types.js';
-import { recordOf, typeOfSchema, UNKNOWN, type Field, type Type } from './value-type.js';
+import type { CompiledFlow } from '../../../core/src/internal.js';
+import type { ModuleCatalog } from '../../../runtime/src/internal.js';
+import type { VerifiedFlows } from '../verifier/verify-definitions.js';
+import { TypeInference } from './flow-types.js';
+import { recordOf, typeOfSchema, UNKNOWN, type Field, type InferredType } from './value-type.js';
 
 export const DECLARATIONS_HEADER =
   '// Written by `bareflow types`. Run it again rather than editing.';
@@ -10,7 +12,7 @@ type Side = 'input' | 'output';
 
 const MAX_PARTS = 20_000;
 const UNPRINTABLE = /[\p{C}\p{Zl}\p{Zp}]/gu;
-const inCodeUnits = (text: string) =>
+const unicodeEscapes = (text: string) =>
   text.replaceAll(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 const keyOf = (key: string) => (/^[a-z_$][\w$]*$/i.test(key) ? key : JSON.stringify(key));
@@ -20,7 +22,7 @@ function comment(text: string | undefined, indent: string): string {
   return line ? `${indent}/** ${line} */\n` : '';
 }
 
-function print(whole: Type, side: Side): string {
+function print(whole: InferredType, side: Side): string {
   // Steps share types, so writing them out can take far more room than the flow.
   let count = 0;
 
@@ -29,9 +31,9 @@ function print(whole: Type, side: Side): string {
     return `${comment(description, indent)}${indent}readonly ${name}: ${write(type, indent)};\n`;
   }
 
-  function write(type: Type, indent: string): string {
+  function write(type: InferredType, indent: string): string {
     if (++count > MAX_PARTS) return 'unknown';
-    if (type.kind === 'plain') return type.text;
+    if (type.kind === 'scalar') return type.text;
     if (type.kind === 'list') return `ReadonlyArray<${write(type.item, indent)}>`;
     if (type.kind !== 'record') {
       const parts = [...new Set(type.parts.map((part) => write(part, indent)))];
@@ -40,8 +42,8 @@ function print(whole: Type, side: Side): string {
     }
     const inner = `${indent}  `;
     const members = [...type.fields].map((field) => member(field, inner));
-    if (type.other) {
-      const other = members.length > 0 ? 'unknown' : write(type.other, inner);
+    if (type.additional) {
+      const other = members.length > 0 ? 'unknown' : write(type.additional, inner);
       // An instance of a class, such as a DTO, fits an index signature only if that is `any`.
       const loose = side === 'input' && other === 'unknown';
       if (loose && members.length === 0) return 'object';
@@ -54,24 +56,24 @@ function print(whole: Type, side: Side): string {
   return write(whole, '      ');
 }
 
-/** A `.d.ts` file for flows that have been verified. `others` may be their sub-flows. */
+/** A `.d.ts` file for these flows, which have been verified together with their sub-flows. */
 export function toDeclarations(
   definitions: readonly FlowDefinition[],
-  known: VerifierEnvironment & Pick<Verdict, 'needs'> & { others: readonly FlowDefinition[] },
+  { compiled, neededInputs }: VerifiedFlows,
+  catalog: ModuleCatalog | undefined,
 ): string {
-  const flows = new Map([...known.others, ...definitions].map((flow) => [flow.name, flow]));
-  const outputs = new Map<string, Type>();
-  function outputOf(name: string): Type {
-    const flow = flows.get(name);
-    if (flow && !outputs.has(name)) {
-      outputs.set(name, UNKNOWN);
-      outputs.set(name, new OutputTyper(flow, { ...known, outputOf }).output());
+  const outputs = new Map<CompiledFlow, InferredType>();
+  function outputOf(flow: CompiledFlow): InferredType {
+    if (!outputs.has(flow)) {
+      // A flow that calls itself finds this, rather than recursing for ever.
+      outputs.set(flow, UNKNOWN);
+      outputs.set(flow, new TypeInference(flow, { catalog, outputOf }).output());
     }
-    return outputs.get(name) ?? UNKNOWN;
+    return outputs.get(flow)!;
   }
 
-  function inputOf({ name, inputSchema }: FlowDefinition): Type {
-    const needed = Array.from(known.needs.get(name) ?? [], (key) => [key, UNKNOWN] as const);
+  function inputOf({ name, inputSchema }: FlowDefinition): InferredType {
+    const needed = Array.from(neededInputs.get(name) ?? [], (key) => [key, UNKNOWN] as const);
     const declared = inputSchema ? typeOfSchema(inputSchema) : UNKNOWN;
     return declared === UNKNOWN ? recordOf(needed) : declared;
   }
@@ -81,7 +83,7 @@ export function toDeclarations(
     .map(
       (flow) => `${comment(flow.description, '    ')}    ${keyOf(flow.name)}: {
       input: ${print(inputOf(flow), 'input')};
-      output: ${print(outputOf(flow.name), 'output')};
+      output: ${print(outputOf(compiled.get(flow)!), 'output')};
     };\n`,
     );
   const text = `${DECLARATIONS_HEADER}
@@ -92,6 +94,6 @@ declare global {
 ${entries.join('')}  }
 }
 `;
-  // What is left of these is inside string literals.
-  return text.replaceAll(UNPRINTABLE, (each) => (each === '\n' ? each : inCodeUnits(each)));
+  // Any unprintable character that is left is inside a string literal, where an escape is valid.
+  return text.replaceAll(UNPRINTABLE, (each) => (each === '\n' ? each : unicodeEscapes(each)));
 }

@@ -1,40 +1,46 @@
 import type { DataRecord } from '../../../core/src/index.js';
 import { isRecord } from '../../../core/src/internal.js';
-import { followRef } from '../../../runtime/src/schema/declared-keys.js';
+import { followRef } from '../../../runtime/src/internal.js';
 
 export interface Field {
-  readonly type: Type;
+  readonly type: InferredType;
   readonly required: boolean;
   readonly description?: string;
 }
 
 /** As much of a value's type as both JSON Schema and TypeScript can say. */
-export type Type =
-  | { readonly kind: 'plain'; readonly text: string }
-  | { readonly kind: 'list'; readonly item: Type }
-  | { readonly kind: 'record'; readonly fields: ReadonlyMap<string, Field>; readonly other?: Type }
-  | { readonly kind: 'union' | 'intersection'; readonly parts: readonly Type[] };
+export type InferredType =
+  /** `text` is its TypeScript, such as `string`, `"paid"` or `unknown`. */
+  | { readonly kind: 'scalar'; readonly text: string }
+  | { readonly kind: 'list'; readonly item: InferredType }
+  /** `additional` is the type of every key that is not among the fields, if there may be any. */
+  | {
+      readonly kind: 'record';
+      readonly fields: ReadonlyMap<string, Field>;
+      readonly additional?: InferredType;
+    }
+  | { readonly kind: 'union' | 'intersection'; readonly parts: readonly InferredType[] };
 
-export const plain = (text: string): Type => ({ kind: 'plain', text });
-export const UNKNOWN = plain('unknown');
-export const NULL = plain('null');
+export const scalar = (text: string): InferredType => ({ kind: 'scalar', text });
+export const UNKNOWN = scalar('unknown');
+export const NULL = scalar('null');
 
-export function union(...types: Type[]): Type {
+export function union(...types: InferredType[]): InferredType {
   const parts = [...new Set(types.flatMap((type) => (type.kind === 'union' ? type.parts : type)))];
   if (parts.includes(UNKNOWN)) return UNKNOWN;
-  return parts.length < 2 ? (parts[0] ?? plain('never')) : { kind: 'union', parts };
+  return parts.length < 2 ? (parts[0] ?? scalar('never')) : { kind: 'union', parts };
 }
 
-export function recordOf(entries: Iterable<readonly [string, Type]>): Type {
+export function recordOf(entries: Iterable<readonly [string, InferredType]>): InferredType {
   const fields = new Map(Array.from(entries, ([key, type]) => [key, { type, required: true }]));
   return { kind: 'record', fields };
 }
 
 /** The type of reading one key. `absent` is what a key that is not there reads as. */
-export function childOf(type: Type, key: string | number, absent = NULL): Type {
+export function childOf(type: InferredType, key: string | number, absent = NULL): InferredType {
   if (type === NULL) return absent;
   if (type.kind === 'union') return union(...type.parts.map((part) => childOf(part, key, absent)));
-  if (type.kind === 'list') return key === 'length' ? plain('number') : union(type.item, absent);
+  if (type.kind === 'list') return key === 'length' ? scalar('number') : union(type.item, absent);
   if (type.kind === 'intersection') {
     const known = type.parts.map((part) => childOf(part, key, absent));
     return known.find((each) => each !== UNKNOWN) ?? UNKNOWN;
@@ -44,11 +50,11 @@ export function childOf(type: Type, key: string | number, absent = NULL): Type {
   return field.required ? field.type : union(field.type, absent);
 }
 
-const PLAIN = new Map([
-  ['string', plain('string')],
-  ['number', plain('number')],
-  ['integer', plain('number')],
-  ['boolean', plain('boolean')],
+const SCALARS = new Map([
+  ['string', scalar('string')],
+  ['number', scalar('number')],
+  ['integer', scalar('number')],
+  ['boolean', scalar('boolean')],
   ['null', NULL],
 ]);
 
@@ -56,27 +62,29 @@ const PLAIN = new Map([
 const MAX_PARTS = 5000;
 
 /** What TypeScript cannot say, such as a range or a schema that holds itself, is left open. */
-export function typeOfSchema(root: DataRecord): Type {
+export function typeOfSchema(root: DataRecord): InferredType {
   const ancestors = new Set<unknown>();
   let count = 0;
 
-  function convert(schema: unknown): Type {
-    if (schema === false) return plain('never');
+  function convert(schema: unknown): InferredType {
+    if (schema === false) return scalar('never');
     if (!isRecord(schema) || ancestors.has(schema) || ++count > MAX_PARTS) return UNKNOWN;
     ancestors.add(schema);
     const { allOf, anyOf, oneOf, $ref } = schema;
     const parts = [
-      own(schema),
+      ownType(schema),
       convert(followRef(root, $ref)),
       ...(Array.isArray(allOf) ? allOf.map(convert) : []),
       ...[anyOf, oneOf].filter(Array.isArray).map((options) => union(...options.map(convert))),
     ].filter((part) => part !== UNKNOWN);
     ancestors.delete(schema);
-    const type: Type = parts.length < 2 ? (parts[0] ?? UNKNOWN) : { kind: 'intersection', parts };
+    const type: InferredType =
+      parts.length < 2 ? (parts[0] ?? UNKNOWN) : { kind: 'intersection', parts };
     return schema.nullable === true ? union(type, NULL) : type;
   }
 
-  function own(schema: DataRecord): Type {
+  /** What a schema says itself, leaving out `$ref`, `allOf`, `anyOf` and `oneOf`. */
+  function ownType(schema: DataRecord): InferredType {
     const values: unknown = 'const' in schema ? [schema.const] : schema.enum;
     if (Array.isArray(values)) return union(...values.map(literal));
     const implied = schema.properties || schema.required ? 'object' : schema.items && 'array';
@@ -84,7 +92,7 @@ export function typeOfSchema(root: DataRecord): Type {
     return union(
       ...names.map((name) => {
         if (name === 'object') return record(schema);
-        if (name !== 'array') return PLAIN.get(name as string) ?? UNKNOWN;
+        if (name !== 'array') return SCALARS.get(name as string) ?? UNKNOWN;
         return {
           kind: 'list',
           item: schema.prefixItems ? UNKNOWN : convert(schema.items),
@@ -93,7 +101,7 @@ export function typeOfSchema(root: DataRecord): Type {
     );
   }
 
-  function record(schema: DataRecord): Type {
+  function record(schema: DataRecord): InferredType {
     const { properties, required, additionalProperties, unevaluatedProperties } = schema;
     const needed = new Set(Array.isArray(required) ? required.map(String) : []);
     const fields = new Map<string, Field>();
@@ -108,15 +116,15 @@ export function typeOfSchema(root: DataRecord): Type {
     for (const key of needed) {
       if (!fields.has(key)) fields.set(key, { type: UNKNOWN, required: true });
     }
-    if (schema.patternProperties) return { kind: 'record', fields, other: UNKNOWN };
+    if (schema.patternProperties) return { kind: 'record', fields, additional: UNKNOWN };
     const rule = additionalProperties ?? unevaluatedProperties ?? fields.size === 0;
-    return { kind: 'record', fields, other: rule === false ? undefined : convert(rule) };
+    return { kind: 'record', fields, additional: rule === false ? undefined : convert(rule) };
   }
 
   return convert(root);
 }
 
-function literal(value: unknown): Type {
+function literal(value: unknown): InferredType {
   if (value === null) return NULL;
-  return typeof value === 'object' ? UNKNOWN : plain(JSON.stringify(value));
+  return typeof value === 'object' ? UNKNOWN : scalar(JSON.stringify(value));
 }

@@ -1,50 +1,52 @@
-import type { Diagnostic, FlowDefinition, Limits } from '../../../core/src/index.js';
-import { limitMessage, walkSteps, type Problem } from '../../../core/src/internal.js';
-import { diagnose } from '../../../runtime/src/parser/source-map.js';
+import type { Diagnostic, Limits } from '../../../core/src/index.js';
+import { limitMessage, type CompiledFlow, type Problem } from '../../../core/src/internal.js';
+import { diagnose } from '../../../runtime/src/internal.js';
 
 /**
  * Reports each cycle of sub-flows at the step that closes it, and too deep a nesting at the step
  * that passes the limit. `ordered` has each flow after those that it calls.
  */
 export function checkCallGraph(
-  flows: ReadonlyMap<string, FlowDefinition>,
+  flows: Iterable<CompiledFlow>,
   limits: Limits,
-): { ordered: FlowDefinition[]; diagnostics: Diagnostic[] } {
+): { ordered: CompiledFlow[]; diagnostics: Diagnostic[] } {
   const diagnostics: Diagnostic[] = [];
   /** How many blocks and sub-flows enclose each flow's deepest step. */
-  const depths = new Map<FlowDefinition, number>();
-  const chain: string[] = [];
+  const depths = new Map<CompiledFlow, number>();
+  const callers: string[] = [];
 
-  /** Yields each flow that must be measured first, as a long chain would overflow the stack. */
-  function* measure(definition: FlowDefinition): Generator<FlowDefinition, void> {
-    const report = (problem: Problem) => diagnostics.push(diagnose(definition, problem));
-    chain.push(definition.name);
+  /** Yields each flow that must be measured first: recursion would overflow on a long chain. */
+  function* measure(flow: CompiledFlow): Generator<CompiledFlow, void> {
+    const report = (problem: Problem) => diagnostics.push(diagnose(flow.definition, problem));
+    callers.push(flow.name);
     let deepest = 0;
-    for (const { step, at, depth } of walkSteps(definition.steps)) {
+    for (const node of flow.nodes) {
+      const { depth } = node;
       deepest = Math.max(deepest, depth);
-      const callee = 'flow' in step ? flows.get(step.flow) : undefined;
+      const callee = node.kind === 'subFlow' ? node.target() : undefined;
       if (!callee) continue;
-      const start = depths.has(callee) ? -1 : chain.indexOf(callee.name);
+      const at = [...node.at, 'flow'];
+      const start = depths.has(callee) ? -1 : callers.indexOf(callee.name);
       if (start >= 0) {
-        const message = `Flows call each other in a cycle: ${[...chain.slice(start), callee.name].join(' → ')}`;
-        const suggestion = 'Use repeat for a loop.';
-        report({ code: 'flow-cycle', message, suggestion, at: [...at, 'flow'] });
+        const message = `Flows call each other in a cycle: ${[...callers.slice(start), callee.name].join(' → ')}`;
+        report({ code: 'flow-cycle', message, suggestion: 'Use repeat for a loop.', at });
         continue;
       }
       if (!depths.has(callee)) yield callee;
       const inside = depths.get(callee)!;
-      deepest = Math.max(deepest, depth + 1 + inside);
-      if (inside > limits.maxNesting || depth + 1 + inside <= limits.maxNesting) continue;
-      const what = `Blocks and sub-flows are nested ${depth + 1 + inside} deep through this step`;
-      const message = limitMessage(what, 'maxNesting', limits);
-      report({ code: 'limit', message, at: [...at, 'flow'] });
+      const total = depth + 1 + inside;
+      deepest = Math.max(deepest, total);
+      // A callee that is too deep by itself has been reported already.
+      if (inside > limits.maxNesting || total <= limits.maxNesting) continue;
+      const what = `Blocks and sub-flows are nested ${total} deep through this step`;
+      report({ code: 'limit', message: limitMessage(what, 'maxNesting', limits), at });
     }
-    chain.pop();
-    depths.set(definition, deepest);
+    callers.pop();
+    depths.set(flow, deepest);
   }
 
-  for (const definition of flows.values()) {
-    const stack = depths.has(definition) ? [] : [measure(definition)];
+  for (const flow of flows) {
+    const stack = depths.has(flow) ? [] : [measure(flow)];
     while (stack.length > 0) {
       const { value: callee } = stack.at(-1)!.next();
       if (callee) stack.push(measure(callee));

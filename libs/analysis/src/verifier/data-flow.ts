@@ -1,218 +1,261 @@
 import { readInstant } from '../../../core/src/internal.js';
-import type { Mapping, StepDefinition } from '../../../core/src/index.js';
-import { childLists, isLeaf, walkSteps } from '../../../core/src/internal.js';
-import type { CallStep, DefinitionPath, ForEachStep } from '../../../core/src/internal.js';
-import type { ParallelStep, RepeatStep, SwitchStep } from '../../../core/src/internal.js';
+import type { DefinitionPath, MappingSite, NodeOf, StepNode } from '../../../core/src/internal.js';
+import { ERROR_NAMES } from '../error-names.js';
+import { Assignments, NO_NAMES, union, type Assignment } from './assignments.js';
 import { checkInvocation, checkSubFlow } from './calls.js';
-import { quote, type Checking } from './findings.js';
-import { Guards, opposite } from './guards.js';
-import { Names, NO_NAMES, setOneOf, union, type Write } from './names.js';
-import { Reads, type Source, type Spot } from './reads.js';
-import { settersOf } from './setters.js';
-import { exactShape, type Shape } from './shape.js';
+import { quote, type FlowCheck } from './flow-check.js';
+import { Guards, opposite, type Guard } from './guards.js';
+import { Reads, type RawOutput, type Scope } from './reads.js';
+import { exactShape, type RecordShape } from './record-shape.js';
+import { writersOf } from './writers.js';
 
-const ERROR_NAMES = exactShape(['errorKind', 'errorMessage', 'errorCode']);
+const ERROR_SHAPE = exactShape(ERROR_NAMES);
 
-/** Follows each name from where it is set to where it is read. Gives the inputs that are needed. */
-export function checkDataFlow(checking: Checking, inputs: Shape | undefined) {
-  const { steps, output } = checking.definition;
-  const reads = new Reads(checking, inputs);
-  const spot = startingSpot();
-  const walk = new Walk(checking, reads);
-  walk.steps(steps, ['steps'], spot);
-  walk.defaultHandler();
-  reads.mapping(output, ['output'], spot);
-  reads.reportUnset(settersOf(steps, checking.definition));
-  return reads.needs;
+/**
+ * Follows each name from where it is set to where it is read. `inputs` is what `inputSchema`
+ * declares. Without one, it returns the names that must come from the input, each with its first read.
+ */
+export function checkDataFlow(
+  check: FlowCheck,
+  inputs: RecordShape | undefined,
+): ReadonlyMap<string, DefinitionPath> {
+  const { steps, output } = check.flow;
+  const reads = new Reads(check, inputs);
+  const writers = writersOf(steps);
+  const scope = emptyScope();
+  const analysis = new DataFlowAnalysis(check, reads);
+  analysis.steps(steps, scope);
+  analysis.flowHandler(writers.keys());
+  reads.mapping(output, scope);
+  reads.reportUnset(writers);
+  return reads.neededInputs;
 }
 
-function startingSpot(): Spot {
-  const names = new Names();
-  return { names, step: undefined, carried: NO_NAMES, looped: NO_NAMES, leftBehind: new Names() };
+function emptyScope(): Scope {
+  return {
+    step: undefined,
+    assigned: new Assignments(),
+    assignedOnFailure: new Assignments(),
+    mayBeNull: NO_NAMES,
+    fromEarlierRound: NO_NAMES,
+  };
 }
 
-class Walk {
+/** Visits the steps in the order in which they run, and adds what each one sets to its scope. */
+class DataFlowAnalysis {
   private readonly guards: Guards;
 
   constructor(
-    private readonly checking: Checking,
+    private readonly check: FlowCheck,
     private readonly reads: Reads,
   ) {
-    this.guards = new Guards(checking.evaluator);
+    this.guards = new Guards(check.flow.evaluator);
   }
 
-  steps(steps: readonly StepDefinition[], at: DefinitionPath, spot: Spot): void {
-    for (const [index, step] of steps.entries()) this.step(step, [...at, index], spot);
+  steps(steps: readonly StepNode[], scope: Scope): void {
+    for (const node of steps) this.step(node, scope);
   }
 
-  /** The flow's handler serves every leaf, so it may read whatever any step can. */
-  defaultHandler(): void {
-    const { definition } = this.checking;
-    if (!definition.onError?.output) return;
-    const carried = new Set(settersOf(definition.steps, definition).keys());
-    for (const { step } of walkSteps(definition.steps)) {
-      if ('forEach' in step) for (const name of itemNames(step)) carried.add(name);
-    }
-    const spot = { ...startingSpot(), carried };
-    this.reads.mapping(definition.onError.output, ['onError', 'output'], spot, ERROR_NAMES);
+  /** The flow's `onError` serves every leaf, so it may read whatever any step can. */
+  flowHandler(written: Iterable<string>): void {
+    const { onError, nodes } = this.check.flow;
+    if (!onError?.output) return;
+    const itemNames = nodes.flatMap((node) => (node.kind === 'forEach' ? itemNamesOf(node) : []));
+    const mayBeNull = new Set([...written, ...itemNames]);
+    this.reads.mapping(onError.output, { ...emptyScope(), mayBeNull }, ERROR_SHAPE);
   }
 
-  /** Gives the guards that the step runs under. */
-  private step(step: StepDefinition, at: DefinitionPath, outer: Spot): string[] {
-    const before = { ...outer, step: step.name };
+  /** Returns the guards that the step runs under. */
+  private step(node: StepNode, outer: Scope): Guard[] {
+    const before = { ...outer, step: node.name };
     const guards = (['when', 'unless'] as const).flatMap((key) => {
-      if (step[key] === undefined) return [];
-      this.reads.placeholder(step[key], [...at, key], before, true);
-      return this.guards.of(key, step[key]) ?? [];
+      const condition = node[key];
+      if (!condition) return [];
+      this.reads.placeholder(condition, before, { acceptsNull: true });
+      return this.guards.of(key, condition.written) ?? [];
     });
-    const writes = this.attempt(step, at, { ...before, names: outer.names.layer(guards) });
-    for (const [name, write] of writes) {
-      const certainty = write.certainty === true && guards.length === 1 ? guards : [];
-      outer.names.set(name, guards.length === 0 ? write : { ...write, certainty });
+    const assigned = outer.assigned.layer(guards);
+    this.withHandler(node, { ...before, assigned });
+    for (const [name, assignment] of assigned.own) {
+      // A certainty lists guards of which any one is enough, so it cannot say "both of these".
+      const certainty = assignment.certainty === true && guards.length === 1 ? guards : [];
+      outer.assigned.set(name, guards.length === 0 ? assignment : { ...assignment, certainty });
     }
-    this.guards.changed(writes.keys());
+    this.guards.invalidate(assigned.own.keys());
     return guards;
   }
 
-  /** Gives what a step that was not skipped has set when the next one starts. */
-  private attempt(step: StepDefinition, at: DefinitionPath, spot: Spot): Map<string, Write> {
-    const onError = step.onError ?? (isLeaf(step) ? this.checking.definition.onError : undefined);
-    if (!onError) {
-      this.contents(step, at, spot);
-      return spot.names.writes;
-    }
-    const [succeeded, failed, leftBehind] = [spot.names.layer(), spot.names.layer(), new Names()];
-    const outputAt = [...(step.onError ? at : []), 'onError', 'output'];
-    this.write(onError.output, outputAt, { ...spot, names: failed });
+  /** A step that was not skipped, along both its paths: success, and an error that it handles. */
+  private withHandler(node: StepNode, scope: Scope): void {
+    const { onError } = node;
+    if (!onError) return this.body(node, scope);
+    const { assigned } = scope;
+    const [succeeded, failed] = [assigned.layer(), assigned.layer()];
+    const failedInside = new Assignments();
+    this.assign(onError.output, { ...scope, assigned: failed }, onError.inherited);
     // After RETRY, the step's own input is evaluated again with what the handler wrote.
-    const carried = onError.action === 'RETRY' ? union(spot.carried, failed.writes) : spot.carried;
-    this.contents(step, at, { ...spot, names: succeeded, carried, leftBehind });
+    const mayBeNull =
+      onError.action === 'RETRY' ? union(scope.mayBeNull, failed.own) : scope.mayBeNull;
+    this.body(node, { ...scope, assigned: succeeded, mayBeNull, assignedOnFailure: failedInside });
 
-    // A block's handler may read what the block had set before it failed.
-    const begun = isLeaf(step) ? NO_NAMES : union(succeeded.writes, leftBehind.writes);
-    const handling = { ...spot, carried: union(spot.carried, begun) };
-    this.reads.mapping(step.onError?.output, outputAt, handling, ERROR_NAMES);
+    // The reads of an inherited handler are checked once, by `flowHandler`.
+    if (!onError.inherited) {
+      // A block's handler may read what the block had set before it failed.
+      const partial = node.isLeaf ? NO_NAMES : union(succeeded.own, failedInside.own);
+      const handlerScope = { ...scope, mayBeNull: union(scope.mayBeNull, partial) };
+      this.reads.mapping(onError.output, handlerScope, ERROR_SHAPE);
+    }
 
     if (onError.action === 'CONTINUE') {
-      setOneOf(spot.names, [succeeded, failed]);
-      spot.names.maybeSet(leftBehind);
+      assigned.mergeOneOf([succeeded, failed]);
+      assigned.mergeOptional(failedInside);
     } else {
-      if (onError.action === 'RETRY') spot.names.maybeSet(failed);
-      setOneOf(spot.names, [succeeded]);
-      for (const names of [leftBehind, failed]) spot.leftBehind.maybeSet(names);
-    }
-    return spot.names.writes;
-  }
-
-  private contents(step: StepDefinition, at: DefinitionPath, spot: Spot): void {
-    if ('module' in step) this.call(step, at, spot);
-    else if ('steps' in step) this.steps(step.steps, [...at, 'steps'], spot);
-    else if ('parallel' in step) this.parallel(step, at, spot);
-    else if ('forEach' in step) this.forEach(step, at, spot);
-    else if ('switch' in step) this.switch(step, at, spot);
-    else if ('repeat' in step) this.repeat(step, at, spot);
-    else if ('flow' in step) {
-      this.reads.mapping(step.input, [...at, 'input'], spot);
-      this.output(step.output, at, spot, checkSubFlow(this.checking, step, at));
-    } else if ('waitFor' in step) {
-      const label = `the signal ${quote(step.waitFor.signal)}`;
-      this.reads.value(step.waitFor.key, [...at, 'waitFor', 'key'], spot);
-      this.output(step.output, at, spot, { label, shape: undefined });
-    } else {
-      const { millis, until } = step.sleep;
-      this.reads.placeholder(millis, [...at, 'sleep', 'millis'], spot);
-      if (readInstant(until) !== undefined) return;
-      this.reads.placeholder(until, [...at, 'sleep', 'until'], spot);
+      if (onError.action === 'RETRY') assigned.mergeOptional(failed);
+      assigned.mergeOneOf([succeeded]);
+      for (const layer of [failedInside, failed]) scope.assignedOnFailure.mergeOptional(layer);
     }
   }
 
-  private call(step: CallStep, at: DefinitionPath, spot: Spot): void {
-    const source = checkInvocation(this.checking, step, at);
-    this.reads.mapping(step.input, [...at, 'input'], spot);
-    this.output(step.output, at, spot, source);
-    const { compensate } = step;
+  private body(node: StepNode, scope: Scope): void {
+    switch (node.kind) {
+      case 'call':
+        return this.call(node, scope);
+      case 'sleep':
+        return this.sleep(node, scope);
+      case 'waitFor':
+        return this.waitFor(node, scope);
+      case 'subFlow':
+        return this.subFlow(node, scope);
+      case 'group':
+        return this.steps(node.steps, scope);
+      case 'switch':
+        return this.switch(node, scope);
+      case 'repeat':
+        return this.repeat(node, scope);
+      case 'parallel':
+        return this.parallel(node, scope);
+      case 'forEach':
+        return this.forEach(node, scope);
+      default:
+        return node satisfies never;
+    }
+  }
+
+  private call(node: NodeOf<'call'>, scope: Scope): void {
+    const raw = checkInvocation(this.check, node);
+    this.reads.mapping(node.input, scope);
+    this.output(node.output, scope, raw);
+    const { compensate } = node;
     if (!compensate) return;
-    const inputAt = [...at, 'compensate', 'input'];
-    checkInvocation(this.checking, compensate, [...at, 'compensate']);
-    // It reads the call's raw output first, so without a contract any name may be right.
-    if (source.shape) this.reads.mapping(compensate.input, inputAt, spot, source.shape);
-    else this.reads.output(compensate.input, inputAt, { ...spot, looped: NO_NAMES }, source);
+    checkInvocation(this.check, compensate);
+    // A compensation reads the call's raw output first, so without a contract any name may be right.
+    if (raw.shape) this.reads.mapping(compensate.input, scope, raw.shape);
+    else this.reads.output(compensate.input, { ...scope, fromEarlierRound: NO_NAMES }, raw);
   }
 
-  private switch(step: SwitchStep, at: DefinitionPath, spot: Spot): void {
-    const nullIsMeant = Object.hasOwn(step.switch.cases, 'null');
-    this.reads.placeholder(step.switch.value, [...at, 'switch', 'value'], spot, nullIsMeant);
-    const cases = childLists(step).map(([keys, steps]) => {
-      const names = spot.names.layer();
-      this.steps(steps, [...at, ...keys], { ...spot, names });
-      return names;
+  private sleep({ millis, until, input }: NodeOf<'sleep'>, scope: Scope): void {
+    const read = (key: string, written: unknown, literal: string) =>
+      this.reads.placeholder({ at: [...input.at, key], written }, scope, { literal });
+    if (millis !== undefined) read('millis', millis, 'a number of milliseconds');
+    if (until !== undefined && readInstant(until) === undefined) {
+      read('until', until, 'an ISO 8601 time with a zone');
+    }
+  }
+
+  private waitFor({ key, signal, output }: NodeOf<'waitFor'>, scope: Scope): void {
+    if (key) this.reads.value(key, scope);
+    this.output(output, scope, { label: `the signal ${quote(signal)}`, shape: undefined });
+  }
+
+  private subFlow(node: NodeOf<'subFlow'>, scope: Scope): void {
+    this.reads.mapping(node.input, scope);
+    this.output(node.output, scope, checkSubFlow(this.check, node));
+  }
+
+  private switch(node: NodeOf<'switch'>, scope: Scope): void {
+    const acceptsNull = node.cases.has('null');
+    this.reads.placeholder(node.value, scope, { acceptsNull, acceptsText: true });
+    const cases = node.children.map(({ steps }) => {
+      const assigned = scope.assigned.layer();
+      this.steps(steps, { ...scope, assigned });
+      return assigned;
     });
-    setOneOf(spot.names, cases);
+    scope.assigned.mergeOneOf(cases);
   }
 
-  private repeat({ repeat }: RepeatStep, at: DefinitionPath, spot: Spot): void {
-    const setters = [...settersOf(repeat.steps, this.checking.definition)];
-    const inLoop = new Set(setters.filter(([, { inItem }]) => !inItem).map(([name]) => name));
-    this.guards.changed(inLoop);
-    const [carried, looped] = [union(spot.carried, inLoop), union(spot.looped, inLoop)];
-    this.steps(repeat.steps, [...at, 'repeat', 'steps'], { ...spot, carried, looped });
-    this.reads.placeholder(repeat.while, [...at, 'repeat', 'while'], spot, true);
+  private repeat(node: NodeOf<'repeat'>, scope: Scope): void {
+    const writers = [...writersOf(node.steps)];
+    const written = new Set(writers.filter(([, { forEach }]) => !forEach).map(([name]) => name));
+    this.guards.invalidate(written);
+    this.steps(node.steps, {
+      ...scope,
+      mayBeNull: union(scope.mayBeNull, written),
+      fromEarlierRound: union(scope.fromEarlierRound, written),
+    });
+    this.reads.placeholder(node.while, scope, { acceptsNull: true });
   }
 
-  private parallel({ parallel }: ParallelStep, at: DefinitionPath, spot: Spot): void {
-    const merged = spot.names.layer();
-    const last = new Map<string, { step: string; guards: readonly string[] }>();
-    for (const [index, branch] of parallel.entries()) {
-      // A branch that fails merges nothing, and none sees what another writes.
-      const inside = { ...spot, names: spot.names.layer(), leftBehind: new Names() };
-      const own = this.guards.apart(() => this.step(branch, [...at, 'parallel', index], inside));
-      for (const [name, write] of inside.names.writes) {
-        const other = last.get(name);
-        const guards = write.certainty === true ? own : [...own, ...write.certainty];
-        last.set(name, { step: write.step, guards });
-        merged.set(name, write);
+  private parallel({ branches }: NodeOf<'parallel'>, scope: Scope): void {
+    const merged = scope.assigned.layer();
+    const lastWriters = new Map<string, { step: string; guards: readonly Guard[] }>();
+    for (const branch of branches) {
+      const inside = withOwnContext(scope);
+      const branchGuards = this.guards.isolated(() => this.step(branch, inside));
+      for (const [name, assignment] of inside.assigned.own) {
+        const { certainty, step, at, inherited } = assignment;
+        const other = lastWriters.get(name);
+        const guards = certainty === true ? branchGuards : [...branchGuards, ...certainty];
+        lastWriters.set(name, { step, guards });
+        merged.set(name, assignment);
+        // Under opposite guards, only one of the two runs.
         if (!other || guards.some((guard) => other.guards.includes(opposite(guard)))) continue;
         // The flow's handler is one mapping for all steps, which cannot give each its own key.
-        if (write.at[0] === 'onError') continue;
-        this.checking.report({
+        if (inherited) continue;
+        this.check.report({
           severity: 'warning',
           code: 'branch-conflict',
-          message: `Steps ${quote(other.step)} and ${quote(write.step)} write ${quote(name)} in different branches, so the first value is lost`,
+          message: `Steps ${quote(other.step)} and ${quote(step)} write ${quote(name)} in different branches, so the first value is lost`,
           suggestion: 'Give each branch its own key.',
-          at: write.at,
+          at,
           inKey: true,
         });
       }
     }
-    setOneOf(spot.names, [merged]);
+    scope.assigned.mergeOneOf([merged]);
   }
 
-  private forEach(step: ForEachStep, at: DefinitionPath, spot: Spot): void {
-    const { items, steps, collect } = step.forEach;
-    this.reads.placeholder(items, [...at, 'forEach', 'items'], spot);
-    const item = { ...spot, names: spot.names.layer(), leftBehind: new Names() };
-    this.guards.apart(() => {
-      const names = itemNames(step);
-      for (const name of names) item.names.set(name, { certainty: true, step: step.name, at });
-      this.guards.changed(names);
-      this.steps(steps, [...at, 'forEach', 'steps'], item);
+  private forEach(node: NodeOf<'forEach'>, scope: Scope): void {
+    this.reads.placeholder(node.items, scope);
+    const item = withOwnContext(scope);
+    this.guards.isolated(() => {
+      const names = itemNamesOf(node);
+      const assignment: Assignment = { certainty: true, step: node.name, at: node.at };
+      for (const name of names) item.assigned.set(name, assignment);
+      this.guards.invalidate(names);
+      this.steps(node.steps, item);
     });
-    this.reads.mapping(collect, [...at, 'forEach', 'collect'], item);
-    this.write(collect, [...at, 'forEach', 'collect'], spot);
+    this.reads.mapping(node.collect, item);
+    this.assign(node.collect, scope);
   }
 
-  private output(output: Mapping | undefined, at: DefinitionPath, spot: Spot, source: Source) {
-    this.reads.output(output, [...at, 'output'], spot, source);
-    this.write(output, [...at, 'output'], spot);
+  private output(output: MappingSite | undefined, scope: Scope, raw: RawOutput): void {
+    this.reads.output(output, scope, raw);
+    this.assign(output, scope);
   }
 
-  private write(mapping: Mapping | undefined, at: DefinitionPath, { names, step = '' }: Spot) {
-    for (const name of Object.keys(mapping ?? {})) {
-      names.set(name, { certainty: true, step, at: [...at, name] });
+  private assign(site: MappingSite | undefined, { assigned, step = '' }: Scope, inherited = false) {
+    if (!site) return;
+    for (const name of Object.keys(site.mapping)) {
+      assigned.set(name, { certainty: true, step, at: [...site.at, name], inherited });
     }
   }
 }
 
-function itemNames({ forEach: { as = 'item', indexAs } }: ForEachStep): string[] {
+/** For a branch or an item: no other sees its writes, and they are dropped if it fails. */
+function withOwnContext(scope: Scope): Scope {
+  return { ...scope, assigned: scope.assigned.layer(), assignedOnFailure: new Assignments() };
+}
+
+function itemNamesOf({ as, indexAs }: NodeOf<'forEach'>): string[] {
   return indexAs === undefined ? [as] : [as, indexAs];
 }

@@ -7,13 +7,12 @@ import {
   systemClock,
   wholeNumberOption,
 } from '../../../platform/src/internal.js';
-import type { ModuleResolver } from '../../../runtime/src/modules/module-resolver.js';
+import type { FlowSource, ModuleResolver } from '../../../runtime/src/index.js';
 import {
   readFlowSources,
-  type FlowSource,
   type LoadOptions,
   type ReadFlows,
-} from '../../../runtime/src/sources/load-flows.js';
+} from '../../../runtime/src/internal.js';
 import { runProbe, type ProbeResult } from './probes.js';
 import { byPlace, verifyDefinitions } from './verify-definitions.js';
 
@@ -51,7 +50,7 @@ export interface Verification {
 /** Finds mistakes in flows without running them. */
 export class FlowVerifier {
   readonly #options: FlowVerifierOptions;
-  #last: { definitions: FlowDefinition[]; diagnostics: Diagnostic[] } | undefined;
+  #cached: { definitions: FlowDefinition[]; diagnostics: Diagnostic[] } | undefined;
 
   constructor(options: FlowVerifierOptions) {
     if (!Array.isArray(options?.flows)) requireMethods('flows', options?.flows, 'resolve');
@@ -67,8 +66,8 @@ export class FlowVerifier {
       partialFlows,
       hasOtherFlows,
     } = await this.#read();
-    const known = this.#last?.definitions;
-    // A health check asks again and again about the same flows.
+    const known = this.#cached?.definitions;
+    // A health check asks about the same flows many times, so the last answer is kept.
     if (
       unreadable.length > 0 ||
       known?.length !== definitions.length ||
@@ -87,9 +86,9 @@ export class FlowVerifier {
       };
       const { diagnostics } = verifyDefinitions(definitions, environment);
       if (unreadable.length > 0) return [...unreadable, ...diagnostics].sort(byPlace);
-      this.#last = { definitions, diagnostics };
+      this.#cached = { definitions, diagnostics };
     }
-    return [...this.#last!.diagnostics];
+    return [...this.#cached!.diagnostics];
   }
 
   /** `check()`, and all health probes at once. Each gets `timeoutMillis`: 5000 unless given. */

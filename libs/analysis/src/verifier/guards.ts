@@ -1,45 +1,52 @@
 import type { StepEvaluator } from '../../../core/src/index.js';
 
-/** The guard that holds exactly when this one does not. */
-export const opposite = (guard: string): string => (guard[0] === '+' ? '-' : '+') + guard.slice(1);
+/**
+ * A `when` or `unless` that has let a step run, such as `+${paid}@3`: a sign (`-` for `unless`),
+ * the condition, and the version of each name that it reads. Equal guards hold on the same paths.
+ */
+export type Guard = string;
 
-/** Names conditions, so that two get the same guard only if they must have the same value. */
+/** The guard that holds exactly when this one does not. */
+export const opposite = (guard: Guard): Guard => (guard[0] === '+' ? '-' : '+') + guard.slice(1);
+
+/** Makes guards. A name gets a new version at each write, as a condition on it may then change. */
 export class Guards {
-  private readonly scopes = [new Map<string, number>()];
-  private changes = 0;
+  /** For each enclosing context, the version of each name that has been written in it. */
+  private readonly versions = [new Map<string, number>()];
+  private lastVersion = 0;
 
   constructor(private readonly evaluator: StepEvaluator) {}
 
   /** A condition on one of these names may have another value from here on. */
-  changed(names: Iterable<string>): void {
-    for (const name of names) this.scopes.at(-1)!.set(name, ++this.changes);
+  invalidate(names: Iterable<string>): void {
+    for (const name of names) this.versions.at(-1)!.set(name, ++this.lastVersion);
   }
 
-  /** For steps with a context of their own, whose changes nothing else sees. */
-  apart<Result>(walk: () => Result): Result {
-    this.scopes.push(new Map());
-    const result = walk();
-    this.scopes.pop();
+  /** For steps with a context of their own, whose writes nothing else sees. */
+  isolated<Result>(visit: () => Result): Result {
+    this.versions.push(new Map());
+    const result = visit();
+    this.versions.pop();
     return result;
   }
 
   /** `undefined` for a condition that lets every run through. */
-  of(key: 'when' | 'unless', condition: string | boolean): string | undefined {
+  of(key: 'when' | 'unless', condition: unknown): Guard | undefined {
     if (condition === (key === 'when')) return undefined;
-    const text = String(condition)
+    const text = (typeof condition === 'string' ? condition : JSON.stringify(condition))
       .replace(/^\$\{\s+/, '${')
       .replace(/(?<=\S)\s+\}$/, '}');
     return `${key === 'when' ? '+' : '-'}${text}@${this.versionsIn(condition).join()}`;
   }
 
-  private versionsIn(condition: string | boolean): number[] {
+  private versionsIn(condition: unknown): number[] {
     try {
       const references = this.evaluator.references!(condition, 'input');
       return references.map(({ name }) =>
-        Math.max(...this.scopes.map((scope) => scope.get(name) ?? 0)),
+        Math.max(...this.versions.map((context) => context.get(name) ?? 0)),
       );
     } catch {
-      // It is reported where it is read.
+      // A malformed placeholder is reported by the check of its reads.
       return [];
     }
   }

@@ -3,13 +3,9 @@ import {
   PathStepEvaluator,
   type Reference,
 } from '../../../core/src/index.js';
-import { isRecord, messageOf, type DefinitionPath } from '../../../core/src/internal.js';
-import { quote, type Checking } from './findings.js';
-
-const LITERAL_TIMES = new Map([
-  ['until', 'an ISO 8601 time with a zone'],
-  ['millis', 'a number of milliseconds'],
-]);
+import { isRecord, messageOf } from '../../../core/src/internal.js';
+import type { DefinitionPath, ValueSite } from '../../../core/src/internal.js';
+import { quote, type FlowCheck } from './flow-check.js';
 
 export const USE_PATH = 'Add "evaluator: path" to the flow.';
 const PLACEHOLDER_INSIDE = /\$\{[^{}]*[^{}\s][^{}]*\}/;
@@ -28,21 +24,21 @@ export interface PlacedReference extends Reference {
   readonly at: DefinitionPath;
 }
 
-/** What a value reads, or `undefined` if it is malformed. Reports placeholders that do nothing. */
+/** What a value reads, or `undefined` if it is malformed. Reports placeholders that stay unfilled. */
 export function referencesIn(
-  checking: Checking,
+  check: FlowCheck,
   value: unknown,
   at: DefinitionPath,
   side: 'input' | 'output',
 ): PlacedReference[] | undefined {
-  const { evaluator } = checking;
+  const { evaluator } = check.flow;
   const read = (part: unknown, partAt: DefinitionPath) =>
     evaluator.references!(part, side).map((reference) => ({ ...reference, at: partAt }));
   let current = at;
   try {
     if (typeof value === 'string' || evaluator instanceof DefaultStepEvaluator) {
       const references = read(value, at);
-      if (references.length === 0) reportInert(checking, value, at);
+      if (references.length === 0) reportUnfilled(check, value, at);
       return references;
     }
     // Each text on its own, so that a finding points at its line.
@@ -53,40 +49,45 @@ export function referencesIn(
     return whole.length === parts.length ? parts : whole;
   } catch (error) {
     const message = messageOf(error);
-    checking.report({ severity: 'error', code: 'invalid-placeholder', message, at: current });
+    check.report({ severity: 'error', code: 'invalid-placeholder', message, at: current });
     return undefined;
   }
 }
 
-/** What a value reads, for a key that has no use for plain text. */
+/** A single value of a step, such as its `when`, and where it is written. */
+export type WrittenValue = Pick<ValueSite, 'written' | 'at'>;
+
+/** What a key takes besides one whole placeholder. */
+export interface PlaceholderRule {
+  /** The literal that it takes, as messages describe it. Placeholders inside text can spell one. */
+  readonly literal?: string;
+  /** Plain text works, as for a `switch`, so it only gets a warning. */
+  readonly acceptsText?: boolean;
+  /** Null is a meaningful value here, so the name need not be set on every path. */
+  readonly acceptsNull?: boolean;
+}
+
+/** What a value reads, for a key at which plain text is most likely a forgotten `${…}`. */
 export function requirePlaceholder(
-  checking: Checking,
-  value: unknown,
-  at: DefinitionPath,
+  check: FlowCheck,
+  { written: value, at }: WrittenValue,
+  { literal, acceptsText }: PlaceholderRule,
 ): PlacedReference[] {
-  const { evaluator } = checking;
-  const key = String(at.at(-1));
+  const { evaluator } = check.flow;
   const isText = typeof value === 'string';
-  // A switch can match text, so there it is odd but not wrong.
-  const takesText = key === 'value';
-  const quiet = isText && !takesText && evaluator instanceof DefaultStepEvaluator;
-  const references = referencesIn(
-    quiet ? { ...checking, report() {} } : checking,
-    value,
-    at,
-    'input',
-  );
+  // The error below would make a warning about a placeholder inside longer text redundant.
+  const quiet = isText && !acceptsText && evaluator instanceof DefaultStepEvaluator;
+  const references = referencesIn(quiet ? { ...check, report() {} } : check, value, at, 'input');
   if (!references || !isText) return references ?? [];
   const isTemplate =
     evaluator instanceof PathStepEvaluator &&
     (references.length > 1 || !value.startsWith('${') || !value.endsWith('}'));
-  const canBeFilled = takesText || key === 'until' || key === 'millis';
-  if (references.length > 0 && (canBeFilled || !isTemplate)) return references;
-  const time = LITERAL_TIMES.get(key);
-  checking.report({
-    severity: takesText ? 'warning' : 'error',
+  const acceptsTemplate = acceptsText || literal !== undefined;
+  if (references.length > 0 && (acceptsTemplate || !isTemplate)) return references;
+  check.report({
+    severity: acceptsText ? 'warning' : 'error',
     code: 'not-a-placeholder',
-    message: `${key} must be a placeholder${time ? `, or ${time}` : ''}, but is the text ${quote(value)}`,
+    message: `${at.at(-1)} must be a placeholder${literal ? `, or ${literal}` : ''}, but is the text ${quote(value)}`,
     suggestion: /^(?!true$|false$)[\p{L}_][\p{L}\d_.-]*$/u.test(value)
       ? `Did you mean "\${${value}}"?`
       : 'There are no expressions: let a step work the value out, and name its output here.',
@@ -95,12 +96,12 @@ export function requirePlaceholder(
   return references;
 }
 
-function reportInert(checking: Checking, value: unknown, at: DefinitionPath): void {
-  if (!(checking.evaluator instanceof DefaultStepEvaluator)) return;
+function reportUnfilled(check: FlowCheck, value: unknown, at: DefinitionPath): void {
+  if (!(check.flow.evaluator instanceof DefaultStepEvaluator)) return;
   const nested = typeof value !== 'string';
   for (const [text, textAt] of textsIn(value, at)) {
     if (!PLACEHOLDER_INSIDE.test(text.slice(0, 2000))) continue;
-    checking.report({
+    check.report({
       severity: 'warning',
       code: nested ? 'nested-placeholder' : 'embedded-placeholder',
       message: `The flat evaluator does not fill a placeholder inside ${nested ? 'a map or list' : 'longer text'}, so this passes as it is written`,

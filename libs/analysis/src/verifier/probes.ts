@@ -1,8 +1,8 @@
 import { startTimer } from '../../../platform/src/internal.js';
 import type { Clock } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
-import type { HealthProbe } from '../../../runtime/src/modules/module-resolver.js';
-import { maskCredentials } from '../../../runtime/src/parser/credentials.js';
+import type { HealthProbe } from '../../../runtime/src/index.js';
+import { maskCredentials } from '../../../runtime/src/internal.js';
 
 /** A type rather than an interface, so that it fits Terminus's `HealthIndicatorResult`. */
 export type ProbeResult = {

@@ -1,97 +1,103 @@
-import { DefaultStepEvaluator, type Mapping } from '../../../core/src/index.js';
-import type { DefinitionPath } from '../../../core/src/internal.js';
+import { DefaultStepEvaluator } from '../../../core/src/index.js';
+import type { DefinitionPath, MappingSite } from '../../../core/src/internal.js';
 import { nearestName, suggestName } from '../../../platform/src/internal.js';
-import { quote, type Checking } from './findings.js';
-import type { Names, NameSet } from './names.js';
-import {
-  referencesIn,
-  requirePlaceholder,
-  USE_PATH,
-  type PlacedReference,
-} from './placeholders.js';
-import type { Shape } from './shape.js';
+import type { Assignments, NameSet } from './assignments.js';
+import { quote, type FlowCheck } from './flow-check.js';
+import { referencesIn, requirePlaceholder, USE_PATH } from './placeholders.js';
+import type { PlacedReference, PlaceholderRule, WrittenValue } from './placeholders.js';
+import type { RecordShape } from './record-shape.js';
+import type { Writer } from './writers.js';
 
-/** Where in a flow a value is read. */
-export interface Spot {
-  readonly names: Names;
+/** What is known about the context at one point of a flow. */
+export interface Scope {
   readonly step: string | undefined;
-  /** Names that an earlier round or attempt may have set, and that are null the first time. */
-  readonly carried: NameSet;
+  readonly assigned: Assignments;
+  /** What handlers wrote before they passed an error on. A block that takes the error keeps it. */
+  readonly assignedOnFailure: Assignments;
+  /**
+   * Names that may be read though they can still be null: those of an earlier round or attempt, and
+   * in a handler those that the failed steps may have set.
+   */
+  readonly mayBeNull: NameSet;
   /** Names that an earlier round of an enclosing `repeat` may have set. */
-  readonly looped: NameSet;
-  /** What handlers wrote as they passed an error on, for the block that takes it. */
-  readonly leftBehind: Names;
+  readonly fromEarlierRound: NameSet;
 }
 
-/** A step's raw output: `shape` is absent when nothing is known about it. */
-export interface Source {
+/** What an operation, a sub-flow or a signal returns, before the step's `output` maps it. */
+export interface RawOutput {
+  /** What messages call its source. */
   readonly label: string;
-  readonly shape: Shape | undefined;
+  /** Absent when nothing is known about it. */
+  readonly shape: RecordShape | undefined;
 }
 
+// Each suggestion compares a name with all the known ones, so these two bound the work.
 const MAX_CANDIDATES = 500;
 const MAX_SUGGESTIONS = 200;
-const plain = (name: string) => name.toLowerCase().replaceAll(/[-_\d]/g, '');
+const withoutNumbering = (name: string) => name.toLowerCase().replaceAll(/[-_\d]/g, '');
 
-/** Judges each name that a flow reads against what is set at that point. */
+/** Checks each name that a flow reads against what is set at that point. */
 export class Reads {
   /** Names that only the run's input can give, in a flow without `inputSchema`. */
-  readonly needs = new Map<string, DefinitionPath>();
-  private readonly unset: [PlacedReference, Spot, string | undefined][] = [];
+  readonly neededInputs = new Map<string, DefinitionPath>();
+  private readonly unset: [read: PlacedReference, scope: Scope, typoOf: string | undefined][] = [];
   private suggestions = 0;
 
   constructor(
-    private readonly checking: Checking,
-    private readonly inputs: Shape | undefined,
+    private readonly check: FlowCheck,
+    private readonly inputs: RecordShape | undefined,
   ) {}
 
   /** `given` are names that this mapping can read besides the context. */
-  mapping(mapping: Mapping | undefined, at: DefinitionPath, spot: Spot, given?: Shape): void {
-    for (const [key, value] of Object.entries(mapping ?? {})) {
-      for (const reference of referencesIn(this.checking, value, [...at, key], 'input') ?? []) {
-        if (!given?.allows(reference.name)) this.fromContext(reference, spot, false);
+  mapping(site: MappingSite | undefined, scope: Scope, given?: RecordShape): void {
+    if (!site) return;
+    for (const [key, value] of Object.entries(site.mapping)) {
+      for (const reference of referencesIn(this.check, value, [...site.at, key], 'input') ?? []) {
+        if (!given?.allows(reference.name)) this.fromContext(reference, scope);
       }
     }
   }
 
-  value(value: unknown, at: DefinitionPath, spot: Spot): void {
-    for (const reference of referencesIn(this.checking, value, at, 'input') ?? []) {
-      this.fromContext(reference, spot, false);
+  value({ written, at }: WrittenValue, scope: Scope): void {
+    for (const reference of referencesIn(this.check, written, at, 'input') ?? []) {
+      this.fromContext(reference, scope);
     }
   }
 
-  /** For keys where plain text can only be a placeholder that lost its `${…}`. */
-  placeholder(value: unknown, at: DefinitionPath, spot: Spot, nullIsMeant = false): void {
-    for (const reference of requirePlaceholder(this.checking, value, at)) {
-      this.fromContext(reference, spot, nullIsMeant);
+  /** A value that is meant to be a placeholder, such as a condition. */
+  placeholder(value: WrittenValue, scope: Scope, rule: PlaceholderRule = {}): void {
+    for (const reference of requirePlaceholder(this.check, value, rule)) {
+      this.fromContext(reference, scope, rule.acceptsNull);
     }
   }
 
-  output(mapping: Mapping | undefined, at: DefinitionPath, spot: Spot, source: Source): void {
-    for (const [key, value] of Object.entries(mapping ?? {})) {
-      for (const reference of referencesIn(this.checking, value, [...at, key], 'output') ?? []) {
-        if (reference.from === 'context') this.fromContext(reference, spot, false);
-        else this.fromOutput(reference, spot, source);
+  /** A mapping that reads a step's raw output, and perhaps the context too. */
+  output(site: MappingSite | undefined, scope: Scope, raw: RawOutput): void {
+    if (!site) return;
+    for (const [key, value] of Object.entries(site.mapping)) {
+      for (const reference of referencesIn(this.check, value, [...site.at, key], 'output') ?? []) {
+        if (reference.from === 'context') this.fromContext(reference, scope);
+        else this.fromOutput(reference, scope, raw);
       }
     }
   }
 
-  /** Call it last. `setters` tells which step sets a name anywhere in the flow. */
-  reportUnset(setters: ReadonlyMap<string, { step: string; inItem: string | undefined }>): void {
+  /** Call it last. `writers` tells which step sets a name anywhere in the flow. */
+  reportUnset(writers: ReadonlyMap<string, Writer>): void {
     const { inputs } = this;
     const severity = inputs ? 'error' : 'warning';
-    for (const [{ name, at }, spot, typoOf] of this.unset) {
-      const setter = setters.get(name);
+    for (const [{ name, at }, scope, typoOf] of this.unset) {
+      const writer = writers.get(name);
       const report = (code: string, message: string, suggestion: string) =>
-        this.checking.report({ severity, code, message, suggestion, at });
+        this.check.report({ severity, code, message, suggestion, at });
       // Reading a name and writing it back is how a flow works on its input.
-      if (!inputs && setter && setter.step === spot.step) continue;
+      if (!inputs && writer && writer.step === scope.step) continue;
 
-      if (setter?.inItem !== undefined) {
-        const message = `${quote(name)} is set only inside the items of ${quote(setter.inItem)}`;
+      if (writer?.forEach !== undefined) {
+        const message = `${quote(name)} is set only inside the items of ${quote(writer.forEach)}`;
         report('not-collected', message, 'Only the keys of collect leave a forEach.');
-      } else if (setter) {
-        const message = `${quote(name)} is set by step ${quote(setter.step)}, which has not ended at this point`;
+      } else if (writer) {
+        const message = `${quote(name)} is set by step ${quote(writer.step)}, which has not ended at this point`;
         report('set-later', message, 'Move that step earlier, or declare the name in inputSchema.');
       } else if (inputs || typoOf !== undefined) {
         const hint =
@@ -103,16 +109,16 @@ export class Reads {
     }
   }
 
-  private fromContext(reference: PlacedReference, spot: Spot, nullIsMeant: boolean): void {
+  private fromContext(reference: PlacedReference, scope: Scope, acceptsNull = false): void {
     const { name, at } = reference;
-    const found = spot.names.find(name);
-    if (found?.sure || this.inputs?.allows(name) || spot.carried.has(name)) return;
+    const found = scope.assigned.find(name);
+    if (found?.definite || this.inputs?.allows(name) || scope.mayBeNull.has(name)) return;
     if (!found) {
-      if (this.reportDotted(reference) || this.needs.has(name)) return;
-      if (!this.inputs) this.needs.set(name, at);
-      this.unset.push([reference, spot, this.typoOf(name, spot)]);
-    } else if (!nullIsMeant && !this.needs.has(name)) {
-      this.checking.report({
+      if (this.reportDotted(reference) || this.neededInputs.has(name)) return;
+      if (!this.inputs) this.neededInputs.set(name, at);
+      this.unset.push([reference, scope, this.typoOf(name, scope)]);
+    } else if (!acceptsNull && !this.neededInputs.has(name)) {
+      this.check.report({
         severity: 'warning',
         code: 'maybe-unset',
         message: `${quote(name)} is set only on some paths, by step ${quote(found.step)}; on the others it is null`,
@@ -123,32 +129,40 @@ export class Reads {
     }
   }
 
-  private fromOutput(reference: PlacedReference, spot: Spot, { label, shape }: Source): void {
+  private fromOutput(reference: PlacedReference, scope: Scope, { label, shape }: RawOutput): void {
     const { name, at } = reference;
-    const fallsBack = reference.from === 'either';
+    const fallsBackToContext = reference.from === 'either';
     if (shape?.required.has(name)) return;
-    const inContext = spot.names.find(name) !== undefined || this.inputs?.names.has(name) === true;
+    const inContext =
+      scope.assigned.find(name) !== undefined || this.inputs?.names.has(name) === true;
     if (!shape?.names.has(name) && !inContext && this.reportDotted(reference)) return;
 
     if (
       shape &&
       !shape.allows(name) &&
-      !(fallsBack && (inContext || this.needs.has(name) || spot.carried.has(name)))
+      !(
+        fallsBackToContext &&
+        (inContext || this.neededInputs.has(name) || scope.mayBeNull.has(name))
+      )
     ) {
       // Under `flat`, and with no inputSchema, the name could still come from the run's input.
-      const guesses = ++this.suggestions <= MAX_SUGGESTIONS;
-      const typo = guesses && nearestName(name, shape.names) !== undefined;
+      const suggests = ++this.suggestions <= MAX_SUGGESTIONS;
+      const typo = suggests && nearestName(name, shape.names) !== undefined;
       const certain =
-        shape.closed && (!fallsBack || (this.inputs ? !this.inputs.allows(name) : typo));
-      this.checking.report({
+        shape.closed && (!fallsBackToContext || (this.inputs ? !this.inputs.allows(name) : typo));
+      this.check.report({
         severity: certain ? 'error' : 'warning',
         code: 'unknown-output',
         message: `${label} has no output ${quote(name)}`,
-        suggestion: guesses ? suggestName(name, shape.names) : undefined,
+        suggestion: suggests ? suggestName(name, shape.names) : undefined,
         at,
       });
-    } else if (fallsBack && spot.looped.has(name) && (!shape || shape.allows(name))) {
-      this.checking.report({
+    } else if (
+      fallsBackToContext &&
+      scope.fromEarlierRound.has(name) &&
+      (!shape || shape.allows(name))
+    ) {
+      this.check.report({
         severity: 'warning',
         code: 'stale-output',
         message: `When ${label} leaves out ${quote(name)}, this takes the value of the round before`,
@@ -159,9 +173,9 @@ export class Reads {
   }
 
   private reportDotted({ name, at }: PlacedReference): boolean {
-    if (!(this.checking.evaluator instanceof DefaultStepEvaluator) || !/[.[]/.test(name))
+    if (!(this.check.flow.evaluator instanceof DefaultStepEvaluator) || !/[.[]/.test(name))
       return false;
-    this.checking.report({
+    this.check.report({
       severity: 'warning',
       code: 'dotted-placeholder',
       message: `The flat evaluator reads ${quote(name)} as one key, and does not look inside a value`,
@@ -171,15 +185,18 @@ export class Reads {
     return true;
   }
 
-  /** Without `inputSchema` an unknown name is most likely an input, so only a slip counts. */
-  private typoOf(name: string, { names }: Spot): string | undefined {
+  /** Without `inputSchema` an unknown name is most likely an input, so only a near miss counts. */
+  private typoOf(name: string, { assigned }: Scope): string | undefined {
     if (++this.suggestions > MAX_SUGGESTIONS) return undefined;
     const candidates = [...(this.inputs?.names ?? [])];
-    for (const each of names.all()) if (candidates.push(each) >= MAX_CANDIDATES) break;
+    for (const each of assigned.names()) if (candidates.push(each) >= MAX_CANDIDATES) break;
     if (this.inputs) return nearestName(name, candidates);
     const nearest = name.length >= 4 ? nearestName(name, candidates, 1) : undefined;
+    // `line1` and `line2` are two names, not a name and its misspelling.
     const numbered =
-      nearest !== undefined && /\d/.test(name + nearest) && plain(name) === plain(nearest);
+      nearest !== undefined &&
+      /\d/.test(name + nearest) &&
+      withoutNumbering(name) === withoutNumbering(nearest);
     return numbered ? undefined : nearest;
   }
 }

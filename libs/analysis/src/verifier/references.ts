@@ -1,10 +1,9 @@
-import type { Diagnostic, FlowDefinition } from '../../../core/src/index.js';
-import { walkSteps } from '../../../core/src/internal.js';
+import type { Diagnostic } from '../../../core/src/index.js';
+import type { CompiledFlow, DefinitionPath, NodeOf } from '../../../core/src/internal.js';
+import type { Problem } from '../../../core/src/internal.js';
 import { suggestName } from '../../../platform/src/internal.js';
-import type { DefinitionPath, Invocation, Problem } from '../../../core/src/internal.js';
-import type { ModuleCatalog } from '../../../runtime/src/modules/module-resolver.js';
-import { diagnose } from '../../../runtime/src/parser/source-map.js';
-import { quote } from './findings.js';
+import { diagnose, type ModuleCatalog } from '../../../runtime/src/internal.js';
+import { quote } from './flow-check.js';
 
 /** What flows may name. A kind of name that is left out is not checked. */
 export interface KnownNames {
@@ -13,59 +12,76 @@ export interface KnownNames {
   readonly evaluatorNames?: Iterable<string>;
 }
 
-/** Comparing a name with all the known ones is slow, and nobody reads that far. */
+/** Each suggestion compares a name with all the known ones, so later findings go without. */
 const MAX_SUGGESTIONS = 200;
 
-type Unknown = Problem & { readonly suggest: () => string };
+type UnknownName = Problem & { readonly suggest: () => string };
 
 function* checkName(
   kind: 'module' | 'operation' | 'flow' | 'evaluator',
   name: string,
   known: ReadonlySet<string> | ReadonlyMap<string, unknown> | undefined,
   at: DefinitionPath,
-  owner = 'There is',
-): Generator<Unknown> {
+  opening = 'There is',
+): Generator<UnknownName> {
   if (!known || known.has(name)) return;
   yield {
     code: `unknown-${kind}`,
-    message: `${owner} no ${kind} ${quote(name)}`,
+    message: `${opening} no ${kind} ${quote(name)}`,
     suggest: () => suggestName(name, known.keys()),
     at: [...at, kind],
   };
 }
 
 function* checkCall(
-  { module, operation }: Invocation,
+  { module, operation }: Pick<NodeOf<'call'>, 'module' | 'operation'>,
   catalog: ModuleCatalog | undefined,
   at: DefinitionPath,
-): Generator<Unknown> {
+): Generator<UnknownName> {
   yield* checkName('module', module, catalog, at);
-  const owner = `The module ${quote(module)} has`;
-  yield* checkName('operation', operation, catalog?.get(module), at, owner);
+  const opening = `The module ${quote(module)} has`;
+  yield* checkName('operation', operation, catalog?.get(module), at, opening);
 }
 
 /** Finds every module, operation, sub-flow and evaluator that is named and does not exist. */
 export function checkReferences(
-  definitions: readonly FlowDefinition[],
-  { catalog, flowNames, evaluatorNames }: KnownNames = {},
+  flows: readonly CompiledFlow[],
+  { catalog, flowNames, evaluatorNames }: KnownNames,
 ): Diagnostic[] {
-  const flows = flowNames && new Set(flowNames);
-  const evaluators = evaluatorNames && new Set(evaluatorNames);
+  const knownFlows = flowNames && new Set(flowNames);
+  const knownEvaluators = evaluatorNames && new Set(evaluatorNames);
 
-  function* problemsOf({ evaluator, steps }: FlowDefinition): Generator<Unknown> {
-    if (evaluator !== undefined) yield* checkName('evaluator', evaluator, evaluators, []);
-    for (const { step, at } of walkSteps(steps)) {
-      if ('flow' in step) yield* checkName('flow', step.flow, flows, at);
-      if (!('module' in step)) continue;
-      yield* checkCall(step, catalog, at);
-      if (step.compensate) yield* checkCall(step.compensate, catalog, [...at, 'compensate']);
+  function* unknownNamesIn({ definition, nodes }: CompiledFlow): Generator<UnknownName> {
+    const { evaluator } = definition;
+    if (evaluator !== undefined) yield* checkName('evaluator', evaluator, knownEvaluators, []);
+    for (const node of nodes) {
+      const { at } = node;
+      switch (node.kind) {
+        case 'call':
+          yield* checkCall(node, catalog, at);
+          if (node.compensate) yield* checkCall(node.compensate, catalog, [...at, 'compensate']);
+          break;
+        case 'subFlow':
+          yield* checkName('flow', node.flowName, knownFlows, at);
+          break;
+        case 'sleep':
+        case 'waitFor':
+        case 'group':
+        case 'switch':
+        case 'repeat':
+        case 'parallel':
+        case 'forEach':
+          break;
+        default:
+          node satisfies never;
+      }
     }
   }
 
   let count = 0;
-  return definitions.flatMap((definition) =>
-    Array.from(problemsOf(definition), ({ suggest, ...problem }) =>
-      diagnose(definition, {
+  return flows.flatMap((flow) =>
+    Array.from(unknownNamesIn(flow), ({ suggest, ...problem }) =>
+      diagnose(flow.definition, {
         ...problem,
         suggestion: ++count <= MAX_SUGGESTIONS ? suggest() : undefined,
       }),

@@ -1,24 +1,19 @@
-import { MASKED } from '../../../core/src/internal.js';
-import { DefaultStepEvaluator } from '../../../core/src/index.js';
-import { PathStepEvaluator } from '../../../core/src/index.js';
-import type { Diagnostic, FlowDefinition, Limits, StepEvaluator } from '../../../core/src/index.js';
+import type { Diagnostic, FlowDefinition, Limits } from '../../../core/src/index.js';
+import { MASKED, type CompiledFlow } from '../../../core/src/internal.js';
 import { resolveLimits } from '../../../platform/src/internal.js';
-import type { ModuleCatalog } from '../../../runtime/src/modules/module-resolver.js';
-import type { PartialFlow } from '../../../runtime/src/parser/partial-flow.js';
-import { diagnose } from '../../../runtime/src/parser/source-map.js';
+import { checkInputSchema, diagnose } from '../../../runtime/src/internal.js';
+import type { PartialFlow, ModuleCatalog } from '../../../runtime/src/internal.js';
+import { compileFlows, UNKNOWN_EVALUATOR, type EvaluatorOptions } from '../compile-flows.js';
 import { checkCallGraph } from './call-graph.js';
 import { checkDataFlow } from './data-flow.js';
-import { quote, type Checking, type Finding } from './findings.js';
+import { quote, type Finding, type FlowCheck } from './flow-check.js';
+import { shapeOfJsonSchema } from './record-shape.js';
 import { checkReferences } from './references.js';
-import { checkLiterals, checkMasking } from './safety.js';
-import { faultsOfSchema } from './schema-faults.js';
-import { shapeOfJsonSchema } from './shape.js';
+import { checkCredentials, checkMasking } from './secrets.js';
 
-export interface VerifierEnvironment {
+export interface VerifierEnvironment extends EvaluatorOptions {
   /** Without it, modules and operations are not checked. */
   readonly catalog?: ModuleCatalog;
-  readonly evaluator?: StepEvaluator;
-  readonly evaluators?: Readonly<Record<string, StepEvaluator>>;
   /** There may be flows besides these, so a sub-flow that is not among them is no mistake. */
   readonly hasOtherFlows?: boolean;
   /** What could be read of the flows that were refused. */
@@ -28,92 +23,88 @@ export interface VerifierEnvironment {
   readonly strict?: boolean;
 }
 
-export interface Verdict {
+export interface VerifiedFlows {
   readonly diagnostics: Diagnostic[];
-  /** For each flow without `inputSchema`, the names that it reads from its input. */
-  readonly needs: ReadonlyMap<string, ReadonlySet<string>>;
+  /** The compiled form of each definition, with its sub-flows linked. */
+  readonly compiled: ReadonlyMap<FlowDefinition, CompiledFlow>;
+  /** By flow name, what a flow without `inputSchema` reads from its input. */
+  readonly neededInputs: ReadonlyMap<string, ReadonlySet<string>>;
 }
 
 /** Findings about one value, which stay true whatever an unreadable step was meant to be. */
 const LOCAL_FINDING =
   /^(literal-credential|unknown-input|(invalid|embedded|nested|not-a)-placeholder)$/;
 
-function canJudge(code: string, sound: PartialFlow['verifiable'] = 'data-flow'): boolean {
-  if (sound === 'names') return code === 'literal-credential';
-  return sound === 'data-flow' || LOCAL_FINDING.test(code);
+/** In a flow that was only partly readable, some findings could be caused by the missing parts. */
+function isReliable(code: string, verifiable: PartialFlow['verifiable']): boolean {
+  if (verifiable === 'names') return code === 'literal-credential';
+  return verifiable === 'data-flow' || LOCAL_FINDING.test(code);
 }
 
-/** Every check on flows that have been read. */
+/** Runs every check on flows that have been read. */
 export function verifyDefinitions(
   definitions: readonly FlowDefinition[],
   environment: VerifierEnvironment = {},
-): Verdict {
+): VerifiedFlows {
   const { catalog, hasOtherFlows, strict, partialFlows = [] } = environment;
-  const flat = new DefaultStepEvaluator();
-  const evaluators = new Map<string, StepEvaluator>(
-    Object.entries({ flat, path: new PathStepEvaluator(), ...environment.evaluators }),
+  const partial = new Map(
+    partialFlows.map(({ definition, verifiable }) => [definition, verifiable]),
   );
-  const soundness = new Map(
-    partialFlows.map(({ definition, verifiable: sound }) => [definition, sound]),
-  );
-  const all = [...soundness.keys(), ...definitions];
-  const flows = new Map(all.map((definition) => [definition.name, definition]));
-  const graph = checkCallGraph(flows, resolveLimits(environment.limits));
-  const flowNames = hasOtherFlows ? undefined : flows.keys();
+  const all = [...partial.keys(), ...definitions];
+  const { byDefinition, byName, evaluatorNames } = compileFlows(all, environment);
+  const flows = all.map((definition) => byDefinition.get(definition)!);
+  const graph = checkCallGraph(byName.values(), resolveLimits(environment.limits));
+  const flowNames = hasOtherFlows ? undefined : byName.keys();
   const diagnostics = [
-    ...checkReferences(all, { catalog, flowNames, evaluatorNames: evaluators.keys() }),
+    ...checkReferences(flows, { catalog, flowNames, evaluatorNames }),
     ...graph.diagnostics,
   ];
 
-  const needs = new Map<string, ReadonlySet<string>>();
-  const callees = new Map<string, ReturnType<Checking['subFlow']>>();
-  for (const definition of new Set([...graph.ordered, ...all])) {
-    const { name, evaluator: evaluatorName } = definition;
-    const sound = soundness.get(definition) ?? 'data-flow';
+  const neededInputs = new Map<string, ReadonlySet<string>>();
+  const callees = new Map<CompiledFlow, ReadonlySet<string>>();
+  // Sub-flows come first, so that a caller's input can be compared with what they need.
+  for (const flow of new Set([...graph.ordered, ...flows])) {
+    const { name, definition } = flow;
+    const verifiable = partial.get(definition) ?? 'data-flow';
     const report = ({ severity, ...problem }: Finding) => {
-      if (canJudge(problem.code, sound)) diagnostics.push(diagnose(definition, problem, severity));
+      if (isReliable(problem.code, verifiable))
+        diagnostics.push(diagnose(definition, problem, severity));
     };
-    const evaluator = evaluatorName
-      ? evaluators.get(evaluatorName)
-      : (environment.evaluator ?? flat);
-    const schemaFaults = faultsOfSchema(definition);
-    diagnostics.push(...schemaFaults);
-    checkLiterals({ definition, report }, !evaluator || evaluator.references !== undefined);
-
-    const subFlow = (callee: string) => callees.get(callee);
-    const isUsable = schemaFaults.length === 0;
-    const needed = evaluator
-      ? checkFlow({ definition, evaluator, catalog, subFlow, report }, isUsable)
-      : new Set<string>();
-    if (flows.get(name) !== definition) continue;
-    if (!soundness.has(definition)) needs.set(name, needed);
-    if (isUsable && sound === 'data-flow')
-      callees.set(name, { definition, evaluator, needs: needed });
+    const schemaErrors = checkInputSchema(definition);
+    diagnostics.push(...schemaErrors);
+    const hasValidSchema = schemaErrors.length === 0;
+    const needed = checkFlow({ flow, catalog, callees, report }, hasValidSchema);
+    // Of two flows with the same name, only one can be called.
+    if (byName.get(name) !== flow) continue;
+    if (!partial.has(definition)) neededInputs.set(name, needed);
+    if (hasValidSchema && verifiable === 'data-flow') callees.set(flow, needed);
   }
 
-  const judged = withoutCredentials(diagnostics).map((each): Diagnostic =>
+  const reported = redactCredentials(diagnostics).map((each): Diagnostic =>
     strict && each.severity === 'warning' ? { ...each, severity: 'error' } : each,
   );
-  return { diagnostics: judged.sort(byPlace), needs };
+  return { diagnostics: reported.sort(byPlace), compiled: byDefinition, neededInputs };
 }
 
-/** Gives the inputs that the flow needs and does not declare. */
-function checkFlow(checking: Checking, hasUsableSchema: boolean): Set<string> {
-  const { definition, evaluator } = checking;
-  checkMasking(checking);
+/** Returns the inputs that the flow needs and does not declare. */
+function checkFlow(check: FlowCheck, hasValidSchema: boolean): Set<string> {
+  const { definition, evaluator } = check.flow;
+  checkCredentials(check);
+  if (evaluator === UNKNOWN_EVALUATOR) return new Set();
+  checkMasking(check);
   if (!evaluator.references) {
-    checking.report(unverifiable(definition));
+    check.report(unverifiable(definition));
     return new Set();
   }
   const { name, inputSchema } = definition;
   // A schema that is wrong could have declared anything.
-  const declared = hasUsableSchema ? inputSchema : { additionalProperties: true };
-  const places = checkDataFlow(checking, declared && shapeOfJsonSchema(declared));
-  const [at] = places.values();
-  const message = `The flow ${quote(name)} needs these inputs: ${[...places.keys()].join(', ')}`;
+  const declared = hasValidSchema ? inputSchema : { additionalProperties: true };
+  const firstReads = checkDataFlow(check, declared && shapeOfJsonSchema(declared));
+  const [at] = firstReads.values();
+  const message = `The flow ${quote(name)} needs these inputs: ${[...firstReads.keys()].join(', ')}`;
   const suggestion = 'Declare them in inputSchema, so that a misspelt name is an error.';
-  if (at) checking.report({ severity: 'info', code: 'needs-input', message, suggestion, at });
-  return new Set(places.keys());
+  if (at) check.report({ severity: 'info', code: 'needs-input', message, suggestion, at });
+  return new Set(firstReads.keys());
 }
 
 function unverifiable({ evaluator, sensitive }: FlowDefinition): Finding {
@@ -129,8 +120,11 @@ function unverifiable({ evaluator, sensitive }: FlowDefinition): Finding {
   };
 }
 
-/** A line alone does not show every credential for what it is, as when its key is a line above. */
-function withoutCredentials(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+/**
+ * Cuts every quoted source line at the first credential that was found in it. Masking a line by
+ * its own text is not enough: the key that marks a value as secret may be on the line above.
+ */
+function redactCredentials(diagnostics: readonly Diagnostic[]): Diagnostic[] {
   const cuts = new Map<string, number>();
   for (const { code, file, line, column = 1 } of diagnostics) {
     const place = `${file}:${line}`;
@@ -145,6 +139,7 @@ function withoutCredentials(diagnostics: readonly Diagnostic[]): Diagnostic[] {
   });
 }
 
+/** Orders diagnostics by file, line and column. */
 export function byPlace(one: Diagnostic, other: Diagnostic): number {
   const [file = '', otherFile = ''] = [one.file, other.file];
   if (file !== otherFile) return file < otherFile ? -1 : 1;

@@ -1,12 +1,12 @@
 import type { DataRecord } from '../../../core/src/index.js';
 import { isRecord } from '../../../core/src/internal.js';
 
-/** The top-level keys that a JSON Schema speaks of. */
+/** The top-level keys that a JSON Schema declares. */
 export interface DeclaredKeys {
   readonly names: ReadonlySet<string>;
   readonly patterns: readonly RegExp[];
-  /** The schema has its own rule for other keys. */
-  readonly rulesOnOthers: boolean;
+  /** `additionalProperties` or `unevaluatedProperties` lets other keys in. */
+  readonly allowsOthers: boolean;
 }
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
@@ -25,7 +25,7 @@ export function followRef(root: DataRecord, ref: unknown): unknown {
 export function declaredKeys(root: DataRecord): DeclaredKeys {
   const names = new Set<string>();
   const patterns: RegExp[] = [];
-  let rulesOnOthers = false;
+  let allowsOthers = false;
   // A Set's loop also visits what is added during it, and visits nothing twice.
   const parts = new Set<unknown>([root]);
   for (const part of parts) {
@@ -35,12 +35,12 @@ export function declaredKeys(root: DataRecord): DeclaredKeys {
     }
     patterns.push(...keysOf(part.patternProperties).map((source) => new RegExp(source, 'u')));
     const others = [part.additionalProperties, part.unevaluatedProperties];
-    rulesOnOthers ||= others.some((rule) => rule !== undefined && rule !== false);
+    allowsOthers ||= others.some((rule) => rule !== undefined && rule !== false);
 
     const { allOf, anyOf, oneOf, dependentSchemas } = part;
     const dependent = isRecord(dependentSchemas) ? Object.values(dependentSchemas) : [];
     const nested = [...[allOf, anyOf, oneOf].flatMap(listOf), ...dependent, part.then, part.else];
     for (const each of [...nested, followRef(root, part.$ref)]) parts.add(each);
   }
-  return { names, patterns, rulesOnOthers };
+  return { names, patterns, allowsOthers };
 }

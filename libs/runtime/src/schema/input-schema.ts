@@ -1,42 +1,16 @@
-import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
-import formats from 'ajv-formats';
-import { Ajv2020 } from 'ajv/dist/2020.js';
-import { invalidInput, type InputProblem } from '../../../core/src/internal.js';
+import type { ErrorObject } from 'ajv';
 import { FlowDefinitionException } from '../../../core/src/index.js';
-import type { DataRecord, FlowDefinition } from '../../../core/src/index.js';
-import { describeValue, messageOf } from '../../../core/src/internal.js';
+import type { DataRecord, Diagnostic, FlowDefinition } from '../../../core/src/index.js';
+import { describeValue, invalidInput, messageOf } from '../../../core/src/internal.js';
+import type { InputCheck, InputProblem } from '../../../core/src/internal.js';
 import { suggestName } from '../../../platform/src/internal.js';
-import type { InputCheck } from '../../../core/src/internal.js';
 import { diagnose } from '../parser/source-map.js';
 import { declaredKeys } from './declared-keys.js';
+import { compileSchema, isSureToCompile } from './json-schema.js';
 
-const OPTIONS: Options = {
-  allErrors: true,
-  ownProperties: true,
-  verbose: true,
-  addUsedSchema: false,
-  logger: false,
-  // A misspelt keyword is still refused; these two only refuse schemas that are valid.
-  strictTypes: false,
-  strictTuples: false,
-};
 const MAX_PROBLEMS_IN_MESSAGE = 20;
 
-let current: Ajv | undefined;
-let draft7: Ajv | undefined;
-
-function compile(schema: DataRecord): ValidateFunction {
-  if (schema.$async) throw new Error('$async is not supported');
-  const ajv = String(schema.$schema).includes('draft-07')
-    ? (draft7 ??= formats.default(new Ajv(OPTIONS)))
-    : (current ??= formats.default(new Ajv2020(OPTIONS)));
-  try {
-    return ajv.compile(schema);
-  } finally {
-    // Ajv would otherwise keep every schema that it has ever seen.
-    ajv.removeSchema(schema);
-  }
-}
+type InputValidator = (input: DataRecord) => InputProblem[];
 
 /** The kind of a value without its content, which may be a secret. */
 function kindOf(value: unknown): string {
@@ -59,20 +33,21 @@ function toProblem({ instancePath, keyword, params, message, data }: ErrorObject
   return { path: at(), message: message ?? 'is not valid' };
 }
 
-function createFinder(schema: DataRecord): (input: DataRecord) => InputProblem[] {
-  const validate = compile(schema);
-  const { names, patterns, rulesOnOthers } = declaredKeys(schema);
+/** Unlike plain JSON Schema, it refuses undeclared top-level keys unless the schema allows them. */
+function createValidator(schema: DataRecord): InputValidator {
+  const validate = compileSchema(schema);
+  const { names, patterns, allowsOthers } = declaredKeys(schema);
   const isDeclared = (key: string) => names.has(key) || patterns.some((each) => each.test(key));
 
   return (input) => {
     const found = validate(input) ? [] : (validate.errors ?? []).map(toProblem);
-    if (rulesOnOthers) return found;
-    const planted = Object.keys(input).filter(
+    if (allowsOthers) return found;
+    const undeclared = Object.keys(input).filter(
       (key) => input[key] !== undefined && !isDeclared(key),
     );
-    if (planted.length === 0) return found;
-    const refused = new Set(planted);
-    const refusals = planted.map((path, index) => {
+    if (undeclared.length === 0) return found;
+    const refused = new Set(undeclared);
+    const refusals = undeclared.map((path, index) => {
       const hint = index < MAX_PROBLEMS_IN_MESSAGE ? ` (${suggestName(path, names)})` : '';
       return { path, message: `is not a declared key${hint}` };
     });
@@ -81,15 +56,15 @@ function createFinder(schema: DataRecord): (input: DataRecord) => InputProblem[]
 }
 
 /** The verifier and the engine ask about the same schema, and compiling it is slow. */
-const finders = new WeakMap<DataRecord, (input: DataRecord) => InputProblem[]>();
+const validators = new WeakMap<DataRecord, InputValidator>();
 
 /** Throws a `FlowDefinitionException` when the schema itself is wrong. */
 export function compileInputSchema(definition: FlowDefinition): InputCheck {
-  let findProblems: (input: DataRecord) => InputProblem[];
+  let findProblems: InputValidator;
   try {
     const { inputSchema = {} } = definition;
-    findProblems = finders.get(inputSchema) ?? createFinder(inputSchema);
-    finders.set(inputSchema, findProblems);
+    findProblems = validators.get(inputSchema) ?? createValidator(inputSchema);
+    validators.set(inputSchema, findProblems);
   } catch (error) {
     const problem = {
       code: 'invalid-schema',
@@ -114,4 +89,20 @@ export function compileInputSchema(definition: FlowDefinition): InputCheck {
       problems,
     );
   };
+}
+
+/**
+ * What is wrong with a flow's `inputSchema` itself. Compiling a schema costs more than all the
+ * verifier's other checks together, so one that is sure to compile is left to the first run.
+ */
+export function checkInputSchema(definition: FlowDefinition): readonly Diagnostic[] {
+  const { inputSchema } = definition;
+  if (!inputSchema || isSureToCompile(inputSchema)) return [];
+  try {
+    compileInputSchema(definition);
+    return [];
+  } catch (error) {
+    if (error instanceof FlowDefinitionException) return error.diagnostics;
+    throw error;
+  }
 }

@@ -2,8 +2,6 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
-import { checkReferences } from '../../../analysis/src/verifier/references.js';
-import { DefaultModuleResolver } from '../modules/module-resolver.js';
 import { loadFlows, readFlowSources } from './load-flows.js';
 
 let root;
@@ -72,31 +70,4 @@ test("another parser's answers and throws are reported with the file", () => {
   const files = [save('1.json', { name: 'a' }), save('2.json', '{')];
   const parser = { parse: (bytes) => JSON.parse(bytes.toString()) };
   expect(readFlowSources([root], { parser }).diagnostics.map(({ file }) => file)).toEqual(files);
-});
-
-test('unknown names are found at any depth, with their line and the nearest name', () => {
-  const file = save(
-    'a.yaml',
-    `name: a
-evaluator: paht
-steps:
-  - name: both
-    parallel:
-      - { name: one, module: payment, operation: charge }
-      - name: two
-        module: payments
-        operation: charge
-        compensate: { module: payments, operation: refnud }
-      - { name: three, flow: shipp }`,
-  );
-  const { definitions } = readFlowSources([file]);
-  const catalog = new DefaultModuleResolver({ payments: { charge() {}, refund() {} } }).catalog();
-  const known = { catalog, flowNames: ['ship'], evaluatorNames: ['path'] };
-  expect(checkReferences(definitions, known)).toMatchObject([
-    { code: 'unknown-evaluator', file, line: 2, suggestion: 'Did you mean "path"?' },
-    { code: 'unknown-module', file, line: 6, suggestion: 'Did you mean "payments"?' },
-    { code: 'unknown-operation', file, line: 10, suggestion: 'Did you mean "refund"?' },
-    { code: 'unknown-flow', file, line: 11, suggestion: 'Did you mean "ship"?' },
-  ]);
-  expect(checkReferences(definitions, {})).toEqual([]);
 });

@@ -1,31 +1,31 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import type { DataRecord } from '../../../core/src/index.js';
 import { isRecord } from '../../../core/src/internal.js';
-import { declaredKeys, followRef } from '../../../runtime/src/schema/declared-keys.js';
+import { declaredKeys, followRef } from '../../../runtime/src/internal.js';
 
 /** What is known about the top-level keys of a record. */
-export interface Shape {
+export interface RecordShape {
   readonly names: ReadonlySet<string>;
   readonly required: ReadonlySet<string>;
-  /** Whether a key is provided for, by name or by a rule. */
+  /** Whether the schema covers a key: by name, by pattern or by `additionalProperties`. */
   allows(key: string): boolean;
-  /** Other keys are refused or never there, rather than merely unheard of. */
+  /** Any other key is certain to be refused or absent. Otherwise it is only undeclared. */
   readonly closed: boolean;
 }
 
-export function exactShape(keys: readonly string[]): Shape {
+export function exactShape(keys: readonly string[]): RecordShape {
   const names = new Set(keys);
   return { names, required: names, allows: (key) => names.has(key), closed: true };
 }
 
-export function shapeOfJsonSchema(schema: DataRecord): Shape {
-  const { names, patterns, rulesOnOthers } = declaredKeys(schema);
+export function shapeOfJsonSchema(schema: DataRecord): RecordShape {
+  const { names, patterns, allowsOthers } = declaredKeys(schema);
   const target = followRef(schema, schema.$ref);
   const { required, additionalProperties } = isRecord(target) ? { ...target, ...schema } : schema;
   return {
     names,
     required: new Set(Array.isArray(required) ? required.map(String) : []),
-    allows: (key) => rulesOnOthers || names.has(key) || patterns.some((each) => each.test(key)),
+    allows: (key) => allowsOthers || names.has(key) || patterns.some((each) => each.test(key)),
     closed: additionalProperties === false,
   };
 }
@@ -50,15 +50,17 @@ function withDefaultsOptional(schema: DataRecord): DataRecord {
   return { ...schema, required: required.filter((name: string) => !hasDefault(properties[name])) };
 }
 
+/** Many steps call the same operation, and converting its schema is slow. */
 const shapes = {
-  input: new WeakMap<object, Shape | null>(),
-  output: new WeakMap<object, Shape | null>(),
+  input: new WeakMap<object, RecordShape | null>(),
+  output: new WeakMap<object, RecordShape | null>(),
 };
 
+/** `undefined` when the contract says nothing about keys. */
 export function shapeOfContract(
   schema: StandardSchemaV1 | undefined,
   side: 'input' | 'output',
-): Shape | undefined {
+): RecordShape | undefined {
   if (!schema) return undefined;
   if (!shapes[side].has(schema)) {
     const json = jsonSchemaOf(schema, side);

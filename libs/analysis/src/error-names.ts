@@ -1,0 +1,2 @@
+/** What an error handler can read besides the context. */
+export const ERROR_NAMES: readonly string[] = ['errorKind', 'errorMessage', 'errorCode'];

@@ -1,0 +1,93 @@
+import { isRecord, type CompiledFlow, type DefinitionPath } from '../../../core/src/internal.js';
+import { CREDENTIAL, findSecretKeys, looksSecret } from '../../../runtime/src/internal.js';
+import { UNKNOWN_EVALUATOR } from '../compile-flows.js';
+import { quote, type FlowCheck } from './flow-check.js';
+import { textsIn } from './placeholders.js';
+
+/** The place of every key and index inside a value. */
+function* keysIn(value: unknown, at: DefinitionPath): Generator<DefinitionPath> {
+  if (!isRecord(value) && !Array.isArray(value)) return;
+  for (const [key, part] of Object.entries(value)) {
+    const partAt = [...at, Array.isArray(value) ? Number(key) : key];
+    yield partAt;
+    if (typeof part === 'object') yield* keysIn(part, partAt);
+  }
+}
+
+/**
+ * The places of credentials that are written into a flow: text in the form of one, and, if
+ * `judgeByKey`, literal text under a key such as `password`.
+ */
+export function* findCredentials(
+  { definition, mappings }: CompiledFlow,
+  judgeByKey = true,
+): Generator<DefinitionPath> {
+  const others = (['metadata', 'inputSchema'] as const).map((key) => ({
+    mapping: definition[key],
+    at: [key],
+  }));
+  for (const { mapping, at } of [...mappings, ...others]) {
+    for (const [text, textAt] of textsIn(mapping, at)) {
+      const isLiteral = judgeByKey && text.length >= 6 && !text.includes('${');
+      if (CREDENTIAL.test(text) || (isLiteral && looksSecret(String(textAt.at(-1))))) yield textAt;
+    }
+  }
+}
+
+export function checkCredentials(check: FlowCheck): void {
+  const { evaluator } = check.flow;
+  // To an evaluator that cannot say what it reads, any text may be a placeholder.
+  const judgeByKey = evaluator === UNKNOWN_EVALUATOR || evaluator.references !== undefined;
+  for (const at of findCredentials(check.flow, judgeByKey)) {
+    check.report({
+      severity: 'warning',
+      code: 'literal-credential',
+      message: `The value of ${quote(String(at.at(-1)))} looks like a credential, and a flow is stored and shown with its runs`,
+      suggestion: 'Let the step read it from your configuration.',
+      at,
+    });
+  }
+}
+
+/** A run is masked by the `sensitive` lists of its flow and of all the sub-flows that it leads to. */
+function withSubFlows({ flow, callees }: FlowCheck): CompiledFlow[] {
+  const flows = new Map([[flow.name, flow]]);
+  for (const { nodes } of flows.values()) {
+    for (const node of nodes) {
+      const callee = node.kind === 'subFlow' ? node.target() : undefined;
+      if (!callee || flows.has(callee.name)) continue;
+      if (callees.has(callee) && callee.evaluator !== UNKNOWN_EVALUATOR) {
+        flows.set(callee.name, callee);
+      }
+    }
+  }
+  return [...flows.values()];
+}
+
+/** Finds keys that look secret and are not masked. */
+export function checkMasking(check: FlowCheck): void {
+  const { definition, mappings } = check.flow;
+  const declared = [...keysIn(definition.inputSchema, ['inputSchema'])].filter(
+    (at) => at.at(-2) === 'properties',
+  );
+  const mapped = mappings.flatMap(({ mapping, at }) => [...keysIn(mapping, at)]);
+  const suspects = [...declared, ...mapped].filter((at) => looksSecret(String(at.at(-1))));
+  if (suspects.length === 0) return;
+
+  const flows = withSubFlows(check);
+  const hasSecrets = flows.some((each) => each.definition.sensitive?.length);
+  const maskedOrReported = new Set(hasSecrets ? findSecretKeys(flows).hidden : []);
+  for (const at of suspects) {
+    const key = String(at.at(-1));
+    if (at.some((outer) => maskedOrReported.has(String(outer)))) continue;
+    maskedOrReported.add(key);
+    check.report({
+      severity: 'warning',
+      code: 'unmasked-secret',
+      message: `${quote(key)} looks like a secret, but would be shown in logs and traces`,
+      suggestion: `Add it to the flow's sensitive list.`,
+      at,
+      inKey: true,
+    });
+  }
+}
