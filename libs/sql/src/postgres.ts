@@ -1,11 +1,9 @@
 import type { FlowStore } from '../../durable/src/contracts/run-store.js';
-import { POSTGRES } from './database/dialect.js';
-import {
-  createPool,
-  PostgresConnection,
-  type PostgresPool,
-} from './database/postgres-connection.js';
-import { badOption, checkOptions, flowStore } from './flow-store.js';
+import { flowStore } from './flow-store.js';
+import { badOption, checkOptions } from './options.js';
+import { createPool, PostgresConnection, type PostgresPool } from './postgres/connection.js';
+import { POSTGRES } from './postgres/dialect.js';
+import { postgresRunStatements } from './postgres/run-statements.js';
 
 export type PostgresStoreOptions = (
   | { readonly connectionString: string; readonly pool?: undefined }
@@ -30,5 +28,6 @@ export function postgresStore(options: PostgresStoreOptions): FlowStore {
   }
   const connect = async () =>
     new PostgresConnection(pool ?? (await createPool(connectionString)), pool === undefined);
-  return flowStore({ dialect: POSTGRES, label: 'The PostgreSQL store', connect }, migrate);
+  const backend = { dialect: POSTGRES, label: 'The PostgreSQL store', connect };
+  return flowStore(backend, postgresRunStatements(), migrate);
 }

@@ -1,10 +1,12 @@
 import { mkdir } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import type { FlowStore } from '../../durable/src/contracts/run-store.js';
-import { SQLITE } from './database/dialect.js';
 import { loadDriver } from './database/errors.js';
-import { SqliteConnection, type SqliteDatabase } from './database/sqlite-connection.js';
-import { badOption, checkOptions, flowStore } from './flow-store.js';
+import { flowStore } from './flow-store.js';
+import { badOption, checkOptions } from './options.js';
+import { SqliteConnection, type SqliteDatabase } from './sqlite/connection.js';
+import { SQLITE } from './sqlite/dialect.js';
+import { sqliteRunStatements } from './sqlite/run-statements.js';
 
 export type SqliteStoreOptions = (
   | { readonly file: string; readonly database?: undefined }
@@ -24,7 +26,8 @@ export function sqliteStore(options: SqliteStoreOptions): FlowStore {
       throw badOption('sqliteStore', 'database', 'a libsql or better-sqlite3 Database', database);
     }
     const connect = async () => new SqliteConnection(database, false);
-    return flowStore({ dialect: SQLITE, label: 'The SQLite store', connect }, migrate);
+    const backend = { dialect: SQLITE, label: 'The SQLite store', connect };
+    return flowStore(backend, sqliteRunStatements(), migrate);
   }
 
   if (typeof file !== 'string' || file === '')
@@ -36,5 +39,6 @@ export function sqliteStore(options: SqliteStoreOptions): FlowStore {
     await mkdir(dirname(path), { recursive: true });
     return new SqliteConnection(new Driver(path), true);
   };
-  return flowStore({ dialect: SQLITE, label: `The SQLite store at ${path}`, connect }, migrate);
+  const backend = { dialect: SQLITE, label: `The SQLite store at ${path}`, connect };
+  return flowStore(backend, sqliteRunStatements(), migrate);
 }

@@ -1,15 +1,16 @@
 import { SystemException } from '../../../core/src/index.js';
 import { describeValue } from '../../../core/src/internal.js';
-import type { FlowStore } from '../../../durable/src/contracts/run-store.js';
+import type { FlowStore } from '../../../durable/src/index.js';
+import type { SqlFlowStore } from '../../../sql/src/internal.js';
 import type { Submission } from '../results.js';
-import { checked, MAX_ROWS, NAME, RANKING_OPTIONS, SUBMISSION } from './checks.js';
-import {
-  CREATE_LEADER_BOARD_STORE,
-  type ExecutionHeader,
-  type ExecutionPosition,
-  type LeaderBoardStore,
-  type Ranking,
-  type TeamPerformance,
+import { readArgument, MAX_ROWS, NAME, RANKING_OPTIONS, SUBMISSION } from './arguments.js';
+import { SqlLeaderBoardStore } from './sql-store.js';
+import type {
+  ExecutionHeader,
+  ExecutionPosition,
+  LeaderBoardStore,
+  Ranking,
+  TeamPerformance,
 } from './store.js';
 
 export interface RankingOptions {
@@ -19,9 +20,11 @@ export interface RankingOptions {
   readonly limit?: number;
 }
 
+const isSqlStore = (handle: FlowStore): handle is SqlFlowStore =>
+  typeof (handle as Partial<SqlFlowStore> | null)?.createDatabase === 'function';
+
 function storeOf(handle: FlowStore): LeaderBoardStore {
-  const create = (Object(handle) as Record<symbol, unknown>)[CREATE_LEADER_BOARD_STORE];
-  if (typeof create === 'function') return (create as () => LeaderBoardStore)();
+  if (isSqlStore(handle)) return new SqlLeaderBoardStore(handle.createDatabase());
   // A string is not shown, as it may be a connection string.
   const found = typeof handle === 'string' ? 'a string' : describeValue(handle);
   throw new TypeError(
@@ -38,7 +41,7 @@ export class LeaderBoard {
     this.store = store === undefined ? undefined : storeOf(store);
   }
 
-  /** @internal */
+  /** @internal Whether it has a store. */
   get saves(): boolean {
     return this.store !== undefined;
   }
@@ -55,20 +58,20 @@ export class LeaderBoard {
 
   /** Saves a round, in place of any with the same contest, execution, team and number. */
   async addSubmission(submission: Submission): Promise<void> {
-    const sound = checked('addSubmission', 'entry', SUBMISSION, submission);
-    await this.store?.save(sound);
+    const valid = readArgument('addSubmission', 'entry', SUBMISSION, submission);
+    await this.store?.save(valid);
   }
 
   /** Each team's best round, best first. */
   async getRankings(contest: string, options: RankingOptions = {}): Promise<Ranking[]> {
-    checked('getRankings', 'contest', NAME, contest);
-    const { executionId, limit = 100 } = checked(
+    readArgument('getRankings', 'contest', NAME, contest);
+    const { executionId, limit = 100 } = readArgument(
       'getRankings',
       'options',
       RANKING_OPTIONS,
       options,
     );
-    const best = await this.reader().best(contest, { executionId, limit });
+    const best = await this.requireStore().best(contest, { executionId, limit });
     return best.map((round, index) => ({ rank: index + 1, ...round }));
   }
 
@@ -77,9 +80,9 @@ export class LeaderBoard {
   /** `undefined` for a team that has no saved round. */
   getTeamPerformance(contest: string, teamId: string): Promise<TeamPerformance | undefined>;
   async getTeamPerformance(contest: string, teamId?: string) {
-    checked('getTeamPerformance', 'contest', NAME, contest);
-    if (teamId !== undefined) checked('getTeamPerformance', 'teamId', NAME, teamId);
-    const teams = await this.reader().performance(contest, { teamId, limit: MAX_ROWS });
+    readArgument('getTeamPerformance', 'contest', NAME, contest);
+    if (teamId !== undefined) readArgument('getTeamPerformance', 'teamId', NAME, teamId);
+    const teams = await this.requireStore().performance(contest, { teamId, limit: MAX_ROWS });
     return teamId === undefined ? teams : teams[0];
   }
 
@@ -88,7 +91,7 @@ export class LeaderBoard {
     contest: string,
     query: { after?: ExecutionPosition; limit: number },
   ): Promise<ExecutionHeader[]> {
-    return this.reader().executions(contest, query);
+    return this.requireStore().executions(contest, query);
   }
 
   /** @internal By round, and then by the order of the teams. */
@@ -96,10 +99,10 @@ export class LeaderBoard {
     contest: string,
     query: { executionId: string; offset: number; limit: number },
   ): Promise<Submission[]> {
-    return this.reader().rounds(contest, query);
+    return this.requireStore().rounds(contest, query);
   }
 
-  private reader(): LeaderBoardStore {
+  private requireStore(): LeaderBoardStore {
     if (this.store) return this.store;
     throw new SystemException(
       'The leader board has no store, so no round has been saved. Give ContestModule the option store, from sqliteStore() or postgresStore().',

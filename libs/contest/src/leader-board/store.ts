@@ -30,7 +30,7 @@ export interface ExecutionPosition {
   readonly executionId: string;
 }
 
-/** What the saved rounds of one execution come to. */
+/** A summary of the saved rounds of one execution. */
 export interface ExecutionHeader extends ExecutionPosition {
   readonly endTime: number;
   readonly teams: number;
@@ -48,7 +48,7 @@ export interface ExecutionHeader extends ExecutionPosition {
  */
 export interface LeaderBoardStore {
   open(): Promise<void>;
-  /** Finishes the writes under way, and leaves the handle's other stores open. */
+  /** Finishes the writes under way, and leaves the same database's run store open. */
   close(): Promise<void>;
   /** On disk when it resolves. Replaces a round of the same contest, execution, team and number. */
   save(submission: Submission): Promise<void>;
@@ -70,6 +70,3 @@ export interface LeaderBoardStore {
     query: { executionId: string; offset: number; limit: number },
   ): Promise<Submission[]>;
 }
-
-/** The key under which a `FlowStore` has a function that makes a `LeaderBoardStore`. */
-export const CREATE_LEADER_BOARD_STORE = Symbol.for('bareflow.createLeaderBoardStore');

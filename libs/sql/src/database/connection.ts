@@ -2,8 +2,8 @@ import type { Dialect } from './dialect.js';
 
 export type Row = Record<string, unknown>;
 
-/** Statements that all take the same single parameter: a JSON list of rows. */
-export interface Change {
+/** Writes of one kind. Its statements all take the same single parameter: `json`, a list of rows. */
+export interface Batch {
   readonly name: string;
   readonly statements: readonly string[];
   readonly json: string;
@@ -12,16 +12,17 @@ export interface Change {
 /** What a driver has to do. It throws the driver's own errors. */
 export interface Connection {
   read(sql: string, params: readonly unknown[]): Promise<Row[]>;
-  /** Gives the rows of each change. Only a dialect with `oneWriter` is handed more than one. */
-  commit(changes: readonly Change[]): Promise<Row[][]>;
+  /** Gives the rows of each batch. Only a dialect with `singleWriter` is handed more than one. */
+  commit(batches: readonly Batch[]): Promise<Row[][]>;
   hasTable(name: string): Promise<boolean>;
-  /** Called once the schema is known not to be newer, as it may write. */
+  /** Applies the settings that the store needs. It may write, so the version is checked first. */
   configure(): Promise<void>;
   /** Runs the statements and records `version`, unless another process got there first. */
   upgrade(version: number, statements: readonly string[]): Promise<void>;
   close(): Promise<void>;
 }
 
+/** One database, and how to reach it. */
 export interface Backend {
   readonly dialect: Dialect;
   /** Names the database in messages, so it holds no secret. */

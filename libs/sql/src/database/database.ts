@@ -12,8 +12,8 @@ import { escapeText, toJson, unescapeRow } from './text.js';
 /** Opens, reads, writes and closes. It knows nothing of what the tables mean. */
 export class Database {
   readonly dialect: Dialect;
-  readonly #lanes = new Map<Write | undefined, GroupCommit>();
-  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #queues = new Map<Write | undefined, GroupCommit>();
+  readonly #inFlight = new Set<Promise<unknown>>();
   #connection: Promise<Connection> | undefined;
   #closing: Promise<void> | undefined;
 
@@ -50,7 +50,7 @@ export class Database {
   /** With a key, the write shares its statement with others, and gets the rows that have its key. */
   write(write: Write, rows: readonly object[], key?: string): Promise<Row[]> {
     const json = rows.map(toJson).join();
-    return this.#use(write.action, () => this.#laneOf(write).add(write, key, json));
+    return this.#use(write.action, () => this.#queueOf(write).add(write, key, json));
   }
 
   /** Runs a write of one statement in the caller's transaction, and touches nothing else. */
@@ -73,32 +73,35 @@ export class Database {
     );
   }
 
-  /** Separate lanes keep one kind of write from waiting for another. */
-  #laneOf(write: Write): GroupCommit {
-    const kind = this.dialect.oneWriter ? undefined : write;
-    let lane = this.#lanes.get(kind);
-    if (!lane) {
-      lane = new GroupCommit(async (changes) => {
-        const results = await (await this.#connection!).commit(changes);
-        return results.map((rows) => rows.map(unescapeRow));
-      });
-      this.#lanes.set(kind, lane);
+  /** Where writes can run at once, each kind has its own queue, so that none waits for another. */
+  #queueOf(write: Write): GroupCommit {
+    const kind = this.dialect.singleWriter ? undefined : write;
+    let queue = this.#queues.get(kind);
+    if (!queue) {
+      queue = new GroupCommit(
+        async (batches) => {
+          const results = await (await this.#connection!).commit(batches);
+          return results.map((rows) => rows.map(unescapeRow));
+        },
+        (error) => this.dialect.isRowError(error),
+      );
+      this.#queues.set(kind, queue);
     }
-    return lane;
+    return queue;
   }
 
   async #use<T>(action: string, work: (connection: Connection) => Promise<T>): Promise<T> {
     if (this.#closing) throw unavailable(this.backend.label, action, new Error('it is closed'));
-    const working = (this.#connection ??= this.#connect()).then(work);
-    this.#underWay.add(working);
+    const pending = (this.#connection ??= this.#connect()).then(work);
+    this.#inFlight.add(pending);
     try {
-      return await working;
+      return await pending;
     } catch (error) {
       throw error instanceof SystemException
         ? error
         : unavailable(this.backend.label, action, error);
     } finally {
-      this.#underWay.delete(working);
+      this.#inFlight.delete(pending);
     }
   }
 
@@ -116,7 +119,7 @@ export class Database {
   }
 
   async #finish(): Promise<void> {
-    await Promise.allSettled(this.#underWay);
+    await Promise.allSettled(this.#inFlight);
     const connection = await this.#connection;
     this.#connection = undefined;
     await connection?.close();

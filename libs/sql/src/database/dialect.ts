@@ -1,54 +1,34 @@
-import {
-  PostgresAdapter,
-  PostgresIntrospector,
-  PostgresQueryCompiler,
-  SqliteAdapter,
-  SqliteIntrospector,
-  SqliteQueryCompiler,
-  type Dialect as KyselyDialect,
-} from 'kysely';
+import type { Dialect as KyselyDialect } from 'kysely';
 
+/** The fields of the objects in a write's parameter, with their types. */
 export type Fields = Record<string, 'text' | 'integer' | 'float8' | 'boolean' | 'json'>;
 
-/** Where the two databases spell the same thing differently. */
+/** The column types that migrations use. */
+export interface ColumnTypes {
+  /** Text that is indexed, and compared byte by byte. */
+  readonly key: string;
+  /** Milliseconds since 1970. */
+  readonly time: string;
+  /** A number that the database assigns. */
+  readonly serial: string;
+}
+
+/** All that shared code needs to know of a database. Each one implements it in its own folder. */
 export interface Dialect {
-  readonly name: 'sqlite' | 'postgres';
-  /** Writes of every kind share one transaction, as they could not overlap anyway. */
-  readonly oneWriter: boolean;
-  /** The database's own time in milliseconds. */
+  /** The database runs one write at a time, so writes of every kind share one transaction. */
+  readonly singleWriter: boolean;
+  readonly columnTypes: ColumnTypes;
+  /** An expression for the database's own time, in milliseconds. */
   readonly clock: string;
   /** A select of these fields from the statement's one parameter, a JSON list of objects. */
   rows(fields: Fields): string;
+  /** A table with the columns `key` and `value`, from a text column that holds a JSON object. */
+  jsonEntries(column: string): string;
+  /** A sum of the numbers in a `value` of `jsonEntries`. It must not fail on overflow. */
+  sumJsonValues(column: string): string;
+  /** The statement gave up waiting for another transaction's row, and wrote nothing. */
+  isLockConflict(error: unknown): boolean;
+  /** The statement was rolled back for a reason that may lie in just one of its rows. */
+  isRowError(error: unknown): boolean;
   readonly kysely: Omit<KyselyDialect, 'createDriver'>;
 }
-
-export const SQLITE: Dialect = {
-  name: 'sqlite',
-  oneWriter: true,
-  clock: `round((julianday('now') - 2440587.5) * 86400000)`,
-  rows: (fields) => {
-    const columns = Object.keys(fields).map((name) => `value ->> '$.${name}' as "${name}"`);
-    return `select ${columns.join(', ')} from json_each(?)`;
-  },
-  kysely: {
-    createAdapter: () => new SqliteAdapter(),
-    createIntrospector: (db) => new SqliteIntrospector(db),
-    createQueryCompiler: () => new SqliteQueryCompiler(),
-  },
-};
-
-export const POSTGRES: Dialect = {
-  name: 'postgres',
-  oneWriter: false,
-  clock: `round(date_part('epoch', statement_timestamp()) * 1000)`,
-  rows: (fields) => {
-    const columns = Object.entries(fields).map(([name, type]) => `"${name}" ${type}`);
-    // By way of text, because some clients would encode a json parameter a second time.
-    return `select * from json_to_recordset($1::text::json) as given(${columns.join(', ')})`;
-  },
-  kysely: {
-    createAdapter: () => new PostgresAdapter(),
-    createIntrospector: (db) => new PostgresIntrospector(db),
-    createQueryCompiler: () => new PostgresQueryCompiler(),
-  },
-};

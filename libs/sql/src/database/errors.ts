@@ -17,16 +17,9 @@ export function unavailable(label: string, action: string, cause: unknown): Syst
   });
 }
 
-/** A mistake in the set-up, which waiting will not mend. */
+/** A mistake in the set-up, which a retry cannot fix. */
 export const misconfigured = (code: string, message: string, cause?: unknown): SystemException =>
   new SystemException(message, { code, cause });
-
-/** PostgreSQL gave up waiting for another transaction's row, and wrote nothing. */
-export const isContested = (error: unknown): boolean => /^(55P03|40P01)$/.test(codeOf(error));
-
-/** The statement was rolled back for something that one of its rows may have caused alone. */
-export const blamesOneRow = (error: unknown): boolean =>
-  isContested(error) || /^(22|23|54|SQLITE_CONSTRAINT|SQLITE_TOOBIG)/.test(codeOf(error));
 
 export function loadDriver<T extends object>(
   name: string,

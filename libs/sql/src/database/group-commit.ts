@@ -1,19 +1,18 @@
-import type { Change, Row } from './connection.js';
-import { blamesOneRow } from './errors.js';
+import type { Batch, Row } from './connection.js';
 
-/** One kind of write. On PostgreSQL it is a single statement. */
+/** One kind of write. Unless the dialect has `singleWriter`, it is a single statement. */
 export interface Write {
   readonly name: string;
   /** Completes "could not ...". */
   readonly action: string;
   readonly statements: readonly string[];
-  /** Keeps a write that is likely to fail from taking others with it. */
-  readonly alone?: boolean;
-  /** Two statements of this write cannot wait for each other, so they may be under way at once. */
-  readonly overlaps?: boolean;
+  /** Starts a commit of its own, because it is likely to fail and would fail the writes before it. */
+  readonly isolated?: boolean;
+  /** Two commits of this write never wait for each other's locks, so both may be in flight. */
+  readonly pipelined?: boolean;
 }
 
-interface Waiting {
+interface PendingWrite {
   readonly write: Write;
   readonly key: string | undefined;
   readonly json: string;
@@ -22,72 +21,75 @@ interface Waiting {
 }
 
 const MAX_WRITES = 256;
-const MIN_TO_HALVE = 24;
+const MIN_WRITES_TO_PIPELINE = 24;
 const MAX_CHARACTERS = 2 * 1024 * 1024;
 
 /** Commits together whatever arrives in one turn of the event loop or during the last commit. */
 export class GroupCommit {
-  #waiting: Waiting[] = [];
-  #flushers = 0;
-  #underWay = 0;
+  #pending: PendingWrite[] = [];
+  #drainLoops = 0;
+  #inFlight = 0;
 
-  constructor(private readonly commit: (changes: Change[]) => Promise<Row[][]>) {}
+  constructor(
+    private readonly commit: (batches: Batch[]) => Promise<Row[][]>,
+    private readonly isRowError: (error: unknown) => boolean,
+  ) {}
 
   /**
-   * `json` is one or more objects with commas between them, and is never split. The answer is the
+   * `json` is one or more objects with commas between them, and is never split. Resolves with the
    * rows whose `key` column is `key`; without a key, all the rows. A statement never holds a key
    * twice: the later write waits for the next commit.
    */
   add(write: Write, key: string | undefined, json: string): Promise<Row[]> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ write, key, json, resolve, reject });
-      if (this.#flushers < this.#parts()) void this.#drain();
+      this.#pending.push({ write, key, json, resolve, reject });
+      if (this.#drainLoops < this.#maxCommitsInFlight()) void this.#drain();
     });
   }
 
-  /** A crowd goes in two halves, so that the app works on one while the database has the other. */
-  #parts(): number {
-    const crowded = this.#waiting.length + this.#underWay >= MIN_TO_HALVE;
-    return crowded && this.#waiting[0]?.write.overlaps ? 2 : 1;
+  /** Two under load, so that Node prepares one commit while the database runs the other. */
+  #maxCommitsInFlight(): number {
+    const isBusy = this.#pending.length + this.#inFlight >= MIN_WRITES_TO_PIPELINE;
+    return isBusy && this.#pending[0]?.write.pipelined ? 2 : 1;
   }
 
   async #drain(): Promise<void> {
-    this.#flushers++;
-    while (this.#waiting.length > 0) {
+    this.#drainLoops++;
+    while (this.#pending.length > 0) {
       await new Promise((resolve) => setImmediate(resolve));
-      const batch = this.#take();
-      this.#underWay += batch.length;
-      if (batch.length > 0) await this.#flush(batch);
-      this.#underWay -= batch.length;
+      const writes = this.#take();
+      this.#inFlight += writes.length;
+      if (writes.length > 0) await this.#flush(writes);
+      this.#inFlight -= writes.length;
     }
-    this.#flushers--;
+    this.#drainLoops--;
   }
 
-  #take(): Waiting[] {
-    const batch: Waiting[] = [];
-    const repeats: Waiting[] = [];
+  #take(): PendingWrite[] {
+    const writes: PendingWrite[] = [];
+    const deferred: PendingWrite[] = [];
     const keys = new Set<string>();
-    const share = Math.ceil((this.#waiting.length + this.#underWay) / this.#parts());
-    const most = Math.min(share, MAX_WRITES);
+    const share = Math.ceil((this.#pending.length + this.#inFlight) / this.#maxCommitsInFlight());
+    const maxWrites = Math.min(share, MAX_WRITES);
     let characters = 0;
-    for (const next of this.#waiting) {
-      const full = batch.length === most || characters + next.json.length > MAX_CHARACTERS;
-      if (batch.length > 0 && (full || next.write.alone)) break;
+    for (const next of this.#pending) {
+      const full = writes.length === maxWrites || characters + next.json.length > MAX_CHARACTERS;
+      if (writes.length > 0 && (full || next.write.isolated)) break;
       const key = `${next.write.name} ${next.key}`;
       if (keys.has(key)) {
-        repeats.push(next);
+        deferred.push(next);
         continue;
       }
       keys.add(key);
-      batch.push(next);
+      writes.push(next);
       characters += next.json.length;
     }
-    this.#waiting = repeats.concat(this.#waiting.slice(batch.length + repeats.length));
-    return batch;
+    this.#pending = deferred.concat(this.#pending.slice(writes.length + deferred.length));
+    return writes;
   }
 
-  async #flush(batch: Waiting[]): Promise<void> {
-    const groups = [...groupBy(batch, ({ write }) => write)];
+  async #flush(writes: PendingWrite[]): Promise<void> {
+    const groups = [...groupBy(writes, ({ write }) => write)];
     try {
       const results = await this.commit(
         groups.map(([{ name, statements }, members]) => ({
@@ -96,21 +98,22 @@ export class GroupCommit {
           json: `[${members.map(({ json }) => json).join()}]`,
         })),
       );
-      groups.forEach(([, members], index) => answer(members, results[index] ?? []));
+      groups.forEach(([, members], index) => resolveAll(members, results[index] ?? []));
     } catch (error) {
-      if (batch.length === 1 || !blamesOneRow(error)) {
-        for (const waiting of batch) waiting.reject(error);
+      if (writes.length === 1 || !this.isRowError(error)) {
+        for (const each of writes) each.reject(error);
         return;
       }
-      for (const waiting of batch) await this.#flush([waiting]);
+      // One write may have failed them all, so commit each by itself.
+      for (const each of writes) await this.#flush([each]);
     }
   }
 }
 
-function answer(members: Waiting[], rows: Row[]): void {
+function resolveAll(members: PendingWrite[], rows: Row[]): void {
   const byKey = groupBy(rows, (row) => row.key);
-  for (const waiting of members) {
-    waiting.resolve(waiting.key === undefined ? rows : (byKey.get(waiting.key) ?? []));
+  for (const each of members) {
+    each.resolve(each.key === undefined ? rows : (byKey.get(each.key) ?? []));
   }
 }
 

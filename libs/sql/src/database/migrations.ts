@@ -1,20 +1,10 @@
 import type { Backend, Connection } from './connection.js';
-import type { Dialect } from './dialect.js';
+import type { ColumnTypes } from './dialect.js';
 import { misconfigured } from './errors.js';
 
-const TYPES = {
-  sqlite: { key: 'text', time: 'integer', serial: 'integer' },
-  postgres: {
-    // Byte order is the fastest, and does not change with the server's locale.
-    key: 'text collate "C"',
-    // Holds every JavaScript number, so no time can fail a batch.
-    time: 'double precision',
-    serial: 'bigint generated always as identity',
-  },
-};
-
 /** Entry n takes the schema to version n + 1. One that has been released never changes. */
-const MIGRATIONS: readonly ((types: (typeof TYPES)[Dialect['name']]) => string[])[] = [
+const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
+  // `runs/rows.ts` says which field of a `StoredRun` each column of `bareflow_runs` holds.
   ({ key, time, serial }) => [
     `create table bareflow_runs (
       id ${key} not null primary key,
@@ -72,6 +62,8 @@ const MIGRATIONS: readonly ((types: (typeof TYPES)[Dialect['name']]) => string[]
     )`,
     'create index bareflow_definitions_hash on bareflow_definitions (hash)',
   ],
+  // The leader board of contests. Its queries are in `libs/contest`, but a database has one schema
+  // version, so every table is created here.
   ({ key, time }) => [
     // The body is last, so that SQLite need not read past it to add up the other columns.
     `create table bareflow_contest_rounds (
@@ -100,7 +92,8 @@ export const VERSION_TABLE =
   'create table if not exists bareflow_schema (version integer primary key)';
 export const READ_VERSION = 'select coalesce(max(version), 0) as version from bareflow_schema';
 
-async function knownVersion(connection: Connection, label: string): Promise<number> {
+/** Refuses a schema that is newer than this code. */
+async function readVersion(connection: Connection, label: string): Promise<number> {
   if (!(await connection.hasTable('bareflow_schema'))) return 0;
   const [row] = await connection.read(READ_VERSION, []);
   const version = Number(row?.version);
@@ -116,7 +109,7 @@ export async function prepareSchema(
   { dialect, label }: Backend,
   migrate: boolean,
 ): Promise<void> {
-  const found = await knownVersion(connection, label);
+  const found = await readVersion(connection, label);
   if (found < MIGRATIONS.length && !migrate) {
     throw misconfigured(
       'STORE_NOT_MIGRATED',
@@ -125,8 +118,8 @@ export async function prepareSchema(
   }
   await connection.configure();
   for (const [from, migration] of MIGRATIONS.entries()) {
-    if (from >= found) await connection.upgrade(from + 1, migration(TYPES[dialect.name]));
+    if (from >= found) await connection.upgrade(from + 1, migration(dialect.columnTypes));
   }
   // A newer replica may have been migrating at the same time.
-  if (found < MIGRATIONS.length) await knownVersion(connection, label);
+  if (found < MIGRATIONS.length) await readVersion(connection, label);
 }

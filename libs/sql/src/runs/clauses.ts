@@ -1,4 +1,6 @@
-// SQL that both dialects share. `w` is a row of the write's parameter and `r` is its run.
+// SQL that all dialects share. `w` is a row of the write's parameter and `r` is its run. A field
+// of `w` must not share its name with a column that an update returns, or the name is ambiguous.
+// `rows.ts` explains the columns whose names differ from the fields of a `StoredRun`.
 import type { Dialect, Fields } from '../database/dialect.js';
 import { RUN_COLUMNS } from './rows.js';
 
@@ -11,9 +13,9 @@ export interface RunUpdate {
 }
 
 export const ENDED = `('completed', 'failed', 'cancelled')`;
-const HELD = `r.status = 'running' and r.epoch = w.held`;
-export const MAY_APPEND = `${HELD} and (w.seen or not r.cancel_requested)`;
-export const MAY_REOPEN = `(r.status = 'parked' or r.status in ${ENDED}) and r.epoch = w.held`;
+const HOLDS_LEASE = `r.status = 'running' and r.epoch = w.lease_epoch`;
+export const MAY_APPEND = `${HOLDS_LEASE} and (w.cancel_seen or not r.cancel_requested)`;
+export const MAY_REOPEN = `(r.status = 'parked' or r.status in ${ENDED}) and r.epoch = w.lease_epoch`;
 
 const NEW_RUN: Fields = {
   key: 'text',
@@ -30,23 +32,24 @@ export const FIELDS = {
   append: {
     key: 'text',
     run: 'text',
-    held: 'integer',
+    lease_epoch: 'integer',
     seq: 'integer',
-    seen: 'boolean',
+    cancel_seen: 'boolean',
     bodies: 'json',
   },
   signal: { key: 'text', signalId: 'text', body: 'text', now: 'float8' },
   cancel: { key: 'text', now: 'float8' },
-  reopen: { key: 'text', held: 'integer', seq: 'integer', body: 'text', now: 'float8' },
-  unpark: { ability: 'text', now: 'float8' },
-  prune: { before: 'float8', most: 'integer' },
+  reopen: { key: 'text', lease_epoch: 'integer', seq: 'integer', body: 'text', now: 'float8' },
+  unpark: { capability: 'text', now: 'float8' },
+  prune: { before: 'float8', max_runs: 'integer' },
 } satisfies Record<string, Fields>;
 
 const NEW_COLUMNS = 'id, flow_name, definition_hash, input, attributes, created_at';
 const NEW_VALUES = 'w.key, w."flowName", w."definitionHash", w.input, w.attributes, w."createdAt"';
 const UNLESS_TAKEN = 'on conflict (id) do nothing returning id as key';
 
-// Rows go in by id, so that two batches cannot each wait for the other.
+// Rows are inserted in the order of their ids, so that two batches cannot deadlock. With `millis`,
+// a run is claimed as it is created.
 export const insertRuns = ({ clock }: Dialect, where = 'true') => `
   insert into bareflow_runs (${NEW_COLUMNS}, updated_at, status, epoch, started_at, due_at, lease_until)
   select ${NEW_VALUES}, w."createdAt",
@@ -62,32 +65,33 @@ export const insertArchived = (where = 'true') => `
   select ${NEW_VALUES}, w."createdAt", w."endedAt", w."endedAt", w.status, w.summary, true
   from w where ${where} order by w.key ${UNLESS_TAKEN}`;
 
-/** Counts a nudge, and queues a run that has one of these statuses. */
-function nudge(statuses: string): string {
+/** Counts a wake-up, and queues a run that has one of these statuses. */
+function wakeUp(statuses: string): string {
   const wakes = `r.status in (${statuses})`;
   return `nudges = r.nudges + 1, updated_at = w.now,
     status = case when ${wakes} then 'queued' else r.status end,
     due_at = case when ${wakes} then w.now else r.due_at end,
     needs = case when ${wakes} then null else r.needs end`;
 }
-export const SIGNAL = nudge(`'waiting'`);
-export const CANCEL = `cancel_requested = true, ${nudge(`'waiting', 'parked'`)}`;
+export const SIGNAL = wakeUp(`'waiting'`);
+export const CANCEL = `cancel_requested = true, ${wakeUp(`'waiting', 'parked'`)}`;
 export const QUEUE = `status = 'queued', due_at = w.now, updated_at = w.now, needs = null`;
 export const REOPEN = `${QUEUE}, epoch = r.epoch + 1, ended_at = null`;
 
 // PostgreSQL commits only after it has sent the rows, so a large answer to a frozen process would
 // keep them locked. A claim leaves large values to a read of their own.
-const VALUES = ['input', 'attributes', 'summary'];
-const SMALL = `length(input) + length(attributes) + coalesce(length(summary), 0) <= 512`;
-const CLAIMED = RUN_COLUMNS.map((column) =>
-  VALUES.includes(column) ? `case when ${SMALL} then ${column} end as ${column}` : column,
+const LARGE_COLUMNS = ['input', 'attributes', 'summary'];
+const IS_SMALL = `length(input) + length(attributes) + coalesce(length(summary), 0) <= 512`;
+const CLAIM_COLUMNS = RUN_COLUMNS.map((column) =>
+  LARGE_COLUMNS.includes(column) ? `case when ${IS_SMALL} then ${column} end as ${column}` : column,
 ).join(', ');
 
 export function runUpdates({ clock }: Dialect) {
+  // A claim finds a run still `running` only when its lease has run out.
   const takeover = `r.status = 'running'`;
   const lastSeq = '(select coalesce(max(j.seq), 0) from bareflow_journal j where j.run_id = r.id)';
   const progressed = `${takeover} and ${lastSeq} > r.takeover_seq`;
-  const missedNudge = `w.next in ('waiting', 'parked') and r.nudges > w.seen`;
+  const missedWakeUp = `w.new_status in ('waiting', 'parked') and r.nudges > w.wake_ups_seen`;
   return {
     claim: {
       fields: { key: 'text', now: 'float8', millis: 'float8' },
@@ -99,40 +103,40 @@ export function runUpdates({ clock }: Dialect) {
         crashes = case when ${progressed} then 1 when ${takeover} then r.crashes + 1 else r.crashes end,
         strikes = case when ${progressed} then 0 else r.strikes end,
         takeover_seq = case when ${takeover} then ${lastSeq} else r.takeover_seq end`,
-      returning: CLAIMED,
+      returning: CLAIM_COLUMNS,
     },
     renew: {
-      fields: { key: 'text', held: 'integer', millis: 'float8' },
-      where: HELD,
+      fields: { key: 'text', lease_epoch: 'integer', millis: 'float8' },
+      where: HOLDS_LEASE,
       set: `lease_until = ${clock} + w.millis`,
       returning: 'id, epoch, nudges, cancel_requested',
     },
-    setStrikes: {
-      fields: { key: 'text', held: 'integer', count: 'integer' },
-      where: HELD,
+    setIsolatedCrashes: {
+      fields: { key: 'text', lease_epoch: 'integer', count: 'integer' },
+      where: HOLDS_LEASE,
       set: 'strikes = w.count',
       returning: 'id',
     },
     release: {
       fields: {
         key: 'text',
-        held: 'integer',
-        next: 'text',
+        lease_epoch: 'integer',
+        new_status: 'text',
         now: 'float8',
-        due: 'float8',
-        seen: 'integer',
-        cut: 'boolean',
-        report: 'text',
-        lacks: 'text',
+        new_due_at: 'float8',
+        wake_ups_seen: 'integer',
+        in_doubt: 'boolean',
+        new_summary: 'text',
+        new_needs: 'text',
       },
-      where: HELD,
-      set: `status = case when ${missedNudge} then 'queued' else w.next end,
-        due_at = case when ${missedNudge} then w.now when w.next in ${ENDED} then null
-          when w.next = 'queued' then coalesce(w.due, w.now) else w.due end,
-        needs = case when w.next = 'parked' and not (${missedNudge}) then w.lacks end,
-        ended_at = case when w.next in ${ENDED} then w.now end,
+      where: HOLDS_LEASE,
+      set: `status = case when ${missedWakeUp} then 'queued' else w.new_status end,
+        due_at = case when ${missedWakeUp} then w.now when w.new_status in ${ENDED} then null
+          when w.new_status = 'queued' then coalesce(w.new_due_at, w.now) else w.new_due_at end,
+        needs = case when w.new_status = 'parked' and not (${missedWakeUp}) then w.new_needs end,
+        ended_at = case when w.new_status in ${ENDED} then w.now end,
         updated_at = w.now, lease_until = null, crashes = 0, strikes = 0,
-        cut_off = w.cut, summary = w.report`,
+        cut_off = w.in_doubt, summary = w.new_summary`,
       returning: 'status',
     },
   } satisfies Record<string, RunUpdate>;

@@ -57,6 +57,11 @@ export const toHeader = (row: Row): RunHeader => ({
   archived: Boolean(row.archived),
 });
 
+/**
+ * Three columns are not named like their fields: `nudges` is `wakeUps`, `cut_off` is `inDoubt`, and
+ * `strikes` is `isolatedCrashes`. `takeover_seq`, which is not read, is the length that the journal
+ * had when an expired lease was last taken over.
+ */
 export const toRun = (row: Row): StoredRun => ({
   ...toHeader(row),
   definitionHash: row.definition_hash as string,

@@ -12,7 +12,7 @@ import { HEADER_COLUMNS, RUN_COLUMNS, toHeader, toLease, toRun, type RunTables }
 
 const IDS_PER_READ = 500;
 
-/** The half of the run store that changes nothing. */
+/** The reads of the run store. */
 export class RunReader {
   readonly #db: Kysely<RunTables>;
 
@@ -68,10 +68,10 @@ export class RunReader {
   async statuses(ids: readonly string[]): Promise<Map<string, RunStatus>> {
     const found = new Map<string, RunStatus>();
     for (let from = 0; from < ids.length; from += IDS_PER_READ) {
-      const some = ids.slice(from, from + IDS_PER_READ);
+      const chunk = ids.slice(from, from + IDS_PER_READ);
       // Padded to a power of two, so that only a few statements are ever prepared.
-      while (!Number.isInteger(Math.log2(some.length))) some.push(some[0]!);
-      const query = this.#runs.select(['id', 'status']).where('id', 'in', some);
+      while (!Number.isInteger(Math.log2(chunk.length))) chunk.push(chunk[0]!);
+      const query = this.#runs.select(['id', 'status']).where('id', 'in', chunk);
       for (const row of await this.database.read('read statuses', query)) {
         found.set(row.id as string, row.status as RunStatus);
       }

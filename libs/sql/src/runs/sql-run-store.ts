@@ -1,4 +1,4 @@
-import { setTimeout as pause } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   hasEnded,
   type Lease,
@@ -12,18 +12,20 @@ import {
   type Transaction,
 } from '../../../durable/src/contracts/run-store.js';
 import type { Row } from '../database/connection.js';
-import { isContested, unavailable } from '../database/errors.js';
+import type { Database } from '../database/database.js';
+import { unavailable } from '../database/errors.js';
 import type { Write } from '../database/group-commit.js';
 import { toLease, toRun } from './rows.js';
 import { RunReader } from './run-reader.js';
-import { runWrites } from './writes.js';
+import { runWrites, type RunStatements, type RunWrites } from './writes.js';
 
 type Argument<Method extends keyof RunStore, Index extends number> = Parameters<
   RunStore[Method]
 >[Index];
 type Keyed = { readonly key: string } & Row;
 
-const CONTEST_MILLIS = 30_000;
+/** How long an insert waits for an open transaction that has taken the same id. */
+const MAX_LOCK_WAIT_MILLIS = 30_000;
 
 const total = (rows: Row[]) => rows.reduce((sum, row) => sum + Number(row.count), 0);
 
@@ -37,12 +39,18 @@ const newRow = ({ id, flowName, definitionHash, input, attributes, createdAt }: 
 });
 
 export class SqlRunStore extends RunReader implements RunStore {
-  readonly #writes = runWrites(this.database.dialect);
-  readonly #retries = {
-    create: { ...this.#writes.create, alone: true },
-    archive: { ...this.#writes.archive, alone: true },
-  };
+  readonly #writes: RunWrites;
+  readonly #retries: Pick<RunWrites, 'create' | 'archive'>;
   #appends = 0;
+
+  constructor(database: Database, statements: RunStatements) {
+    super(database);
+    this.#writes = runWrites(database.dialect, statements);
+    this.#retries = {
+      create: { ...this.#writes.create, isolated: true },
+      archive: { ...this.#writes.archive, isolated: true },
+    };
+  }
 
   open(): Promise<void> {
     return this.database.open();
@@ -87,8 +95,9 @@ export class SqlRunStore extends RunReader implements RunStore {
   }
 
   async claim(id: string, now: number, millis: number): Promise<StoredRun | undefined> {
-    const row = await this.#one(this.#writes.claim, { key: id, now, millis });
+    const row = await this.#writeOne(this.#writes.claim, { key: id, now, millis });
     if (!row || row.input !== null) return row && toRun(row);
+    // The claim left the run's large values out.
     const run = await this.get(id);
     return (
       run && { ...toRun(row), input: run.input, attributes: run.attributes, summary: run.summary }
@@ -97,7 +106,7 @@ export class SqlRunStore extends RunReader implements RunStore {
 
   async renew(leases: readonly Lease[], millis: number): Promise<Heartbeat[]> {
     if (leases.length === 0) return [];
-    const rows = leases.map(({ id, epoch }) => ({ key: id, held: epoch, millis }));
+    const rows = leases.map(({ id, epoch }) => ({ key: id, lease_epoch: epoch, millis }));
     return (await this.database.write(this.#writes.renew, rows)).map((row) => ({
       ...toLease(row),
       wakeUps: Number(row.nudges),
@@ -106,26 +115,35 @@ export class SqlRunStore extends RunReader implements RunStore {
   }
 
   async setIsolatedCrashes({ id, epoch }: Lease, count: number): Promise<boolean> {
-    return Boolean(await this.#one(this.#writes.setStrikes, { key: id, held: epoch, count }));
+    return Boolean(
+      await this.#writeOne(this.#writes.setIsolatedCrashes, { key: id, lease_epoch: epoch, count }),
+    );
   }
 
-  async append({ id, epoch }: Lease, seq: number, bodies: readonly string[], seen: boolean) {
+  async append({ id, epoch }: Lease, seq: number, bodies: readonly string[], cancelSeen: boolean) {
     // Several appends to one run may share a statement, so each has a key of its own.
-    const row = { key: `${this.#appends++}`, run: id, held: epoch, seq, seen, bodies };
-    return Boolean(await this.#one(this.#writes.append, row));
+    const row = {
+      key: `${this.#appends++}`,
+      run: id,
+      lease_epoch: epoch,
+      seq,
+      cancel_seen: cancelSeen,
+      bodies,
+    };
+    return Boolean(await this.#writeOne(this.#writes.append, row));
   }
 
   async release({ id, epoch }: Lease, release: Release): Promise<RunStatus | undefined> {
-    const row = await this.#one(this.#writes.release, {
+    const row = await this.#writeOne(this.#writes.release, {
       key: id,
-      held: epoch,
-      next: release.status,
+      lease_epoch: epoch,
+      new_status: release.status,
       now: release.now,
-      due: release.dueAt,
-      seen: release.wakeUpsSeen,
-      cut: release.inDoubt,
-      report: release.summary,
-      lacks: release.needs,
+      new_due_at: release.dueAt,
+      wake_ups_seen: release.wakeUpsSeen,
+      in_doubt: release.inDoubt,
+      new_summary: release.summary,
+      new_needs: release.needs,
     });
     return row?.status as RunStatus | undefined;
   }
@@ -134,7 +152,7 @@ export class SqlRunStore extends RunReader implements RunStore {
     id: string,
     { signalId, body, now }: Argument<'signal', 1>,
   ): ReturnType<RunStore['signal']> {
-    const before = await this.#one(this.#writes.signal, { key: id, signalId, body, now });
+    const before = await this.#writeOne(this.#writes.signal, { key: id, signalId, body, now });
     if (!before) return { outcome: 'unknown' };
     if (before.kept)
       return { outcome: 'kept', ...(before.status === 'waiting' && { due: toLease(before) }) };
@@ -144,7 +162,7 @@ export class SqlRunStore extends RunReader implements RunStore {
   }
 
   async requestCancel(id: string, now: number): ReturnType<RunStore['requestCancel']> {
-    const before = await this.#one(this.#writes.cancel, { key: id, now });
+    const before = await this.#writeOne(this.#writes.cancel, { key: id, now });
     if (!before) return { outcome: 'unknown' };
     if (hasEnded(before.status as RunStatus)) return { outcome: 'ended' };
     const woken = before.status === 'waiting' || before.status === 'parked';
@@ -152,33 +170,36 @@ export class SqlRunStore extends RunReader implements RunStore {
   }
 
   async reopen({ id, epoch }: Lease, seq: number, body: string, now: number): Promise<boolean> {
-    return Boolean(await this.#one(this.#writes.reopen, { key: id, held: epoch, seq, body, now }));
+    return Boolean(
+      await this.#writeOne(this.#writes.reopen, { key: id, lease_epoch: epoch, seq, body, now }),
+    );
   }
 
-  async unpark(abilities: readonly string[], now: number): Promise<number> {
-    if (abilities.length === 0) return 0;
-    const rows = abilities.map((ability) => ({ ability, now }));
+  async unpark(capabilities: readonly string[], now: number): Promise<number> {
+    if (capabilities.length === 0) return 0;
+    const rows = capabilities.map((capability) => ({ capability, now }));
     return total(await this.database.write(this.#writes.unpark, rows));
   }
 
-  async prune(before: number, most: number): Promise<number> {
-    return total(await this.database.write(this.#writes.prune, [{ before, most }]));
+  async prune(before: number, limit: number): Promise<number> {
+    return total(await this.database.write(this.#writes.prune, [{ before, max_runs: limit }]));
   }
 
-  async #one(write: Write, row: Keyed): Promise<Row | undefined> {
+  async #writeOne(write: Write, row: Keyed): Promise<Row | undefined> {
     return (await this.database.write(write, [row], row.key))[0];
   }
 
-  /** An id that an open transaction holds is tried again apart from the rest, until that ends. */
+  /** If an open transaction has taken the id, retries apart from other inserts until it ends. */
   async #insert(kind: 'create' | 'archive', row: Keyed): Promise<boolean> {
-    const deadline = performance.now() + CONTEST_MILLIS;
+    const deadline = performance.now() + MAX_LOCK_WAIT_MILLIS;
     for (let write = this.#writes[kind]; ; write = this.#retries[kind]) {
       try {
-        return Boolean(await this.#one(write, row));
+        return Boolean(await this.#writeOne(write, row));
       } catch (error) {
-        if (!isContested((error as Error).cause) || performance.now() > deadline) throw error;
+        const isLocked = this.database.dialect.isLockConflict((error as Error).cause);
+        if (!isLocked || performance.now() > deadline) throw error;
       }
-      if (write.alone) await pause(100);
+      if (write.isolated) await sleep(100);
     }
   }
 }

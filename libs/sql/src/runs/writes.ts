@@ -1,15 +1,14 @@
 import type { Dialect } from '../database/dialect.js';
 import type { Write } from '../database/group-commit.js';
-import { postgresStatements } from './postgres-statements.js';
-import { sqliteStatements } from './sqlite-statements.js';
 
+/** What each write does, for the message "could not ...". */
 const ACTIONS = {
   create: 'store a new run',
   createWithin: 'store a new run',
   archive: 'store an executed run',
   claim: 'claim a run',
   renew: 'renew leases',
-  setStrikes: 'count a strike',
+  setIsolatedCrashes: 'count a strike',
   append: 'add to a journal',
   release: 'release a run',
   signal: 'store a signal',
@@ -19,22 +18,22 @@ const ACTIONS = {
   prune: 'delete ended runs',
 };
 
-export type Statements = Record<keyof typeof ACTIONS, string[]>;
-export type RunWrites = Record<keyof Statements | 'saveDefinitions' | 'findTaken', Write>;
+/** The SQL of the writes that each dialect spells in its own way. */
+export type RunStatements = Record<keyof typeof ACTIONS, string[]>;
+export type RunWrites = Record<keyof RunStatements | 'saveDefinitions' | 'findTaken', Write>;
 
-export function runWrites(dialect: Dialect): RunWrites {
-  const statements = dialect.name === 'sqlite' ? sqliteStatements() : postgresStatements();
-  const own = Object.entries(ACTIONS).map(([name, action]) => [
+export function runWrites(dialect: Dialect, statements: RunStatements): RunWrites {
+  const ofDialect = Object.entries(ACTIONS).map(([name, action]) => [
     name,
     {
       name,
       action,
-      statements: statements[name as keyof Statements],
-      overlaps: name === 'append' && !dialect.oneWriter,
+      statements: statements[name as keyof RunStatements],
+      pipelined: name === 'append' && !dialect.singleWriter,
     },
   ]);
   return {
-    ...(Object.fromEntries(own) as Record<keyof Statements, Write>),
+    ...(Object.fromEntries(ofDialect) as Record<keyof RunStatements, Write>),
     saveDefinitions: {
       name: 'saveDefinitions',
       action: 'store definitions',

@@ -5,7 +5,7 @@ import {
 } from '../../../platform/src/internal.js';
 import { CREATE_STORE, type RunStore } from '../../../durable/src/contracts/run-store.js';
 import type { FlowRuns, FlowStore } from '../../../durable/src/index.js';
-import { loadDriver } from '../../../sql/src/database/errors.js';
+import { loadDriver } from '../../../sql/src/internal.js';
 import { sqliteStore } from '../../../sql/src/sqlite.js';
 import { wrapInvoker, type TestApp } from '../app.js';
 import type { ManualClock } from '../manual-clock.js';

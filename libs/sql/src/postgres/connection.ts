@@ -1,6 +1,6 @@
-import type { Change, Connection, Row } from './connection.js';
-import { loadDriver } from './errors.js';
-import { READ_VERSION, VERSION_TABLE } from './migrations.js';
+import type { Batch, Connection, Row } from '../database/connection.js';
+import { loadDriver } from '../database/errors.js';
+import { READ_VERSION, VERSION_TABLE } from '../database/migrations.js';
 
 /** A `Pool` of pg. */
 export interface PostgresPool {
@@ -21,7 +21,8 @@ export async function createPool(connectionString: string): Promise<PostgresPool
     query_timeout: 10_000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
-    // A prepared statement keeps the plan that suited a table when it was small.
+    // Replace connections now and then, or a prepared statement would keep the plan that suited
+    // a table when it was small.
     maxUses: 1000,
   });
   // The pool drops an idle connection that breaks, and the next query reports what is wrong.
@@ -33,6 +34,7 @@ export async function createPool(connectionString: string): Promise<PostgresPool
 export class PostgresConnection implements Connection {
   constructor(
     private readonly pool: PostgresPool,
+    /** The store made the pool, rather than the app, and so ends it. */
     private readonly owned: boolean,
   ) {}
 
@@ -40,9 +42,9 @@ export class PostgresConnection implements Connection {
     return (await this.pool.query({ text, values: [...params] })).rows as Row[];
   }
 
-  commit(changes: readonly Change[]): Promise<Row[][]> {
+  commit(batches: readonly Batch[]): Promise<Row[][]> {
     return Promise.all(
-      changes.map(async ({ name, statements, json }) => {
+      batches.map(async ({ name, statements, json }) => {
         const { rows } = await this.pool.query({
           text: statements[0]!,
           values: [json],

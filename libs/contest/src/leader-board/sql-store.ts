@@ -1,13 +1,7 @@
 import type { Kysely, RawBuilder } from 'kysely';
-import type {
-  ExecutionHeader,
-  LeaderBoardStore,
-  TeamPerformance,
-} from '../../../contest/src/leader-board/store.js';
-import type { Submission } from '../../../contest/src/results.js';
-import type { Row } from '../database/connection.js';
-import type { Database } from '../database/database.js';
-import type { Write } from '../database/group-commit.js';
+import type { Database, Row, Write } from '../../../sql/src/internal.js';
+import type { ExecutionHeader, LeaderBoardStore, TeamPerformance } from './store.js';
+import type { Submission } from '../results.js';
 import { bestRounds, executionPage, teamTotals, teamUsage } from './queries.js';
 import { saveRound, toRow, toScore, toSubmission, type RoundTables } from './rows.js';
 

@@ -14,16 +14,16 @@ const LAST_DATE = 8.64e15;
 
 const number = (accepted: string, holds: (value: number) => boolean) =>
   scalar(accepted, (value) => (typeof value === 'number' && holds(value) ? value : undefined));
-const whole = (least: number, most: number) =>
+const whole = (min: number, max: number) =>
   number(
-    `a whole number from ${least} to ${most}`,
-    (value) => Number.isInteger(value) && value >= least && value <= most,
+    `a whole number from ${min} to ${max}`,
+    (value) => Number.isInteger(value) && value >= min && value <= max,
   );
 const text = scalar('text', (value) => (typeof value === 'string' ? value : undefined));
 /** The three keys of a round must fit into one entry of a PostgreSQL index. */
-const key = (most: number) => {
-  const pattern = new RegExp(`^.{1,${most}}$`, 'su');
-  return scalar(`text of 1 to ${most} characters`, (value) =>
+const key = (max: number) => {
+  const pattern = new RegExp(`^.{1,${max}}$`, 'su');
+  return scalar(`text of 1 to ${max} characters`, (value) =>
     typeof value === 'string' && pattern.test(value) ? value : undefined,
   );
 };
@@ -38,20 +38,20 @@ const usage: Validator = (value, at, state) => {
 };
 
 /** Refuses what `JSON.stringify` would quietly change, such as a Map or NaN. */
-function json(above: Set<unknown>): Validator {
+function json(ancestors: Set<unknown>): Validator {
   const validate: Validator = (value, at, state) => {
     if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
     if (Number.isFinite(value)) return value;
-    if (above.has(value))
+    if (ancestors.has(value))
       return reportInvalid(value, at, state, 'JSON data that does not hold itself');
     if (!Array.isArray(value) && !isRecord(value))
       return reportInvalid(value, at, state, 'JSON data');
     const entries = Array.isArray(value)
       ? value.entries()
       : Object.entries(value).filter(([, each]) => each !== undefined);
-    above.add(value);
+    ancestors.add(value);
     for (const [name, each] of entries) validate(each, [...at, name], state);
-    above.delete(value);
+    ancestors.delete(value);
     return value;
   };
   return validate;
@@ -84,17 +84,17 @@ export const RANKING_OPTIONS = fields({
   optional: { executionId: text, limit: whole(1, MAX_ROWS) },
 });
 
-/** Gives the argument's normal form, or throws its first mistake. */
-export function checked<Value>(
+/** Gives the argument's normalized form, or throws a `TypeError` for its first problem. */
+export function readArgument<Value>(
   method: string,
   name: string,
   validate: Validator,
   value: Value,
 ): Value {
   const problems: Problem[] = [];
-  const normal = validate(value, [name], { problems, nearestName });
+  const normalized = validate(value, [name], { problems, nearestName });
   const [first] = problems;
-  if (!first) return normal as Value;
+  if (!first) return normalized as Value;
   const suggestion = first.suggestion ? `. ${first.suggestion}` : '';
   throw new TypeError(`LeaderBoard.${method}(): ${first.message}${suggestion}`);
 }

@@ -1,11 +1,20 @@
-import type { Submission } from '../../../contest/src/results.js';
-import type { Row } from '../database/connection.js';
-import type { Dialect, Fields } from '../database/dialect.js';
-import type { Write } from '../database/group-commit.js';
-import { escapeText } from '../database/text.js';
+import {
+  escapeText,
+  type Dialect,
+  type Fields,
+  type Row,
+  type Write,
+} from '../../../sql/src/internal.js';
+import type { Submission } from '../results.js';
+import { toNineDecimals } from '../team.js';
 
-const KEY = { contest: 'text', execution_id: 'text', team_id: 'text', round: 'integer' } as const;
-const REST = {
+const KEY_COLUMNS = {
+  contest: 'text',
+  execution_id: 'text',
+  team_id: 'text',
+  round: 'integer',
+} as const;
+const OTHER_COLUMNS = {
   team_name: 'text',
   team_order: 'integer',
   score: 'float8',
@@ -16,16 +25,19 @@ const REST = {
   body: 'text',
 } as const satisfies Fields;
 
-export type RoundRow = Record<keyof typeof KEY | keyof typeof REST, string | number>;
+export type RoundRow = Record<
+  keyof typeof KEY_COLUMNS | keyof typeof OTHER_COLUMNS,
+  string | number
+>;
 export interface RoundTables {
   bareflow_contest_rounds: RoundRow;
 }
 
 export function saveRound(dialect: Dialect): Write {
-  const fields = { ...KEY, ...REST };
+  const fields = { ...KEY_COLUMNS, ...OTHER_COLUMNS };
   const columns = Object.keys(fields).join(', ');
-  const key = Object.keys(KEY).join(', ');
-  const replaced = Object.keys(REST).map((column) => `${column} = excluded.${column}`);
+  const key = Object.keys(KEY_COLUMNS).join(', ');
+  const replaced = Object.keys(OTHER_COLUMNS).map((column) => `${column} = excluded.${column}`);
   // Writers that lock rows in one order cannot deadlock. SQLite's grammar needs the `where`.
   const statement = `insert into bareflow_contest_rounds (${columns})
     select ${columns} from (${dialect.rows(fields)}) w where true order by ${key}
@@ -35,7 +47,7 @@ export function saveRound(dialect: Dialect): Write {
 
 export function toRow(round: Submission): RoundRow {
   const { submission, score, metrics, feedback, usage } = round;
-  // The database takes this JSON apart to add it up, so its names must be fit for a text column.
+  // The database parses this JSON to sum it, so its keys need the escaping of a text column.
   const amounts = Object.entries(usage).map(([name, amount]) => [escapeText(name), amount]);
   return {
     contest: round.contest,
@@ -54,8 +66,7 @@ export function toRow(round: Submission): RoundRow {
   };
 }
 
-/** To the nine decimals that a contest's scores have. */
-export const toScore = (value: unknown): number => Math.round(Number(value) * 1e9) / 1e9;
+export const toScore = (value: unknown): number => toNineDecimals(Number(value));
 
 export function toSubmission(row: Row): Submission {
   type Body = Pick<Submission, 'submission' | 'score' | 'metrics' | 'feedback' | 'usage'>;

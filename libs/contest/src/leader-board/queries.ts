@@ -1,11 +1,11 @@
 import { sql } from 'kysely';
-import type { ExecutionPosition } from '../../../contest/src/leader-board/store.js';
-import type { Dialect } from '../database/dialect.js';
+import type { Dialect } from '../../../sql/src/internal.js';
+import type { ExecutionPosition } from './store.js';
 
 /** The last two columns only make the order total. */
 const BEST_FIRST = sql`score desc, round, team_order, start_time, execution_id, team_id`;
 
-const and = (column: string, value: string | undefined) =>
+const andEquals = (column: string, value: string | undefined) =>
   value === undefined ? sql`` : sql`and ${sql.ref(column)} = ${value}`;
 
 /** Without the `|| ''`, SQLite would walk the whole contest by team to save itself a sort. */
@@ -16,7 +16,7 @@ const bestKeysIn = (contest: string, executionId: string) => sql`
     from bareflow_contest_rounds where contest = ${contest} and execution_id = ${executionId}
   ) numbered where nth = 1`;
 
-/** Hops through the index from team to team, so that its cost does not grow with the history. */
+/** A loose index scan: one index look-up for each team, so its cost does not grow with the history. */
 function bestKeysEver(contest: string) {
   const rounds = sql`from bareflow_contest_rounds where contest = ${contest}`;
   const best = sql`${rounds} and team_id = teams.id order by ${BEST_FIRST} limit 1`;
@@ -40,7 +40,10 @@ export const bestRounds = (contest: string, executionId: string | undefined, lim
       and r.team_id = k.team_id and r.round = k.round
   ) bests order by ${BEST_FIRST} limit ${limit}`;
 
-/** A win depends on the other teams, so one team is picked out only after the ranking. */
+/**
+ * A win depends on the other teams, so one team is picked out only after the ranking. `place` is 1
+ * for an execution's best round, `nth` for a team's best in it, and `age` for a team's latest.
+ */
 export const teamTotals = (contest: string, teamId: string | undefined, limit: number) => sql`
   select team_id,
     max(case when age = 1 then team_name end) as team_name,
@@ -60,24 +63,21 @@ export const teamTotals = (contest: string, teamId: string | undefined, limit: n
       ) as age
     from bareflow_contest_rounds where contest = ${contest}
   ) numbered
-  where true ${and('team_id', teamId)}
+  where true ${andEquals('team_id', teamId)}
   group by team_id order by wins desc, mean_score desc, latest_order, team_id limit ${limit}`;
 
 export function teamUsage(dialect: Dialect, contest: string, teamId: string | undefined) {
-  // Neither form of the sum can overflow.
-  const [total, amounts] =
-    dialect.name === 'sqlite'
-      ? [sql`total(amounts.value)`, sql`json_each(usage)`]
-      : [sql`sum(amounts.value::numeric)`, sql`json_each_text(usage::json)`];
+  const total = sql.raw(dialect.sumJsonValues('amounts.value'));
+  const amounts = sql.raw(dialect.jsonEntries('usage'));
   return sql`
     select team_id, amounts.key as name, ${total} as amount
     from bareflow_contest_rounds cross join ${amounts} amounts
-    where contest = ${contest} ${and('team_id', teamId)}
+    where contest = ${contest} ${andEquals('team_id', teamId)}
     group by team_id, amounts.key order by team_id, amounts.key`;
 }
 
 /**
- * An execution stands in the list where its first round does, so a page reads only its own rows.
+ * Executions are ordered by the start of their first round, so a page reads only its own rows.
  * The `+ 0` keeps the search for that round off the index by time.
  */
 export const executionPage = (

@@ -1,8 +1,8 @@
-import { setTimeout as pause } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../core/src/internal.js';
-import type { Change, Connection, Row } from './connection.js';
-import { codeOf } from './errors.js';
-import { READ_VERSION, VERSION_TABLE } from './migrations.js';
+import type { Batch, Connection, Row } from '../database/connection.js';
+import { codeOf } from '../database/errors.js';
+import { READ_VERSION, VERSION_TABLE } from '../database/migrations.js';
 
 interface Statement {
   readonly reader: boolean;
@@ -33,16 +33,17 @@ export class SqliteConnection implements Connection {
 
   constructor(
     private readonly database: SqliteDatabase,
+    /** The store opened it, rather than the app, and so closes it. */
     private readonly owned: boolean,
   ) {}
 
   read(sql: string, params: readonly unknown[]): Promise<Row[]> {
-    return this.#whenFree(() => this.#run(sql, params));
+    return this.#whenUnlocked(() => this.#run(sql, params));
   }
 
-  commit(changes: readonly Change[]): Promise<Row[][]> {
+  commit(batches: readonly Batch[]): Promise<Row[][]> {
     return this.#transaction(() =>
-      changes.map(({ statements, json }) => statements.flatMap((sql) => this.#run(sql, [json]))),
+      batches.map(({ statements, json }) => statements.flatMap((sql) => this.#run(sql, [json]))),
     );
   }
 
@@ -51,7 +52,7 @@ export class SqliteConnection implements Connection {
   }
 
   configure(): Promise<void> {
-    return this.#whenFree(() => {
+    return this.#whenUnlocked(() => {
       if (Number(this.#run('pragma busy_timeout', [])[0]?.timeout) === 0) {
         this.database.exec(`pragma busy_timeout = ${BLOCKING_WAIT_MILLIS}`);
       }
@@ -76,7 +77,7 @@ export class SqliteConnection implements Connection {
     this.#prepared.clear();
     if (!this.owned) return;
     try {
-      // libsql keeps the file open until its statements are collected, and would do this only then.
+      // libsql would checkpoint only once its statements are garbage-collected.
       if (this.#configured) this.database.exec('pragma wal_checkpoint(truncate)');
     } catch {
       // The log still holds everything, and the next connection reads it.
@@ -93,7 +94,7 @@ export class SqliteConnection implements Connection {
   }
 
   #transaction<T>(work: () => T): Promise<T> {
-    return this.#whenFree(() => {
+    return this.#whenUnlocked(() => {
       this.database.exec('begin immediate');
       try {
         const result = work();
@@ -108,19 +109,19 @@ export class SqliteConnection implements Connection {
   }
 
   /** Waits out other writers, and any transaction that the app has open on this connection. */
-  async #whenFree<T>(work: () => T): Promise<T> {
+  async #whenUnlocked<T>(work: () => T): Promise<T> {
     const deadline = performance.now() + TOTAL_WAIT_MILLIS;
     for (;;) {
       // libsql aborts the process if a closed database is asked about its transaction.
       if (!this.database.open) throw new Error('the database has been closed');
-      const late = performance.now() > deadline;
+      const timedOut = performance.now() > deadline;
       try {
         if (!this.database.inTransaction) return work();
       } catch (error) {
-        if (late || !isBusy(error)) throw error;
+        if (timedOut || !isBusy(error)) throw error;
       }
-      if (late) throw new Error('the app has kept a transaction open on the same connection');
-      await pause(1 + Math.random() * 10);
+      if (timedOut) throw new Error('the app has kept a transaction open on the same connection');
+      await sleep(1 + Math.random() * 10);
     }
   }
 }

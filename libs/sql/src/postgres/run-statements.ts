@@ -1,13 +1,14 @@
-import { POSTGRES, type Fields } from '../database/dialect.js';
-import * as sql from './clauses.js';
-import { FIELDS, unindexed } from './clauses.js';
-import type { Statements } from './writes.js';
+import type { Fields } from '../database/dialect.js';
+import * as sql from '../runs/clauses.js';
+import { FIELDS, unindexed } from '../runs/clauses.js';
+import type { RunStatements } from '../runs/writes.js';
+import { POSTGRES } from './dialect.js';
 
-const given = (fields: Fields, rest: string) => [`with w as (${POSTGRES.rows(fields)}) ${rest}`];
+const withRows = (fields: Fields, rest: string) => [`with w as (${POSTGRES.rows(fields)}) ${rest}`];
 
 /**
  * The rows of `w` whose run meets `where`, each with `columns` of the run as it is once locked.
- * Every statement locks in the order of ids, so no two can wait for each other.
+ * Every statement locks in the order of ids, so no two can deadlock.
  */
 const locked = (where: string, { lock = 'no key update', id = 'key', columns = '' } = {}) => `
   locked as materialized (
@@ -16,38 +17,43 @@ const locked = (where: string, { lock = 'no key update', id = 'key', columns = '
       select ${columns} from bareflow_runs r where r.id = w.${id} and ${unindexed(where)} for ${lock}
     ) run
   )`;
-const change = (set: string) =>
+const updateRuns = (set: string) =>
   `update bareflow_runs r set ${set} from locked w where r.id = w.key`;
 const update = ({ fields, set, where, returning }: sql.RunUpdate, lock?: string) =>
-  given(fields, `, ${locked(where, { lock })} ${change(set)} returning id as key, ${returning}`);
+  withRows(
+    fields,
+    `, ${locked(where, { lock })} ${updateRuns(set)} returning id as key, ${returning}`,
+  );
 
-const BODIES = 'json_array_elements_text(w.bodies) with ordinality as b(body, place)';
+const BODIES = 'json_array_elements_text(w.bodies) with ordinality as b(body, ordinal)';
 const STATE = { columns: 'r.id, r.status, r.epoch, r.nudges' };
-// An id that an open transaction has taken makes an insert wait, and its whole batch with it.
-const BRIEFLY = `(select set_config('lock_timeout', '50ms', true)) is not null`;
+// An id that an open transaction has taken makes an insert wait, and its whole batch with it. This
+// condition is always true, and limits that wait without a second statement.
+const SHORT_LOCK_TIMEOUT = `(select set_config('lock_timeout', '50ms', true)) is not null`;
 
-export function postgresStatements(): Statements {
+export function postgresRunStatements(): RunStatements {
   const updates = sql.runUpdates(POSTGRES);
   return {
-    create: given(FIELDS.create, sql.insertRuns(POSTGRES, BRIEFLY)),
-    createWithin: given(FIELDS.create, sql.insertRuns(POSTGRES)),
-    archive: given(
+    create: withRows(FIELDS.create, sql.insertRuns(POSTGRES, SHORT_LOCK_TIMEOUT)),
+    createWithin: withRows(FIELDS.create, sql.insertRuns(POSTGRES)),
+    archive: withRows(
       FIELDS.archive,
-      `, added as (${sql.insertArchived(BRIEFLY)}),
+      `, added as (${sql.insertArchived(SHORT_LOCK_TIMEOUT)}),
        records as (
          insert into bareflow_journal (run_id, seq, body)
-         select w.key, b.place, b.body from w join added using (key), ${BODIES}
+         select w.key, b.ordinal, b.body from w join added using (key), ${BODIES}
        )
        select key from added`,
     ),
     claim: update(updates.claim, 'no key update skip locked'),
     renew: update(updates.renew),
-    setStrikes: update(updates.setStrikes),
+    setIsolatedCrashes: update(updates.setIsolatedCrashes),
     release: update(updates.release),
-    append: given(
+    // An append may be repeated, so records that exist already pass if their bodies are the same.
+    append: withRows(
       FIELDS.append,
       `, ${locked(sql.MAY_APPEND, { lock: 'share', id: 'run' })},
-       agreeing as (
+       consistent as (
          select * from locked w where not exists (
            select from bareflow_journal j
            where j.run_id = w.run and j.seq >= w.seq and j.body <> w.bodies ->> (j.seq - w.seq)
@@ -56,12 +62,12 @@ export function postgresStatements(): Statements {
        ),
        records as (
          insert into bareflow_journal (run_id, seq, body)
-         select w.run, w.seq + b.place - 1, b.body from agreeing w, ${BODIES}
+         select w.run, w.seq + b.ordinal - 1, b.body from consistent w, ${BODIES}
          on conflict do nothing
        )
-       select key from agreeing`,
+       select key from consistent`,
     ),
-    signal: given(
+    signal: withRows(
       FIELDS.signal,
       `, ${locked('true', STATE)},
        kept as (
@@ -69,37 +75,37 @@ export function postgresStatements(): Statements {
          select id, nudges + 1, "signalId", now, body from locked where status not in ${sql.ENDED}
          on conflict (run_id, signal_id) do nothing returning run_id
        ),
-       nudged as (${change(sql.SIGNAL)} and w.key in (select run_id from kept))
+       woken as (${updateRuns(sql.SIGNAL)} and w.key in (select run_id from kept))
        select key, id, status, epoch, id in (select run_id from kept) as kept from locked`,
     ),
-    cancel: given(
+    cancel: withRows(
       FIELDS.cancel,
       `, ${locked('true', STATE)},
-       nudged as (${change(sql.CANCEL)} and w.status not in ${sql.ENDED})
+       woken as (${updateRuns(sql.CANCEL)} and w.status not in ${sql.ENDED})
        select key, id, status, epoch from locked`,
     ),
-    reopen: given(
+    reopen: withRows(
       FIELDS.reopen,
       `, ${locked(sql.MAY_REOPEN)},
        records as (insert into bareflow_journal (run_id, seq, body) select key, seq, body from locked)
-       ${change(sql.REOPEN)} returning id as key`,
+       ${updateRuns(sql.REOPEN)} returning id as key`,
     ),
-    unpark: given(
+    unpark: withRows(
       FIELDS.unpark,
       `, locked as materialized (
          select r.id as key, (select now from w limit 1) as now from bareflow_runs r
-         where r.status = 'parked' and r.needs = any (array(select ability from w))
+         where r.status = 'parked' and r.needs = any (array(select capability from w))
          order by r.id for no key update
        ),
-       queued as (${change(sql.QUEUE)} returning 1)
+       queued as (${updateRuns(sql.QUEUE)} returning 1)
        select count(*) as count from queued`,
     ),
-    prune: given(
+    prune: withRows(
       FIELDS.prune,
       `, expired as materialized (
          select array(
            select id from bareflow_runs where ended_at < (select before from w)
-           order by ended_at limit (select most from w) for update skip locked
+           order by ended_at limit (select max_runs from w) for update skip locked
          ) as ids
        ),
        journal as (delete from bareflow_journal where run_id = any ((select ids from expired)::text[])),

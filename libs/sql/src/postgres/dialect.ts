@@ -1,0 +1,34 @@
+import { PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler } from 'kysely';
+import type { Dialect } from '../database/dialect.js';
+import { codeOf } from '../database/errors.js';
+
+/** The error codes `lock_not_available` and `deadlock_detected`. */
+const LOCK_CONFLICT = /^(55P03|40P01)$/;
+/** The classes of error codes for bad data, a violated constraint and an exceeded limit. */
+const BAD_ROW = /^(22|23|54)/;
+
+export const POSTGRES: Dialect = {
+  singleWriter: false,
+  columnTypes: {
+    // Byte order is the fastest, and does not change with the server's locale.
+    key: 'text collate "C"',
+    // Holds every JavaScript number, so no time can fail a batch.
+    time: 'double precision',
+    serial: 'bigint generated always as identity',
+  },
+  clock: `round(date_part('epoch', statement_timestamp()) * 1000)`,
+  rows(fields) {
+    const columns = Object.entries(fields).map(([name, type]) => `"${name}" ${type}`);
+    // By way of text, because some clients would encode a json parameter a second time.
+    return `select * from json_to_recordset($1::text::json) as given(${columns.join(', ')})`;
+  },
+  jsonEntries: (column) => `json_each_text(${column}::json)`,
+  sumJsonValues: (column) => `sum(${column}::numeric)`,
+  isLockConflict: (error) => LOCK_CONFLICT.test(codeOf(error)),
+  isRowError: (error) => LOCK_CONFLICT.test(codeOf(error)) || BAD_ROW.test(codeOf(error)),
+  kysely: {
+    createAdapter: () => new PostgresAdapter(),
+    createIntrospector: (db) => new PostgresIntrospector(db),
+    createQueryCompiler: () => new PostgresQueryCompiler(),
+  },
+};

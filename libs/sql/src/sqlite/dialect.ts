@@ -1,0 +1,23 @@
+import { SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely';
+import type { Dialect } from '../database/dialect.js';
+import { codeOf } from '../database/errors.js';
+
+export const SQLITE: Dialect = {
+  singleWriter: true,
+  columnTypes: { key: 'text', time: 'integer', serial: 'integer' },
+  clock: `round((julianday('now') - 2440587.5) * 86400000)`,
+  rows(fields) {
+    const columns = Object.keys(fields).map((name) => `value ->> '$.${name}' as "${name}"`);
+    return `select ${columns.join(', ')} from json_each(?)`;
+  },
+  jsonEntries: (column) => `json_each(${column})`,
+  sumJsonValues: (column) => `total(${column})`,
+  // SQLite locks the whole database rather than rows, and the connection waits for that lock.
+  isLockConflict: () => false,
+  isRowError: (error) => /^SQLITE_(CONSTRAINT|TOOBIG)/.test(codeOf(error)),
+  kysely: {
+    createAdapter: () => new SqliteAdapter(),
+    createIntrospector: (db) => new SqliteIntrospector(db),
+    createQueryCompiler: () => new SqliteQueryCompiler(),
+  },
+};
