@@ -17,8 +17,17 @@ export function generate(seed, { waits = false, startAt }) {
   const hurried = pick([0, 8, 8, 25]);
   const undone = pick([0, 40, 80]);
   const input = {
-    ...{ yes: true, no: false, list: [1, 2, 3], a: 1, b: 'two', c: null, d: 4, card: CARD },
-    ...{ order: { id: 7, lines: [{ sku: 'tea' }], 'x.y': 1 }, pause: 120, due: startAt + 2500 },
+    yes: true,
+    no: false,
+    list: [1, 2, 3],
+    a: 1,
+    b: 'two',
+    c: null,
+    d: 4,
+    card: CARD,
+    order: { id: 7, lines: [{ sku: 'tea' }], 'x.y': 1 },
+    pause: 120,
+    due: startAt + 2500,
   };
   const passedOn = Object.fromEntries(Object.keys(input).map((key) => [key, `\${${key}}`]));
 
@@ -67,7 +76,11 @@ export function generate(seed, { waits = false, startAt }) {
         : pick([plain(scope), plain(scope), plain(scope), 5, 'text']);
     const answer = () =>
       pick([
-        ...['${value}', '${value}', '${value}', '${box}', '${a}'],
+        '${value}',
+        '${value}',
+        '${value}',
+        '${box}',
+        '${a}',
         ...(byPath ? ['${box.items[1]}', '${context:a}', 'got ${value}'] : []),
       ]);
     const card = () => maybe(secret ? 40 : 0, () => ({ card: '${card}' }));

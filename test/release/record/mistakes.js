@@ -19,8 +19,22 @@ const KEYS = [
   'other',
 ];
 const PLACEHOLDERS = [
-  ...['${ordr}', '${lists}', '${order.id}', 'a ${a}', '${a', '${}', '${a[}', '${a} > 1', '${item}'],
-  ...['${all}', '${pass}', '${line}', '${result}', '${errorKind}', '${context:a}', { in: '${a}' }],
+  '${ordr}',
+  '${lists}',
+  '${order.id}',
+  'a ${a}',
+  '${a',
+  '${}',
+  '${a[}',
+  '${a} > 1',
+  '${item}',
+  '${all}',
+  '${pass}',
+  '${line}',
+  '${result}',
+  '${errorKind}',
+  '${context:a}',
+  { in: '${a}' },
 ];
 
 /** A copy of `flows` with up to three mistakes. */
