@@ -12,7 +12,6 @@ import { FlowHooks } from '../module/hooks.js';
 import type { BareFlowOptions } from '../module/options.js';
 import { FLOW_OPTIONS, FLOW_RESOLVER } from '../module/tokens.js';
 import { backgroundErrorLogger } from './log-errors.js';
-import { DURABLE_HOST } from './tokens.js';
 
 function checkOptions(options: DurableOptions): void {
   if (!isRecord(options)) {
@@ -28,7 +27,7 @@ function checkOptions(options: DurableOptions): void {
 }
 
 function requireOneRoot(modules: ModulesContainer): void {
-  const roots = providersOf(modules).filter(({ token }) => token === DURABLE_HOST);
+  const roots = providersOf(modules).filter(({ token }) => token === DurableHost);
   if (roots.length < 2) return;
   throw new Error(
     `DurableFlowsModule.forRoot() is imported ${roots.length} times. Keep one: it provides FlowRuns to the whole app`,
@@ -39,7 +38,7 @@ export function hostProvider(optionsToken: InjectionToken): FactoryProvider<Dura
   // Optional, so that a missing root module gets our message rather than Nest's.
   const ofRoot = [FlowBoot, FlowEngine, FLOW_RESOLVER, FLOW_OPTIONS, FlowHooks];
   return {
-    provide: DURABLE_HOST,
+    provide: DurableHost,
     inject: [optionsToken, ModulesContainer, ...ofRoot.map((token) => ({ token, optional: true }))],
     useFactory(
       options: DurableOptions,

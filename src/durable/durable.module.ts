@@ -1,11 +1,10 @@
 import { ConfigurableModuleBuilder, Module } from '@nestjs/common';
 import type { ConfigurableModuleAsyncOptions, DynamicModule, ModuleMetadata } from '@nestjs/common';
 import { FlowRuns, type DurableOptions } from '../../libs/durable/src/index.js';
-import type { DurableHost } from '../../libs/durable/src/internal.js';
+import { DurableHost } from '../../libs/durable/src/internal.js';
 import { checkAsyncOptions } from '../module/options.js';
 import { hostProvider } from './create-host.js';
 import { DurableLifecycle } from './lifecycle.js';
-import { DURABLE_HOST } from './tokens.js';
 
 export interface DurableOptionsFactory {
   createDurableOptions(): DurableOptions | Promise<DurableOptions>;
@@ -29,10 +28,10 @@ function rootModule({ imports = [], providers = [] }: ModuleMetadata): DynamicMo
     providers: [
       ...providers,
       hostProvider(MODULE_OPTIONS_TOKEN),
-      { provide: FlowRuns, inject: [DURABLE_HOST], useFactory: (host: DurableHost) => host.runs },
+      { provide: FlowRuns, inject: [DurableHost], useFactory: (host: DurableHost) => host.runs },
       DurableLifecycle,
     ],
-    exports: [DURABLE_HOST, FlowRuns],
+    exports: [DurableHost, FlowRuns],
   };
 }
 

@@ -1,14 +1,13 @@
 import { Inject, Injectable, Optional } from '@nestjs/common';
-import type { DurableHost } from '../../libs/durable/src/internal.js';
+import { DurableHost } from '../../libs/durable/src/internal.js';
 import { FlowBoot } from '../module/boot.js';
 import { FlowHooks } from '../module/hooks.js';
-import { DURABLE_HOST } from './tokens.js';
 
 /** Takes the host through Nest's hooks. A global module's come first at boot and last at shutdown. */
 @Injectable()
 export class DurableLifecycle {
   constructor(
-    @Inject(DURABLE_HOST) private readonly host: DurableHost,
+    @Inject(DurableHost) private readonly host: DurableHost,
     // Optional only so that the host's provider is the one to report a missing BareFlowModule.
     @Optional() @Inject(FlowBoot) private readonly boot: FlowBoot,
     @Optional() @Inject(FlowHooks) private readonly hooks: FlowHooks,

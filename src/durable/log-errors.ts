@@ -1,4 +1,5 @@
 import { Logger } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
 import { showThrown } from '../show-error.js';
 
 const QUIET_MILLIS = 60_000;
@@ -7,7 +8,7 @@ const MAX_MESSAGES = 100;
 /** A store that is down fails every poll, so each message is logged once a minute, with a count. */
 export function backgroundErrorLogger(now = () => performance.now()): (error: unknown) => void {
   const logger = new Logger('BareFlow');
-  const recent = new Map<string, { loggedAt: number; repeats: number }>();
+  const recent = new LRUCache<string, { loggedAt: number; repeats: number }>({ max: MAX_MESSAGES });
   return (error) => {
     const { message, code } = showThrown(error);
     const last = recent.get(message);
@@ -15,9 +16,7 @@ export function backgroundErrorLogger(now = () => performance.now()): (error: un
       last.repeats++;
       return;
     }
-    recent.delete(message);
     recent.set(message, { loggedAt: now(), repeats: 0 });
-    if (recent.size > MAX_MESSAGES) recent.delete(recent.keys().next().value!);
     const facts = { code, message, repeats: last?.repeats || undefined };
     logger.error(`Durable runs met an error in the background: ${JSON.stringify(facts)}`);
   };

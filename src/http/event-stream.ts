@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasEnded } from '../../libs/durable/src/internal.js';
-import type { RunView } from '../../libs/inspect/src/index.js';
+import type { RunView } from '../../libs/inspect/src/internal.js';
 import type { RunStreamEvents } from './api.js';
 import {
   rawRequest,

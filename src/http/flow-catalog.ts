@@ -7,11 +7,10 @@ import type {
   FlowDefinitionResolver,
 } from '../../libs/core/src/index.js';
 import { describeValue } from '../../libs/core/src/internal.js';
-import type { DurableHost } from '../../libs/durable/src/internal.js';
-import { RunInspector, SecretLiterals } from '../../libs/inspect/src/index.js';
+import { DurableHost } from '../../libs/durable/src/internal.js';
+import { RunInspector, SecretLiterals } from '../../libs/inspect/src/internal.js';
 import { fileOf, sourceOf } from '../../libs/runtime/src/internal.js';
 import { verifyDefinitions, type VerifiedFlows } from '../../libs/analysis/src/internal.js';
-import { DURABLE_HOST } from '../durable/tokens.js';
 import { FlowBoot } from '../module/boot.js';
 import { environmentOf, resolveFlows } from '../module/check-flows.js';
 import type { BareFlowOptions } from '../module/options.js';
@@ -62,7 +61,7 @@ export class FlowCatalog {
   constructor(
     @Inject(RunInspector) private readonly inspector: RunInspector,
     // Optional only so that the inspector's provider is the one to report a missing module.
-    @Optional() @Inject(DURABLE_HOST) private readonly host: DurableHost,
+    @Optional() @Inject(DurableHost) private readonly host: DurableHost,
     @Optional() @Inject(FlowBoot) private readonly boot: FlowBoot,
     @Optional() @Inject(FLOW_OPTIONS) private readonly options: BareFlowOptions,
     @Optional() @Inject(FLOW_RESOLVER) private readonly flows: FlowDefinitionResolver,

@@ -2,7 +2,7 @@ import { Inject, Injectable, Req, Res } from '@nestjs/common';
 import { describeValue } from '../../libs/core/src/internal.js';
 import { FlowRuns } from '../../libs/durable/src/index.js';
 import { hasEnded } from '../../libs/durable/src/internal.js';
-import { RunInspector } from '../../libs/inspect/src/index.js';
+import { RunInspector } from '../../libs/inspect/src/internal.js';
 import type { FlowList, Meta, StartedRun } from './api.js';
 import { bodyOf } from './body.js';
 import { CONTESTS, type Contests } from './contests.controller.js';

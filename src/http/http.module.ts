@@ -1,9 +1,8 @@
 import { Controller, Module, UseFilters, UseGuards, VERSION_NEUTRAL } from '@nestjs/common';
 import { Inject, type DynamicModule, type NestModule, type Type } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
-import type { DurableHost } from '../../libs/durable/src/internal.js';
-import { RunInspector } from '../../libs/inspect/src/index.js';
-import { DURABLE_HOST } from '../durable/tokens.js';
+import { DurableHost } from '../../libs/durable/src/internal.js';
+import { RunInspector } from '../../libs/inspect/src/internal.js';
 import { BareFlowActionsController } from './actions.controller.js';
 import { consoleController, routeFinalSlash } from './console.controller.js';
 import { BareFlowContestsController, contestsProvider } from './contests.controller.js';
@@ -84,7 +83,7 @@ export class FlowHttpModule implements NestModule {
         {
           provide: RunInspector,
           // Optional, so that a missing module gets our message rather than Nest's.
-          inject: [{ token: DURABLE_HOST, optional: true }],
+          inject: [{ token: DurableHost, optional: true }],
           useFactory: (host?: DurableHost) => new RunInspector(requireHost(host)),
         },
         contestsProvider(contests),

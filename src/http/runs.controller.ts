@@ -2,7 +2,7 @@ import { Inject, Injectable, Req, Res } from '@nestjs/common';
 import { describeValue } from '../../libs/core/src/internal.js';
 import type { RunFilter } from '../../libs/durable/src/index.js';
 import { RUN_STATUSES } from '../../libs/durable/src/internal.js';
-import { RunInspector } from '../../libs/inspect/src/index.js';
+import { RunInspector } from '../../libs/inspect/src/internal.js';
 import type { RunDetail } from './api.js';
 import { openStream, streamRun } from './event-stream.js';
 import { sendJson, type HttpRequest, type HttpResponse } from './exchange.js';

@@ -4,7 +4,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from '@jest/globals';
 import { bullmqDispatcher } from '../../libs/bullmq/src/index.js';
-import { CREATE_DISPATCHER } from '../../libs/durable/src/contracts/run-dispatcher.js';
 import { LocalDispatcher } from '../../libs/durable/src/worker/local-dispatcher.js';
 import { startPostgres, startRedis } from '../support/servers.js';
 import { describeWith } from '../support/stores.js';
@@ -15,7 +14,7 @@ afterEach(closeAll);
 
 const runs = (...ids) => ids.map((id) => ({ id, epoch: 0 }));
 const numbered = (count) => Array.from({ length: count }, (_, index) => `run-${index}`);
-const create = (options) => bullmqDispatcher(options)[CREATE_DISPATCHER]();
+const create = (options) => bullmqDispatcher(options).createDispatcher();
 /** Long enough for a delivery that should not happen to show. */
 const quiet = () => sleep(200);
 

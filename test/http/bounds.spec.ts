@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request as httpRequest } from 'node:http';
 import { describe, expect, it, jest } from '@jest/globals';
-import { DURABLE_HOST } from '../../src/durable/tokens.js';
+import { DurableHost } from '../../libs/durable/src/internal.js';
 import { BusinessException } from '../../src/index.js';
 import { call, PLATFORMS, serve } from './support.js';
 
@@ -14,7 +14,7 @@ const loop = (rounds, operation) => ({
 
 /** Counts the journal records that the app reads from now on. */
 function countReads(app) {
-  const { results } = jest.spyOn(app.get(DURABLE_HOST).services.store, 'journal').mock;
+  const { results } = jest.spyOn(app.get(DurableHost).services.store, 'journal').mock;
   return async () => (await Promise.all(results.splice(0).map(({ value }) => value))).flat().length;
 }
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { get as httpGet } from 'node:http';
 import { describe, expect, it, jest } from '@jest/globals';
-import { DURABLE_HOST } from '../../src/durable/tokens.js';
+import { DurableHost } from '../../libs/durable/src/internal.js';
 import { call, eventsIn, FLOWS, follow, PLATFORMS, serve, until } from './support.js';
 
 const pause = (millis) => new Promise((resolve) => setTimeout(resolve, millis));
@@ -60,7 +60,7 @@ describe.each(PLATFORMS)('server-sent events on %s', (platform) => {
 
   it('stops asking the store when the clients have left', async () => {
     const { app, base, runs, reaches, request } = await serve(platform);
-    const { services, completions } = app.get(DURABLE_HOST);
+    const { services, completions } = app.get(DurableHost);
     await runs.start('approval', {}, { runId: 'r' });
     await reaches('r', 'waiting');
     const leave = new AbortController();
@@ -82,7 +82,7 @@ describe.each(PLATFORMS)('server-sent events on %s', (platform) => {
     await runs.start('approval', {}, { runId: 'r' });
     const stream = await follow(`${base}/api/runs/r/events`);
     const asked = jest
-      .spyOn(app.get(DURABLE_HOST).services.store, 'get')
+      .spyOn(app.get(DurableHost).services.store, 'get')
       .mockReturnValue(new Promise(() => undefined));
     await until(() => asked.mock.calls.length > 0);
     await close();
@@ -101,7 +101,7 @@ describe.each(PLATFORMS)('server-sent events on %s', (platform) => {
     stalled.on('error', () => undefined);
     const stream = await follow(`${base}/api/runs/r/events`);
     const waiting = post('flows/approval/runs?wait=60', {}, { 'idempotency-key': 'w' });
-    await until(() => app.get(DURABLE_HOST).completions.watchers.has('w'));
+    await until(() => app.get(DurableHost).completions.watchers.has('w'));
     await pause(200);
 
     await close();

@@ -1,6 +1,6 @@
 import { describe, expect, it, jest } from '@jest/globals';
 import { replay } from '../../libs/testing/src/replay/replay.js';
-import { DURABLE_HOST } from '../../src/durable/tokens.js';
+import { DurableHost } from '../../libs/durable/src/internal.js';
 import { BusinessException, SystemException } from '../../src/index.js';
 import { call, FLOWS, serve, until } from './support.js';
 
@@ -86,7 +86,7 @@ describe('reading a run', () => {
     release();
     await runs.signal('r', 'ok');
     await runs.result('r');
-    const decoded = jest.spyOn(app.get(DURABLE_HOST).services.codec, 'decodeRecord');
+    const decoded = jest.spyOn(app.get(DurableHost).services.codec, 'decodeRecord');
     const ended = (await get('runs/r')).body;
     expect(decoded).toHaveBeenCalledTimes(2);
     expect([statesOf(ended).both, overwritten(ended, 'both/ok')]).toEqual([
@@ -172,7 +172,7 @@ describe('reading a run', () => {
     const { app, get, runs, reaches } = await serve('express');
     await runs.start('approval', {}, { runId: 'r' });
     await reaches('r', 'waiting');
-    const { store } = app.get(DURABLE_HOST).services;
+    const { store } = app.get(DurableHost).services;
     const [record] = await store.journal('r');
     jest
       .spyOn(store, 'journal')

@@ -6,7 +6,6 @@ import { REQUEST } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import { firstValueFrom } from 'rxjs';
 import request from 'supertest';
-import { CREATE_STORE } from '../../libs/durable/src/contracts/run-store.js';
 import { sqliteStore } from '../../libs/sql/src/sqlite.js';
 import { DurableFlowsModule, FlowRuns } from '../../src/durable/index.js';
 import { backgroundErrorLogger } from '../../src/durable/log-errors.js';
@@ -48,14 +47,14 @@ async function bootDurable(options, durableOptions = {}, metadata = {}, platform
 function watchedStore(notes) {
   const real = sqliteStore({ file: tempFile() });
   const create = () => {
-    const store = real[CREATE_STORE]();
+    const store = real.createRunStore();
     for (const method of ['open', 'close']) {
       const inner = store[method].bind(store);
       store[method] = () => (notes.push(method), inner());
     }
     return store;
   };
-  return { ...real, [CREATE_STORE]: create };
+  return { ...real, createRunStore: create };
 }
 
 test('a run can be started in onModuleInit, and its steps wait for every onModuleInit', async () => {

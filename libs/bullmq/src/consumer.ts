@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { IQueueBackend, Job, JobProgress, Worker } from 'bullmq';
-import type { DispatchTarget } from '../../durable/src/contracts/run-dispatcher.js';
+import type { DispatchTarget } from '../../durable/src/internal.js';
 import { RETRY_MILLIS, type Backend } from './backend.js';
 import { toRunId, type JobData } from './job.js';
 import { atMost, rest } from './waiting.js';

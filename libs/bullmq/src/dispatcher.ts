@@ -1,7 +1,6 @@
 import { SystemException } from '../../core/src/index.js';
 import { messageOf } from '../../core/src/internal.js';
-import type { DispatchTarget, RunDispatcher } from '../../durable/src/contracts/run-dispatcher.js';
-import type { Lease } from '../../durable/src/contracts/run-store.js';
+import type { DispatchTarget, Lease, RunDispatcher } from '../../durable/src/internal.js';
 import { loadBackend, type Backend } from './backend.js';
 import { Consumer } from './consumer.js';
 import type { Settings } from './options.js';

@@ -1,7 +1,4 @@
-import {
-  CREATE_DISPATCHER,
-  type FlowDispatcher,
-} from '../../durable/src/contracts/run-dispatcher.js';
+import type { FlowDispatcher } from '../../durable/src/index.js';
 import { BullmqDispatcher } from './dispatcher.js';
 import { resolveSettings, type BullmqDispatcherOptions } from './options.js';
 
@@ -12,6 +9,6 @@ export function bullmqDispatcher(options: BullmqDispatcherOptions): FlowDispatch
   const settings = resolveSettings(options);
   return {
     name: `BullMQ on ${'postgres' in settings ? 'PostgreSQL' : 'Redis'}`,
-    [CREATE_DISPATCHER]: () => new BullmqDispatcher(settings),
+    createDispatcher: () => new BullmqDispatcher(settings),
   };
 }

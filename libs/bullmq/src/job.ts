@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Lease } from '../../durable/src/contracts/run-store.js';
+import type { Lease } from '../../durable/src/internal.js';
 
 /** The run id as JSON text, because PostgreSQL refuses NUL and lone surrogates in job data. */
 export type JobData = string;

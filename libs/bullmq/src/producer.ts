@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { IQueueBackend, Queue } from 'bullmq';
-import type { Lease } from '../../durable/src/contracts/run-store.js';
+import type { Lease } from '../../durable/src/internal.js';
 import { RETRY_MILLIS, type Backend } from './backend.js';
 import { jobIdOf, toJobData, type JobData } from './job.js';
 import { atMost, rest } from './waiting.js';

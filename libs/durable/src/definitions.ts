@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import type { Plan } from '../../core/src/internal.js';
 import type { Interpreter } from '../../platform/src/internal.js';
 import { FlowDefinitionException, type FlowDefinition } from '../../core/src/index.js';
@@ -6,13 +7,13 @@ import { fromWire, toWire } from './codec/wire.js';
 import type { RunStore, StoredDefinition, Transaction } from './contracts/run-store.js';
 import { capability, UnreadableRun } from './errors.js';
 
-const MAX_PLANS_KEPT = 1000;
+const MAX_CACHED_PLANS = 1000;
 
 /** Keeps a flow with its sub-flows under the hash of their text, so that a run keeps its own. */
 export class Definitions {
   private readonly encoded = new WeakMap<Plan, StoredDefinition>();
   private readonly saved = new Set<string>();
-  private readonly plans = new Map<string, Plan>();
+  private readonly plans = new LRUCache<string, Plan>({ max: MAX_CACHED_PLANS });
 
   constructor(
     private readonly store: RunStore,
@@ -48,7 +49,9 @@ export class Definitions {
     }
     try {
       const resolve = (name: string) => flows.find((flow) => flow.name === name);
-      return this.remember(hash, await planner.plan(flows[0], { resolve }));
+      const plan = await planner.plan(flows[0], { resolve });
+      this.plans.set(hash, plan);
+      return plan;
     } catch (error) {
       if (!(error instanceof FlowDefinitionException)) throw error;
       throw new UnreadableRun(`The run's own flow is refused: ${error.message}`, null, error);
@@ -62,14 +65,8 @@ export class Definitions {
       const body = JSON.stringify(toWire(flows, this.interpreter.settings));
       stored = { hash: createHash('sha256').update(body).digest('hex'), body };
       this.encoded.set(plan, stored);
-      this.remember(stored.hash, plan);
+      this.plans.set(stored.hash, plan);
     }
     return stored;
-  }
-
-  private remember(hash: string, plan: Plan): Plan {
-    if (this.plans.size >= MAX_PLANS_KEPT) this.plans.delete(this.plans.keys().next().value!);
-    this.plans.set(hash, plan);
-    return plan;
   }
 }

@@ -27,11 +27,6 @@ export class FlowRuns {
     this.#host = host;
   }
 
-  /** @internal */
-  static hostOf(runs: FlowRuns): DurableHost {
-    return runs.#host;
-  }
-
   /** The run is on disk when this resolves. */
   start<Name extends FlowName>(
     flowName: Name,

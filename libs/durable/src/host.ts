@@ -5,8 +5,6 @@ import type { FlowEngine } from '../../platform/src/index.js';
 import { unknownFlow, type ModuleCatalog } from '../../runtime/src/internal.js';
 import { archiveRun } from './archive.js';
 import { Codec } from './codec/codec.js';
-import { CREATE_DISPATCHER } from './contracts/run-dispatcher.js';
-import { CREATE_STORE } from './contracts/run-store.js';
 import { Definitions } from './definitions.js';
 import { CompletionWaiters } from './completion-waiters.js';
 import { shutDown } from './errors.js';
@@ -44,12 +42,12 @@ export class DurableHost {
     const settings = resolveDurableSettings(options);
     const interpreter = environment.engine.interpreter;
     const { limits, valueTypes } = interpreter.settings;
-    const store = settings.store[CREATE_STORE]();
+    const store = settings.store.createRunStore();
     this.services = {
       settings,
       interpreter,
       store,
-      dispatcher: settings.dispatcher?.[CREATE_DISPATCHER]() ?? new LocalDispatcher(),
+      dispatcher: settings.dispatcher?.createDispatcher() ?? new LocalDispatcher(),
       codec: new Codec(
         { limits, valueTypes, stored: true },
         settings.cipher,

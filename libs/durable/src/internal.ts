@@ -1,4 +1,11 @@
 // What the other libraries of this package use. No entry point exports this file.
-export { DurableHost, type DurableEnvironment } from './host.js';
-export { resolveDurableSettings } from './options.js';
+export type { DispatchTarget, RunDispatcher } from './contracts/run-dispatcher.js';
+export type * from './contracts/run-store.js';
 export { hasEnded, RUN_STATUSES } from './contracts/run-store.js';
+export { restoreArchived } from './archive.js';
+export { unknownRun, UnreadableRun } from './errors.js';
+export { DurableHost } from './host.js';
+export { Playback, type RunHistory } from './journal/playback.js';
+export { effectKey, isEffectRecord, type JournalRecord } from './journal/records.js';
+export { attributesOf, type Services } from './services.js';
+export { toRunInfo } from './summary.js';

@@ -2,8 +2,8 @@ import type { DataRecord } from '../../core/src/index.js';
 import { describeValue } from '../../core/src/internal.js';
 import { refuseUnknownOptions, wholeNumberOption } from '../../platform/src/internal.js';
 import { Cipher, type EncryptionOptions } from './codec/cipher.js';
-import { CREATE_DISPATCHER, type FlowDispatcher } from './contracts/run-dispatcher.js';
-import { CREATE_STORE, type FlowStore } from './contracts/run-store.js';
+import type { FlowDispatcher } from './contracts/run-dispatcher.js';
+import type { FlowStore } from './contracts/run-store.js';
 
 export interface WorkerOptions {
   /** Runs that this process works on at once. Runs that wait do not count. Default: 50. */
@@ -65,8 +65,8 @@ const KEYS = [
   'onError',
 ] satisfies (keyof DurableOptions)[];
 
-function requireHandle(option: string, value: unknown, key: symbol, makers: string): void {
-  if (typeof value === 'object' && value !== null && key in value) return;
+function requireHandle(option: string, value: unknown, method: string, makers: string): void {
+  if (typeof value === 'object' && value !== null && method in value) return;
   throw new TypeError(
     `The option ${option} must come from ${makers}, but is ${describeValue(value)}`,
   );
@@ -84,10 +84,10 @@ function resolveWorker(given: WorkerOptions): Required<WorkerOptions> {
 }
 
 export function resolveDurableSettings(options: DurableOptions): DurableSettings {
-  requireHandle('store', options?.store, CREATE_STORE, 'sqliteStore() or postgresStore()');
+  requireHandle('store', options?.store, 'createRunStore', 'sqliteStore() or postgresStore()');
   refuseUnknownOptions('DurableFlowsModule', options, KEYS);
   const { worker = true, encryption, dispatcher, retentionMillis, maxValueBytes } = options;
-  if (dispatcher) requireHandle('dispatcher', dispatcher, CREATE_DISPATCHER, 'bullmqDispatcher()');
+  if (dispatcher) requireHandle('dispatcher', dispatcher, 'createDispatcher', 'bullmqDispatcher()');
   if (retentionMillis !== undefined) wholeNumberOption('retentionMillis', retentionMillis, 1);
   return {
     ...options,

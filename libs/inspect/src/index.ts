@@ -1,4 +1,1 @@
-export { RunInspector } from './inspector.js';
-export { SecretLiterals } from './literals.js';
-export type { RunView } from './run-view.js';
 export type * from './shapes.js';

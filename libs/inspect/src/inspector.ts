@@ -1,10 +1,13 @@
+import { LRUCache } from 'lru-cache';
 import { validateId, MASKED } from '../../core/src/internal.js';
-import type { StoredRun } from '../../durable/src/contracts/run-store.js';
-import { unknownRun, UnreadableRun } from '../../durable/src/errors.js';
-import type { DurableHost } from '../../durable/src/host.js';
-import type { RunFilter, RunInfo, RunPage } from '../../durable/src/run-info.js';
+import type { RunFilter, RunInfo, RunPage } from '../../durable/src/index.js';
+import {
+  unknownRun,
+  UnreadableRun,
+  type DurableHost,
+  type StoredRun,
+} from '../../durable/src/internal.js';
 import { readRecords } from './journal-reader.js';
-import { Recent } from './recent.js';
 import { RunSecrets } from './run-secrets.js';
 import { RunView } from './run-view.js';
 import type { FlowStatistics } from './shapes.js';
@@ -37,12 +40,13 @@ const hideAttributes = (info: RunInfo): RunInfo => ({
 
 /** Reads stored runs for people to look at. Whatever it gives is masked. */
 export class RunInspector {
-  private readonly views = new Recent<RunView>(
-    MAX_VIEWS,
-    MAX_CHARACTERS_IN_VIEWS,
-    ({ size }) => size,
-  );
-  private readonly masks = new Recent<Learned>(MAX_MASKS);
+  private readonly views = new LRUCache<string, RunView>({
+    max: MAX_VIEWS,
+    maxSize: MAX_CHARACTERS_IN_VIEWS,
+    // A view over the limit is still kept, alone, so that paging through it does not read it again.
+    sizeCalculation: ({ size }) => Math.min(size, MAX_CHARACTERS_IN_VIEWS),
+  });
+  private readonly masks = new LRUCache<string, Learned>({ max: MAX_MASKS });
 
   constructor(private readonly host: DurableHost) {}
 
@@ -54,10 +58,11 @@ export class RunInspector {
     const plan = await services.definitions.load(run.definitionHash);
     const known = this.views.get(runId);
     const view = known?.isOf(run) ? known : new RunView(services, run, plan);
-    this.views.keep(runId, view);
+    this.views.set(runId, view);
     const value = await view.read(use);
-    // Only now is its size known.
-    this.views.keep(runId, view);
+    // Reading may have made it larger, and the cache measures only a value that is new to it.
+    this.views.delete(runId);
+    this.views.set(runId, view);
     return value;
   }
 
@@ -95,7 +100,7 @@ export class RunInspector {
         services.codec.decode(run.id, 'input', run.input),
         info.attributes,
       ]);
-      this.masks.keep(run.id, learned);
+      this.masks.set(run.id, learned);
     }
     const left = MAX_RECORDS_OF_A_LISTED_RUN - learned.seq;
     for (const { seq, record } of left > 0

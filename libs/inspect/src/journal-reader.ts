@@ -1,6 +1,5 @@
 import { nextTurn } from '../../platform/src/internal.js';
-import type { JournalRecord } from '../../durable/src/journal/records.js';
-import type { Services } from '../../durable/src/services.js';
+import type { JournalRecord, Services } from '../../durable/src/internal.js';
 
 export interface ReadRecord {
   readonly seq: number;

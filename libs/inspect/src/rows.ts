@@ -1,7 +1,7 @@
 import type { Decision, Outcome, Plan } from '../../core/src/internal.js';
 import type { DataRecord, StepTraceEntry } from '../../core/src/index.js';
 import { isLeaf } from '../../core/src/internal.js';
-import { isEffectRecord, effectKey } from '../../durable/src/journal/records.js';
+import { effectKey, isEffectRecord } from '../../durable/src/internal.js';
 import type { ReadRecord } from './journal-reader.js';
 import { stepOf } from './paths.js';
 import type { RunSecrets } from './run-secrets.js';

@@ -1,8 +1,8 @@
 import type { Plan } from '../../core/src/internal.js';
 import type { DataRecord, FlowError } from '../../core/src/index.js';
 import { serialize, type Mask } from '../../core/src/internal.js';
-import { isEffectRecord, type JournalRecord } from '../../durable/src/journal/records.js';
-import type { RunError, RunInfo } from '../../durable/src/run-info.js';
+import type { RunError, RunInfo } from '../../durable/src/index.js';
+import { isEffectRecord, type JournalRecord } from '../../durable/src/internal.js';
 import { SecretLiterals } from './literals.js';
 
 /** A run's own mask, which also knows the secrets that are written into its flow. */

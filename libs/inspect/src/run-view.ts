@@ -1,13 +1,19 @@
 import type { RunResult, Plan } from '../../core/src/internal.js';
 import type { DataRecord, FlowEvent, FlowStatus, StepTraceEntry } from '../../core/src/index.js';
-import { restoreArchived } from '../../durable/src/archive.js';
-import { hasEnded, type StoredRun } from '../../durable/src/contracts/run-store.js';
-import { unknownRun, UnreadableRun } from '../../durable/src/errors.js';
-import { Playback, type RunHistory } from '../../durable/src/journal/playback.js';
-import { effectKey } from '../../durable/src/journal/records.js';
-import type { RunInfo } from '../../durable/src/run-info.js';
-import { attributesOf, type Services } from '../../durable/src/services.js';
-import { toRunInfo } from '../../durable/src/summary.js';
+import type { RunInfo } from '../../durable/src/index.js';
+import {
+  attributesOf,
+  effectKey,
+  hasEnded,
+  Playback,
+  restoreArchived,
+  toRunInfo,
+  unknownRun,
+  UnreadableRun,
+  type RunHistory,
+  type Services,
+  type StoredRun,
+} from '../../durable/src/internal.js';
 import { readJournal, type ReadRecord } from './journal-reader.js';
 import { SecretLiterals } from './literals.js';
 import { pageOf, showAttempt, toArchivedRows, toRows, type Row } from './rows.js';

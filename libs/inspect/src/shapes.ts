@@ -1,8 +1,7 @@
 // What a run looks like from outside. Every value is in its shown form: JSON-safe and masked.
 import type { Decision } from '../../core/src/internal.js';
 import type { DataRecord, FlowDefinition } from '../../core/src/index.js';
-import type { RunStatus } from '../../durable/src/contracts/run-store.js';
-import type { RunInfo } from '../../durable/src/run-info.js';
+import type { RunInfo, RunStatus } from '../../durable/src/index.js';
 
 /** A flow, and by name every flow that it reaches. */
 export interface FlowTree {

@@ -1,7 +1,10 @@
-import type { RunStatus } from '../../durable/src/contracts/run-store.js';
-import { UnreadableRun } from '../../durable/src/errors.js';
-import { isEffectRecord, type JournalRecord } from '../../durable/src/journal/records.js';
-import type { Services } from '../../durable/src/services.js';
+import type { RunStatus } from '../../durable/src/index.js';
+import {
+  isEffectRecord,
+  UnreadableRun,
+  type JournalRecord,
+  type Services,
+} from '../../durable/src/internal.js';
 import { readJournal } from './journal-reader.js';
 import { stepOf } from './paths.js';
 import type { FlowStatistics } from './shapes.js';

@@ -1,4 +1,4 @@
-import { CREATE_STORE, type FlowStore } from '../../durable/src/contracts/run-store.js';
+import type { FlowStore } from '../../durable/src/index.js';
 import type { Backend } from './database/connection.js';
 import { Database } from './database/database.js';
 import { SqlRunStore } from './runs/sql-run-store.js';
@@ -23,7 +23,7 @@ export function flowStore(
       await database.open();
       await database.close();
     },
-    [CREATE_STORE]: () => new SqlRunStore(createDatabase(), statements),
+    createRunStore: () => new SqlRunStore(createDatabase(), statements),
     createDatabase,
   };
 }

@@ -2,7 +2,6 @@ import { afterAll, afterEach, beforeAll, beforeEach, expect, it } from '@jest/gl
 import pg from 'pg';
 import { startPostgres } from '../../../test/support/servers.js';
 import { describeWith } from '../../../test/support/stores.js';
-import { CREATE_STORE } from '../../durable/src/contracts/run-store.js';
 import { postgresStore } from './postgres.js';
 
 const newRun = (id, input = '1') => ({
@@ -26,7 +25,7 @@ it.each([
 describeWith('postgres', 'the PostgreSQL store', () => {
   let server, connectionString, pool, app, stores;
   const storeOf = (options = { connectionString }) =>
-    stores[stores.push(postgresStore(options)[CREATE_STORE]()) - 1];
+    stores[stores.push(postgresStore(options).createRunStore()) - 1];
   const someoneWaits = async () => {
     while ((await pool.query('select from pg_locks where not granted')).rowCount === 0);
   };

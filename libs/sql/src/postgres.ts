@@ -1,4 +1,4 @@
-import type { FlowStore } from '../../durable/src/contracts/run-store.js';
+import type { FlowStore } from '../../durable/src/index.js';
 import { flowStore } from './flow-store.js';
 import { badOption, checkOptions } from './options.js';
 import { createPool, PostgresConnection, type PostgresPool } from './postgres/connection.js';

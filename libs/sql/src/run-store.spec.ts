@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
 import { startPostgres } from '../../../test/support/servers.js';
 import { describeWith } from '../../../test/support/stores.js';
-import { CREATE_STORE } from '../../durable/src/contracts/run-store.js';
 import { postgresStore } from './postgres.js';
 import { sqliteStore } from './sqlite.js';
 
@@ -35,7 +34,7 @@ function contract(freshStore) {
   let store, other;
   beforeEach(async () => {
     const handle = await freshStore();
-    [store, other] = [handle[CREATE_STORE](), handle[CREATE_STORE]()];
+    [store, other] = [handle.createRunStore(), handle.createRunStore()];
     await store.open();
   });
   afterEach(() => Promise.all([store.close(), other.close()]));

@@ -12,7 +12,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, it } from '@jest/globals';
 import Database from 'libsql';
-import { CREATE_STORE } from '../../durable/src/contracts/run-store.js';
 import { loadDriver } from './database/errors.js';
 import { sqliteStore } from './sqlite.js';
 
@@ -25,7 +24,7 @@ const newRun = (id, input = '1') => ({
   createdAt: 1,
 });
 let folder, file, stores;
-const storeOf = (options) => stores[stores.push(sqliteStore(options)[CREATE_STORE]()) - 1];
+const storeOf = (options) => stores[stores.push(sqliteStore(options).createRunStore()) - 1];
 
 beforeEach(() => {
   folder = mkdtempSync(join(tmpdir(), 'bareflow-sqlite-'));

@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import type { FlowStore } from '../../durable/src/contracts/run-store.js';
+import type { FlowStore } from '../../durable/src/index.js';
 import { loadDriver } from './database/errors.js';
 import { flowStore } from './flow-store.js';
 import { badOption, checkOptions } from './options.js';

@@ -1,4 +1,4 @@
-import { replay as replayRun } from '../../../../libs/testing/src/replay/replay.js';
+import { replay as replayRun } from '../../../../libs/testing/src/internal.js';
 import { viewApp, type AppOptions } from '../load-app.js';
 import { Misuse, parseJson, readText, requirePath } from '../misuse.js';
 import { readFlowFile, subFlowsFor } from '../survey.js';

@@ -5,7 +5,6 @@ import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from
 import { Pool } from 'pg';
 import { startPostgres } from '../../../../test/support/servers.js';
 import { describeWith } from '../../../../test/support/stores.js';
-import { CREATE_STORE } from '../../../durable/src/contracts/run-store.js';
 import { postgresStore } from '../../../sql/src/postgres.js';
 import { sqliteStore } from '../../../sql/src/sqlite.js';
 import { LeaderBoard } from './index.js';
@@ -41,7 +40,7 @@ const RUN = {
 };
 
 async function expectSharing(handle) {
-  const [board, runs] = [new LeaderBoard(handle), handle[CREATE_STORE]()];
+  const [board, runs] = [new LeaderBoard(handle), handle.createRunStore()];
   await Promise.all([board.open(), runs.open()]);
   await Promise.all([board.addSubmission(entry('e', 'zed', 1, 5)), runs.create(RUN)]);
   await runs.close();
@@ -243,7 +242,7 @@ describe('the leader board on SQLite', () => {
     await expect(new LeaderBoard(sqliteStore({ file, migrate: false })).open()).rejects.toThrow(
       'has schema version 1, but version 2 is needed',
     );
-    const runs = sqliteStore({ file })[CREATE_STORE]();
+    const runs = sqliteStore({ file }).createRunStore();
     expect(await runs.list({ limit: 1 })).toHaveLength(1);
     await runs.close();
     await expectSharing(sqliteStore({ file, migrate: false }));

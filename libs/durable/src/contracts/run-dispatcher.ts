@@ -27,11 +27,9 @@ export interface RunDispatcher {
   close(): Promise<void>;
 }
 
-export const CREATE_DISPATCHER = Symbol.for('bareflow.createDispatcher');
-
 /** What `bullmqDispatcher()` gives. */
 export interface FlowDispatcher {
   readonly name: string;
   /** @internal */
-  [CREATE_DISPATCHER](): RunDispatcher;
+  createDispatcher(): RunDispatcher;
 }

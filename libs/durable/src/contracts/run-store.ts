@@ -204,12 +204,10 @@ export interface RunStore {
   signals(id: string, afterSeq: number): Promise<StoredSignal[]>;
 }
 
-export const CREATE_STORE = Symbol.for('bareflow.createStore');
-
 /** What `sqliteStore()` and `postgresStore()` give. Nothing is connected until it is used. */
 export interface FlowStore {
   /** Brings the schema up to date, for a store whose `migrate` option is off. */
   migrate(): Promise<void>;
   /** @internal */
-  [CREATE_STORE](): RunStore;
+  createRunStore(): RunStore;
 }

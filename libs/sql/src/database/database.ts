@@ -1,7 +1,7 @@
 import { DummyDriver, Kysely, type Compilable } from 'kysely';
 import { SystemException } from '../../../core/src/index.js';
 import { describeValue } from '../../../core/src/internal.js';
-import type { Transaction } from '../../../durable/src/contracts/run-store.js';
+import type { Transaction } from '../../../durable/src/index.js';
 import type { Backend, Connection, Row } from './connection.js';
 import type { Dialect } from './dialect.js';
 import { unavailable } from './errors.js';

@@ -1,9 +1,5 @@
-import type {
-  Lease,
-  RunHeader,
-  RunStatus,
-  StoredRun,
-} from '../../../durable/src/contracts/run-store.js';
+import type { RunStatus } from '../../../durable/src/index.js';
+import type { Lease, RunHeader, StoredRun } from '../../../durable/src/internal.js';
 import type { Row } from '../database/connection.js';
 
 export const HEADER_COLUMNS = [

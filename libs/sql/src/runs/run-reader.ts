@@ -1,12 +1,12 @@
 import { sql, type Kysely } from 'kysely';
+import type { RunStatus } from '../../../durable/src/index.js';
 import type {
   Lease,
   RunHeader,
   RunQuery,
-  RunStatus,
   StoredRun,
   StoredSignal,
-} from '../../../durable/src/contracts/run-store.js';
+} from '../../../durable/src/internal.js';
 import type { Database } from '../database/database.js';
 import { HEADER_COLUMNS, RUN_COLUMNS, toHeader, toLease, toRun, type RunTables } from './rows.js';
 

@@ -1,16 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { RunStatus, Transaction } from '../../../durable/src/index.js';
 import {
   hasEnded,
+  type Heartbeat,
   type Lease,
   type NewRun,
-  type Heartbeat,
   type Release,
-  type RunStatus,
   type RunStore,
   type StoredDefinition,
   type StoredRun,
-  type Transaction,
-} from '../../../durable/src/contracts/run-store.js';
+} from '../../../durable/src/internal.js';
 import type { Row } from '../database/connection.js';
 import type { Database } from '../database/database.js';
 import { unavailable } from '../database/errors.js';

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { StepCall, StepInvoker } from '../../../core/src/index.js';
-import type { RunStore } from '../../../durable/src/contracts/run-store.js';
+import type { RunStore } from '../../../durable/src/internal.js';
 
 interface CallUnderWay {
   readonly name: string;

@@ -3,8 +3,8 @@ import {
   refuseUnknownOptions,
   wholeNumberOption,
 } from '../../../platform/src/internal.js';
-import { CREATE_STORE, type RunStore } from '../../../durable/src/contracts/run-store.js';
 import type { FlowRuns, FlowStore } from '../../../durable/src/index.js';
+import type { RunStore } from '../../../durable/src/internal.js';
 import { loadDriver } from '../../../sql/src/internal.js';
 import { sqliteStore } from '../../../sql/src/sqlite.js';
 import { wrapInvoker, type TestApp } from '../app.js';
@@ -66,7 +66,7 @@ export async function startDurableTest(
   const sqlite = sqliteStore({ database });
   const store: FlowStore = {
     ...sqlite,
-    [CREATE_STORE]: () => activity.watchStore((unwatched = sqlite[CREATE_STORE]())),
+    createRunStore: () => activity.watchStore((unwatched = sqlite.createRunStore())),
   };
   const errors: unknown[] = [];
   let unwatched: RunStore;

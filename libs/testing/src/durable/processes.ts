@@ -3,7 +3,7 @@ import type { FlowDefinitionResolver } from '../../../core/src/index.js';
 import type { FlowEngineOptions } from '../../../platform/src/index.js';
 import { describeValue } from '../../../core/src/internal.js';
 import { refuseUnknownOptions, requireMethods } from '../../../platform/src/internal.js';
-import { FlowRuns, type FlowStore } from '../../../durable/src/index.js';
+import type { FlowStore } from '../../../durable/src/index.js';
 import { DurableHost } from '../../../durable/src/internal.js';
 import { loadFlows, type FlowSource } from '../../../runtime/src/index.js';
 import { createEngine } from '../../../runtime/src/internal.js';
@@ -70,7 +70,7 @@ export async function nestProcess<App extends TestApp>(
   }
   try {
     const durableRoot = 'DurableFlowsModule.forRoot({ store })';
-    const host = FlowRuns.hostOf(provided(app, FlowRuns, durableRoot));
+    const host = provided(app, DurableHost, durableRoot);
     const { settings, interpreter } = host.services;
     if (settings.store !== parts.store || settings.dispatcher || !settings.worker) {
       throw new Error(
