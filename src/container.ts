@@ -1,27 +1,27 @@
-// All that this package reads from Nest's container, so that a change in Nest is met in one place.
+// All that this package reads from Nest's container, so that a change in Nest affects one file.
 import type { Type } from '@nestjs/common';
 import { ContextIdFactory, ModuleRef } from '@nestjs/core';
 import type { DiscoveryService, ModulesContainer } from '@nestjs/core';
 
-export type Wrapper = ReturnType<DiscoveryService['getProviders']>[number];
+export type InstanceWrapper = ReturnType<DiscoveryService['getProviders']>[number];
 
-export const providersOf = (modules: ModulesContainer): Wrapper[] =>
+export const providersOf = (modules: ModulesContainer): InstanceWrapper[] =>
   [...modules.values()].flatMap((module) => [...module.providers.values()]);
 
-export const controllersOf = (modules: ModulesContainer): Wrapper[] =>
+export const controllersOf = (modules: ModulesContainer): InstanceWrapper[] =>
   [...modules.values()].flatMap((module) => [...module.controllers.values()]);
 
 const modulesOfType = (modules: ModulesContainer, type: Type) =>
   [...modules.values()].filter((module) => module.metatype === type);
 
-export const isSingleton = (wrapper: Wrapper): boolean =>
+export const isSingleton = (wrapper: InstanceWrapper): boolean =>
   !wrapper.isTransient && wrapper.isDependencyTreeStatic();
 
 /** True when Nest calls a constructor, rather than a factory or nothing. */
-export const isConstructed = (wrapper: Wrapper): boolean => !wrapper.isNotMetatype;
+export const isConstructed = (wrapper: InstanceWrapper): boolean => !wrapper.isNotMetatype;
 
-/** Asks the instance nothing, because it may be a proxy that throws outside a request. */
-export function prototypeOf(wrapper: Wrapper): object | undefined {
+/** Reads no property of the instance, because it may be a proxy that throws outside a request. */
+export function prototypeOf(wrapper: InstanceWrapper): object | undefined {
   if (isConstructed(wrapper)) return wrapper.metatype?.prototype;
   const instance: unknown = wrapper.instance;
   if (typeof instance !== 'object' || instance === null) return undefined;
@@ -32,11 +32,11 @@ export function nameOfToken(token: unknown): string {
   return typeof token === 'function' ? token.name : String(token);
 }
 
-export const describeProvider = (wrapper: Wrapper): string =>
+export const describeProvider = (wrapper: InstanceWrapper): string =>
   `${nameOfToken(wrapper.token)} in ${wrapper.host?.name}`;
 
 /** The provider that a chain of `useExisting` ends at. */
-export function followAlias(wrapper: Wrapper): Wrapper {
+export function followAlias(wrapper: InstanceWrapper): InstanceWrapper {
   let current = wrapper;
   while (current.isAlias) {
     const target = current.getCtorMetadata()?.[0];
@@ -46,19 +46,19 @@ export function followAlias(wrapper: Wrapper): Wrapper {
   return current;
 }
 
-/** The class that the module itself registered, which a test's `overrideProvider` wipes out. */
-export function declaredClassOf(wrapper: Wrapper): unknown {
+/** The class that the module itself registered, which a test's `overrideProvider` replaces. */
+export function declaredClassOf(wrapper: InstanceWrapper): unknown {
   if (!wrapper.host) return undefined;
   const declared: ({ provide?: unknown; useClass?: unknown } | undefined)[] =
     Reflect.getMetadata('providers', wrapper.host.metatype) ?? [];
   return declared.findLast((each) => each?.provide === wrapper.token)?.useClass;
 }
 
-export const hostRefOf = (wrapper: Wrapper): ModuleRef =>
+export const hostRefOf = (wrapper: InstanceWrapper): ModuleRef =>
   wrapper.host!.getProviderByKey<ModuleRef>(ModuleRef).instance;
 
-/** A singleton that Nest has yet to finish making. Until then its instance is an empty shell. */
-export function findUnfinished(modules: ModulesContainer): Wrapper | undefined {
+/** A singleton whose constructor Nest has not run yet. Until then its instance is a placeholder. */
+export function findUnresolved(modules: ModulesContainer): InstanceWrapper | undefined {
   const anyContext = ContextIdFactory.create();
   return providersOf(modules).find(
     (each) => isSingleton(each) && !each.getInstanceByContextId(anyContext).isResolved,

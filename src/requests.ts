@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { AbstractHttpAdapter } from '@nestjs/core';
 
-/** Fastify wraps Node's request, and middleware sees only the inner one. Both are one request. */
+/** Fastify wraps Node's request, and middleware sees only the inner one. This gives that one for both. */
 export function requestKey(request: object): object {
   const { raw } = request as { raw?: unknown };
   return typeof raw === 'object' && raw !== null && 'httpVersion' in raw ? raw : request;

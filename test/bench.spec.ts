@@ -5,7 +5,7 @@ import { plain, realistic } from '../apps/bench/src/contenders/execute.js';
 import { inProcess } from '../apps/bench/src/cases/in-process.js';
 import { figureRow, ratioRow } from '../apps/bench/src/harness/case.js';
 import { toMarkdown } from '../apps/bench/src/harness/report.js';
-import { playRounds, seriesOf } from '../apps/bench/src/harness/rounds.js';
+import { runRounds, seriesOf } from '../apps/bench/src/harness/rounds.js';
 import { ratios, summarize } from '../apps/bench/src/harness/statistics.js';
 import { keepBusy, timeRuns } from '../apps/bench/src/measure.js';
 import { readOptions } from '../apps/bench/src/options.js';
@@ -76,11 +76,11 @@ describe('the table', () => {
 describe('measuring', () => {
   test('each round begins with the next contender', async () => {
     let turn = 0;
-    const players = ['a', 'b', 'c'].map((name) => ({
+    const samplers = ['a', 'b', 'c'].map((name) => ({
       name,
       sample: async () => ({ turn: turn++ }),
     }));
-    const series = seriesOf(await playRounds(players, 2));
+    const series = seriesOf(await runRounds(samplers, 2));
     expect(['a', 'b', 'c'].map((name) => series(name, 'turn'))).toEqual([
       [0, 5],
       [1, 3],

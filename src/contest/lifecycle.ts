@@ -16,17 +16,17 @@ export class ContestLifecycle {
     @Optional() @Inject(FlowHooks) private readonly hooks: FlowHooks,
     @Optional() @Inject(FLOW_OPTIONS) private readonly options: BareFlowOptions,
   ) {
-    hooks.backgrounds.push({
+    hooks.backgroundServices.push({
       drain: (grace) => host.drain(grace),
       flush: () => host.stop(),
       // The boot's own error is the one to report.
-      abandon: () => host.leaderBoard.close().catch(() => {}),
+      abort: () => host.leaderBoard.close().catch(() => {}),
     });
   }
 
   // Either global module may come first, so each stage begins with the root's, which runs once.
   onModuleInit(): Promise<void> {
-    return this.hooks.abandonOnFailure(async () => {
+    return this.hooks.abortOnFailure(async () => {
       await this.boot.onModuleInit();
       // The app's own resolvers may fill themselves in an `onModuleInit`, which comes after ours.
       const { flows, moduleResolver } = this.options;
@@ -36,7 +36,7 @@ export class ContestLifecycle {
   }
 
   onApplicationBootstrap(): Promise<void> {
-    return this.hooks.abandonOnFailure(async () => {
+    return this.hooks.abortOnFailure(async () => {
       await this.boot.onApplicationBootstrap();
       await this.host.verify();
     });

@@ -3,8 +3,8 @@ import type { Diagnostic, FlowDefinition } from '../../libs/core/src/index.js';
 import { compile } from '../../libs/core/src/internal.js';
 import { suggestName } from '../../libs/platform/src/internal.js';
 import { controllersOf, nameOfToken, prototypeOf } from '../container.js';
-import { problem } from '../problems.js';
-import { runFlowLabels } from './run-flow.js';
+import { setupError } from '../setup-error.js';
+import { runFlowMetadata } from './run-flow.js';
 
 /** Describes the first step, in a flow or its sub-flows, that only a durable run can take. */
 function whyDurable(
@@ -34,15 +34,15 @@ export function checkRoutes(
 ): Diagnostic[] {
   const flows = new Map(definitions.map((definition) => [definition.name, definition]));
   return controllersOf(modules).flatMap((controller) =>
-    runFlowLabels.of(prototypeOf(controller)).flatMap(([key, name]) => {
+    runFlowMetadata.of(prototypeOf(controller)).flatMap(([key, name]) => {
       const route = `@RunFlow on ${nameOfToken(controller.token)}.${String(key)}()`;
       if (flowNames && !flowNames.includes(name)) {
         const message = `${route} names the unknown flow ${JSON.stringify(name)}`;
-        return problem('unknown-flow', message, suggestName(name, flowNames));
+        return setupError('unknown-flow', message, suggestName(name, flowNames));
       }
       const reason = whyDurable(name, flows);
       if (!reason) return [];
-      return problem(
+      return setupError(
         'needs-durable-run',
         `${route} cannot run ${JSON.stringify(name)}, because ${reason}`,
         'Start it with FlowRuns.start(), from bareflow/durable.',

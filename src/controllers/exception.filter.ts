@@ -5,8 +5,8 @@ import { FlowCancelledException, FlowFailedException } from '../../libs/core/src
 import { FlowError, serialize } from '../../libs/core/src/internal.js';
 import type { BareFlowOptions } from '../module/options.js';
 import { FLOW_OPTIONS } from '../module/tokens.js';
-import { REFUSALS } from '../refusals.js';
-import { showError } from '../show-error.js';
+import { CLIENT_ERROR_STATUS } from '../client-errors.js';
+import { serializeError } from '../serialize-error.js';
 
 /**
  * Answers a business failure with 422 or the status of its code, a refused request with 400, 404 or
@@ -34,20 +34,20 @@ export class FlowExceptionFilter implements ExceptionFilter<FlowError> {
 
   catch(error: FlowError, host: ArgumentsHost): void {
     if (host.getType() !== 'http') throw error;
-    const body = this.#answer(error);
+    const body = this.#toBody(error);
     const { httpAdapter } = this.#http;
     const response: unknown = host.switchToHttp().getResponse();
     if (httpAdapter.isHeadersSent(response)) httpAdapter.end(response);
     else httpAdapter.reply(response, body, body.statusCode);
   }
 
-  #answer(error: FlowError) {
+  #toBody(error: FlowError) {
     const ended = error instanceof FlowFailedException || error instanceof FlowCancelledException;
     const runId = ended ? error.result.runId : undefined;
     const reason = error instanceof FlowFailedException ? error.cause : error;
     if (reason.kind !== 'business') {
       this.#logger.error(
-        `A flow failed: ${JSON.stringify({ runId, error: showError(error), cause: ended ? serialize(error.cause) : undefined })}`,
+        `A flow failed: ${JSON.stringify({ runId, error: serializeError(error), cause: ended ? serialize(error.cause) : undefined })}`,
       );
       return {
         statusCode: HttpStatus.INTERNAL_SERVER_ERROR,
@@ -55,12 +55,12 @@ export class FlowExceptionFilter implements ExceptionFilter<FlowError> {
         runId,
       };
     }
-    // Inside a run, the same code is about what a step passed on, which the client did not write.
-    const usual =
-      (ended ? undefined : REFUSALS.get(reason.code)) ?? HttpStatus.UNPROCESSABLE_ENTITY;
-    const { message, code, details } = showError(reason);
+    // Inside a run, a code such as INVALID_INPUT is about a step's input, not the client's request.
+    const defaultStatus =
+      (ended ? undefined : CLIENT_ERROR_STATUS.get(reason.code)) ?? HttpStatus.UNPROCESSABLE_ENTITY;
+    const { message, code, details } = serializeError(reason);
     return {
-      statusCode: this.#statusByCode.get(reason.code) ?? usual,
+      statusCode: this.#statusByCode.get(reason.code) ?? defaultStatus,
       code,
       message,
       details,

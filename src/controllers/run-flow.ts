@@ -5,7 +5,7 @@ import type { DataRecord } from '../../libs/core/src/index.js';
 import { serialize } from '../../libs/core/src/internal.js';
 import { FlowExecutor, type FlowInput, type FlowName } from '../../libs/runtime/src/index.js';
 import type { IfRegistered } from '../../libs/runtime/src/internal.js';
-import { MethodLabels } from '../method-labels.js';
+import { MethodMetadata } from '../method-metadata.js';
 import { requireName } from '../steps/decorators.js';
 import { FlowExceptionFilter } from './exception.filter.js';
 
@@ -14,17 +14,17 @@ interface RunFlowResponse {
   readonly output: unknown;
 }
 
-type Answer<Input> = Input | Promise<Input> | Observable<Input>;
+type HandlerResult<Input> = Input | Promise<Input> | Observable<Input>;
 
 type HandlerDecorator<Input> = <
-  Handler extends (...args: never[]) => Answer<{} extends Input ? Input | void : Input>,
+  Handler extends (...args: never[]) => HandlerResult<{} extends Input ? Input | void : Input>,
 >(
   target: object,
   key: string | symbol,
   descriptor: TypedPropertyDescriptor<Handler>,
 ) => void;
 
-export const runFlowLabels = new MethodLabels<string>('RunFlow');
+export const runFlowMetadata = new MethodMetadata<string>('RunFlow');
 
 /**
  * Runs a flow with the handler's return value as its input, in the request's DI context, and
@@ -55,7 +55,7 @@ export function RunFlow(flowName: string): MethodDecorator {
   const interceptor = mixin(RunFlowInterceptor);
 
   return (target, key, descriptor) => {
-    runFlowLabels.add(target, key, flowName);
+    runFlowMetadata.add(target, key, flowName);
     UseInterceptors(interceptor)(target, key, descriptor);
     UseFilters(FlowExceptionFilter)(target, key, descriptor);
   };

@@ -23,6 +23,7 @@ function metricOf({ stepName, timestamp, startTime }: FlowEvent<'StepEnd'>): str
   return `${name};dur=${Math.max(0, Math.round((timestamp - startTime) * 1000) / 1000)}`;
 }
 
+/** The responses that an instance of the interceptor is timing already. */
 const timed = new WeakSet<object>();
 
 /** Adds each step's time to `Server-Timing`, for the runs that were given this request. */

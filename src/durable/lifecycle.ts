@@ -12,23 +12,23 @@ export class DurableLifecycle {
     @Optional() @Inject(FlowBoot) private readonly boot: FlowBoot,
     @Optional() @Inject(FlowHooks) private readonly hooks: FlowHooks,
   ) {
-    hooks.backgrounds.push({
+    hooks.backgroundServices.push({
       drain: (grace) => host.drain(grace),
       flush: () => host.archived(),
-      abandon: () => host.close().catch(host.services.settings.onError),
+      abort: () => host.close().catch(host.services.settings.onError),
     });
   }
 
   // Either global module may come first, so each stage begins with the root's, which runs once.
   onModuleInit(): Promise<void> {
-    return this.hooks.abandonOnFailure(async () => {
+    return this.hooks.abortOnFailure(async () => {
       await this.boot.onModuleInit();
       await this.host.ready();
     });
   }
 
   onApplicationBootstrap(): Promise<void> {
-    return this.hooks.abandonOnFailure(async () => {
+    return this.hooks.abortOnFailure(async () => {
       await this.boot.onApplicationBootstrap();
       if (this.hooks.startsWorkers) await this.host.start();
     });

@@ -1,6 +1,6 @@
 import { Logger } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { showThrown } from '../show-error.js';
+import { serializeThrown } from '../serialize-error.js';
 
 const QUIET_MILLIS = 60_000;
 const MAX_MESSAGES = 100;
@@ -10,7 +10,7 @@ export function backgroundErrorLogger(now = () => performance.now()): (error: un
   const logger = new Logger('BareFlow');
   const recent = new LRUCache<string, { loggedAt: number; repeats: number }>({ max: MAX_MESSAGES });
   return (error) => {
-    const { message, code } = showThrown(error);
+    const { message, code } = serializeThrown(error);
     const last = recent.get(message);
     if (last && now() - last.loggedAt < QUIET_MILLIS) {
       last.repeats++;

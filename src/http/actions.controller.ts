@@ -21,7 +21,7 @@ export class BareFlowActionsController {
 
   @Route('POST', 'api/runs/:id/cancel', {
     summary: 'Cancel a run',
-    answers: answers('It has ended'),
+    responses: answers('It has ended'),
   })
   cancel(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     return this.act(request, response, (runId) => this.runs.cancel(runId));
@@ -29,7 +29,7 @@ export class BareFlowActionsController {
 
   @Route('POST', 'api/runs/:id/retry', {
     summary: 'Continue a failed or parked run',
-    answers: answers('It cannot be continued'),
+    responses: answers('It cannot be continued'),
   })
   retry(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     return this.act(request, response, (runId) => this.runs.retry(runId));
@@ -37,7 +37,7 @@ export class BareFlowActionsController {
 
   @Route('POST', 'api/runs/:id/retry-compensation', {
     summary: 'Try the failed compensations of a run again',
-    answers: answers('It has none, or has not ended'),
+    responses: answers('It has none, or has not ended'),
   })
   retryCompensation(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     return this.act(request, response, (runId) => this.runs.retryCompensation(runId));
@@ -50,7 +50,7 @@ export class BareFlowActionsController {
       query('key', 'string', 'Matches the key of a waitFor'),
       header('Idempotency-Key', 'A signal that is sent again with this key counts once'),
     ],
-    answers: answers('It has ended'),
+    responses: answers('It has ended'),
   })
   signal(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const options = { id: idempotencyKey(request), key: readQuery(request, ['key']).key };

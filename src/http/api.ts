@@ -1,5 +1,5 @@
 // The JSON of the HTTP API, shared with the console. Times are epoch milliseconds, and every value
-// of a run is in its shown form: JSON-safe, with secrets masked.
+// of a run is serialized: JSON-safe, with secrets masked.
 import type { DataRecord, Diagnostic } from '../../libs/core/src/index.js';
 import type { RunInfo, RunStatus } from '../../libs/durable/src/index.js';
 import type { FlowStatistics, FlowTree } from '../../libs/inspect/src/index.js';

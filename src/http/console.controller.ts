@@ -2,10 +2,10 @@ import { Get, Inject, Injectable, Req, Res, type Type } from '@nestjs/common';
 import { send, type HttpRequest, type HttpResponse } from './exchange.js';
 import { HTTP_SETTINGS, type HttpSettings } from './options.js';
 import { splitUrl } from './parameters.js';
-import { Refusal } from './problem.js';
+import { ProblemException } from './problem.js';
 import { Undocumented } from './route.js';
 
-const POLICY = [
+const CONTENT_SECURITY_POLICY = [
   "default-src 'none'",
   "script-src 'self'",
   "style-src 'self'",
@@ -18,16 +18,21 @@ const POLICY = [
 ].join('; ');
 
 const notFound = (more = '') =>
-  new Refusal(404, 'NOT_FOUND', `There is nothing at this address${more}`);
+  new ProblemException(404, 'NOT_FOUND', `There is nothing at this address${more}`);
 
 async function sendFile(response: HttpResponse, name: string): Promise<void> {
   const { CONSOLE_FILES } = await import('./console-files.generated.js');
   if (!Object.hasOwn(CONSOLE_FILES, name)) throw notFound();
   const { type, text } = CONSOLE_FILES[name]!;
-  send(response, 200, { 'content-type': type, 'content-security-policy': POLICY }, text);
+  send(
+    response,
+    200,
+    { 'content-type': type, 'content-security-policy': CONTENT_SECURITY_POLICY },
+    text,
+  );
 }
 
-/** A new class for each module, because `routeFinalSlash` changes it to suit the app's platform. */
+/** A new class for each module, because `routeTrailingSlash` changes it to suit the app's platform. */
 export function consoleController(): Type {
   @Injectable()
   @Undocumented()
@@ -54,8 +59,8 @@ export function consoleController(): Type {
   return BareFlowConsoleController;
 }
 
-/** Nest drops a route's final slash, and on Fastify only a wildcard then matches `path/`. */
-export function routeFinalSlash({ prototype }: Type): void {
+/** Nest drops a route's trailing slash, and on Fastify only a wildcard then matches `path/`. */
+export function routeTrailingSlash({ prototype }: Type): void {
   const page = Object.getOwnPropertyDescriptor(prototype, 'page')!;
   Get(['', '*'])(prototype as object, 'page', page);
 }

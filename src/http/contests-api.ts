@@ -10,7 +10,7 @@ import type { ExecutionHeader } from '../../libs/contest/src/internal.js';
 export type { ContestDefinition, Submission };
 
 /** A team's best round, without its content. */
-export type Place = Omit<Ranking, 'contest' | 'submission' | 'metrics' | 'feedback'>;
+export type RankingSummary = Omit<Ranking, 'contest' | 'submission' | 'metrics' | 'feedback'>;
 
 /** `GET api/contests` */
 export interface ContestList {
@@ -23,7 +23,7 @@ export interface ContestList {
 export interface ContestDetail {
   readonly definition: ContestDefinition;
   readonly saves: boolean;
-  readonly rankings: readonly Place[];
+  readonly rankings: readonly RankingSummary[];
   readonly performance: readonly TeamPerformance[];
   readonly executions: readonly ExecutionHeader[];
   readonly nextCursor: string | null;
@@ -33,7 +33,7 @@ export interface ContestDetail {
 export interface ExecutionDetail {
   readonly contest: string;
   readonly executionId: string;
-  readonly rankings: readonly Place[];
+  readonly rankings: readonly RankingSummary[];
   /** By round, and then by the order of the teams. */
   readonly rounds: readonly Submission[];
   readonly nextOffset: number | null;

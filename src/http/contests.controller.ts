@@ -5,10 +5,10 @@ import { describeValue } from '../../libs/core/src/internal.js';
 import { suggestName } from '../../libs/platform/src/internal.js';
 import { CONTEST_HOST } from '../contest/tokens.js';
 import type { ContestDefinition, ContestDetail, ContestList } from './contests-api.js';
-import type { ExecutionDetail, Place } from './contests-api.js';
+import type { ExecutionDetail, RankingSummary } from './contests-api.js';
 import { sendJson, type HttpRequest, type HttpResponse } from './exchange.js';
 import { readQuery, wholeNumber } from './parameters.js';
-import { invalidRequest, Refusal } from './problem.js';
+import { invalidRequest, ProblemException } from './problem.js';
 import { query, Route } from './route.js';
 
 /** The app's `Contests`, or `null` in an app without contests. */
@@ -19,17 +19,17 @@ export interface Contests {
   definitions(): readonly ContestDefinition[];
 }
 
-const USUAL_EXECUTIONS = 20;
-const USUAL_ROUNDS = 100;
-const LARGEST_PAGE = 200;
+const DEFAULT_EXECUTIONS = 20;
+const DEFAULT_ROUNDS = 100;
+const MAX_PAGE_SIZE = 200;
 
-const toPlace = ({
+const toSummary = ({
   contest: _contest,
   submission: _submission,
   metrics: _metrics,
   feedback: _feedback,
-  ...place
-}: Ranking): Place => place;
+  ...summary
+}: Ranking): RankingSummary => summary;
 
 const toCursor = ({ startTime, executionId }: ExecutionPosition) =>
   Buffer.from(JSON.stringify([startTime, executionId])).toString('base64url');
@@ -54,7 +54,7 @@ export class BareFlowContestsController {
 
   @Route('GET', 'api/contests', {
     summary: 'List the contests',
-    answers: { 200: 'The contests, by name' },
+    responses: { 200: 'The contests, by name' },
   })
   list(@Res() response: HttpResponse): void {
     const contests = [...this.contests.definitions()].sort((one, other) =>
@@ -70,7 +70,7 @@ export class BareFlowContestsController {
       query('limit', 'integer', 'The most executions on the page'),
       query('cursor', 'string', 'The nextCursor of the page before'),
     ],
-    answers: {
+    responses: {
       200: 'Its definition, rankings, team performance and executions, newest first',
       400: 'The limit or the cursor is refused',
       404: 'There is no such contest',
@@ -78,9 +78,9 @@ export class BareFlowContestsController {
   })
   async show(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const given = readQuery(request, ['limit', 'cursor']);
-    const limit = wholeNumber('limit', given.limit, 1, LARGEST_PAGE) ?? USUAL_EXECUTIONS;
+    const limit = wholeNumber('limit', given.limit, 1, MAX_PAGE_SIZE) ?? DEFAULT_EXECUTIONS;
     const after = readCursor(given.cursor);
-    const definition = this.#named(request.params.name!);
+    const definition = this.#find(request.params.name!);
     const board = this.contests.leaderBoard;
     const [rankings, performance, found] = board.saves
       ? await Promise.all([
@@ -92,7 +92,7 @@ export class BareFlowContestsController {
     sendJson(response, 200, {
       definition,
       saves: board.saves,
-      rankings: rankings.map(toPlace),
+      rankings: rankings.map(toSummary),
       performance,
       executions: found.slice(0, limit),
       nextCursor: found.length > limit ? toCursor(found[limit - 1]!) : null,
@@ -105,7 +105,7 @@ export class BareFlowContestsController {
       query('limit', 'integer', 'The most rounds on the page'),
       query('offset', 'integer', 'The nextOffset of the page before'),
     ],
-    answers: {
+    responses: {
       200: 'Its rankings and rounds',
       400: 'The limit or the offset is refused',
       404: 'There is no such contest, or no saved round of the execution',
@@ -113,34 +113,34 @@ export class BareFlowContestsController {
   })
   async execution(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const given = readQuery(request, ['limit', 'offset']);
-    const limit = wholeNumber('limit', given.limit, 1, LARGEST_PAGE) ?? USUAL_ROUNDS;
+    const limit = wholeNumber('limit', given.limit, 1, MAX_PAGE_SIZE) ?? DEFAULT_ROUNDS;
     const offset = wholeNumber('offset', given.offset, 0) ?? 0;
-    const { contest } = this.#named(request.params.name!);
+    const { contest } = this.#find(request.params.name!);
     const executionId = request.params.id!;
     const board = this.contests.leaderBoard;
     const rankings = board.saves ? await board.getRankings(contest, { executionId }) : [];
     if (rankings.length === 0) {
       const reason = board.saves ? '' : ': the leader board has no store';
       const message = `No round of the execution ${describeValue(executionId)} is saved${reason}`;
-      throw new Refusal(404, 'EXECUTION_NOT_FOUND', message);
+      throw new ProblemException(404, 'EXECUTION_NOT_FOUND', message);
     }
     const found = await board.listRounds(contest, { executionId, offset, limit: limit + 1 });
     sendJson(response, 200, {
       contest,
       executionId,
-      rankings: rankings.map(toPlace),
+      rankings: rankings.map(toSummary),
       rounds: found.slice(0, limit),
       nextOffset: found.length > limit ? offset + limit : null,
     } satisfies ExecutionDetail);
   }
 
-  #named(name: string): ContestDefinition {
+  #find(name: string): ContestDefinition {
     const all = this.contests.definitions();
     const found = all.find(({ contest }) => contest === name);
     if (found) return found;
     const names = all.map(({ contest }) => contest);
     const message = `There is no contest ${describeValue(name)}. ${suggestName(name, names)}`;
-    throw new Refusal(404, 'CONTEST_NOT_FOUND', message);
+    throw new ProblemException(404, 'CONTEST_NOT_FOUND', message);
   }
 }
 

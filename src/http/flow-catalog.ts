@@ -16,7 +16,7 @@ import { environmentOf, resolveFlows } from '../module/check-flows.js';
 import type { BareFlowOptions } from '../module/options.js';
 import { FLOW_OPTIONS, FLOW_RESOLVER } from '../module/tokens.js';
 import type { FlowDetail, FlowSummary } from './api.js';
-import { Refusal } from './problem.js';
+import { ProblemException } from './problem.js';
 
 interface Verified extends VerifiedFlows {
   readonly definitions: readonly FlowDefinition[];
@@ -70,7 +70,11 @@ export class FlowCatalog {
   async find(name: string): Promise<FlowDefinition> {
     const definition = await this.flows.resolve(name);
     if (definition) return definition;
-    throw new Refusal(404, 'FLOW_NOT_FOUND', `There is no flow named ${describeValue(name)}`);
+    throw new ProblemException(
+      404,
+      'FLOW_NOT_FOUND',
+      `There is no flow named ${describeValue(name)}`,
+    );
   }
 
   async list(): Promise<FlowSummary[]> {

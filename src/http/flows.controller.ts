@@ -15,10 +15,11 @@ import { logFailure } from './problem.filter.js';
 import { invalidRequest } from './problem.js';
 import { header, query, Route } from './route.js';
 
-function readWait(text: string | undefined, most: number): number {
+function readWait(text: string | undefined, maxSeconds: number): number {
   if (text === undefined) return 0;
-  if (/^\d+(\.\d+)?$/.test(text) && Number(text) <= most) return Math.ceil(Number(text) * 1000);
-  const accepted = `a number of seconds from 0 to ${most} (option maxWaitSeconds)`;
+  if (/^\d+(\.\d+)?$/.test(text) && Number(text) <= maxSeconds)
+    return Math.ceil(Number(text) * 1000);
+  const accepted = `a number of seconds from 0 to ${maxSeconds} (option maxWaitSeconds)`;
   throw invalidRequest('wait', `wait must be ${accepted}, but is ${describeValue(text)}`);
 }
 
@@ -35,7 +36,7 @@ export class BareFlowFlowsController {
 
   @Route('GET', 'api/meta', {
     summary: 'Say whether the API is read-only, and whether it has contests',
-    answers: { 200: 'The mode' },
+    responses: { 200: 'The mode' },
   })
   meta(@Res() response: HttpResponse): void {
     const meta: Meta = {
@@ -45,14 +46,17 @@ export class BareFlowFlowsController {
     sendJson(response, 200, meta);
   }
 
-  @Route('GET', 'api/flows', { summary: 'List the flows', answers: { 200: 'The flows, by name' } })
+  @Route('GET', 'api/flows', {
+    summary: 'List the flows',
+    responses: { 200: 'The flows, by name' },
+  })
   async list(@Res() response: HttpResponse): Promise<void> {
     sendJson(response, 200, { flows: await this.catalog.list() } satisfies FlowList);
   }
 
   @Route('GET', 'api/flows/:name', {
     summary: 'Show a flow',
-    answers: {
+    responses: {
       200: 'Its definition, source, findings and statistics',
       404: 'There is no such flow',
     },
@@ -68,7 +72,7 @@ export class BareFlowFlowsController {
       header('Idempotency-Key', "The run's id. Repeating the request gives the same run"),
       query('wait', 'number', "How many seconds to wait for the run's end"),
     ],
-    answers: {
+    responses: {
       200: 'The run ended in time: its runId, status, and output or error',
       202: 'The run is stored: its runId',
       400: 'The input is refused',
@@ -83,7 +87,7 @@ export class BareFlowFlowsController {
     const waitMillis = readWait(readQuery(request, ['wait']).wait, maxWaitSeconds);
     await this.catalog.find(name);
     const { runId } = await this.runs.start(name, input, { runId: idempotencyKey(request) });
-    const ended = waitMillis > 0 ? await this.endOf(runId, waitMillis, response) : undefined;
+    const ended = waitMillis > 0 ? await this.waitForEnd(runId, waitMillis, response) : undefined;
     sendJson(
       response,
       ended ? 200 : 202,
@@ -93,15 +97,18 @@ export class BareFlowFlowsController {
   }
 
   /** Never fails: the run has been started, and the client must learn its id. */
-  private async endOf(
+  private async waitForEnd(
     runId: string,
     millis: number,
     response: HttpResponse,
   ): Promise<StartedRun | undefined> {
-    const left = this.open.watch(rawResponse(response));
+    const closed = this.open.watch(rawResponse(response));
     const stop = new AbortController();
-    const timer = setTimeout(() => stop.abort(), left.aborted ? 0 : Math.min(millis, 2 ** 31 - 1));
-    left.addEventListener('abort', () => stop.abort());
+    const timer = setTimeout(
+      () => stop.abort(),
+      closed.aborted ? 0 : Math.min(millis, 2 ** 31 - 1),
+    );
+    closed.addEventListener('abort', () => stop.abort());
     await this.runs.result(runId, { signal: stop.signal }).catch(() => undefined);
     clearTimeout(timer);
     if (stop.signal.aborted) return undefined;

@@ -4,7 +4,7 @@ import { ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
 import { DurableHost } from '../../libs/durable/src/internal.js';
 import { RunInspector } from '../../libs/inspect/src/internal.js';
 import { BareFlowActionsController } from './actions.controller.js';
-import { consoleController, routeFinalSlash } from './console.controller.js';
+import { consoleController, routeTrailingSlash } from './console.controller.js';
 import { BareFlowContestsController, contestsProvider } from './contests.controller.js';
 import { FlowCatalog } from './flow-catalog.js';
 import { BareFlowFlowsController } from './flows.controller.js';
@@ -15,7 +15,7 @@ import {
   type FlowHttpOptions,
   type HttpSettings,
 } from './options.js';
-import { takeBodiesAt } from './platform.js';
+import { installBodyReader } from './platform.js';
 import { ProblemFilter } from './problem.filter.js';
 import { postPathsOf } from './route.js';
 import { BareFlowRunsController } from './runs.controller.js';
@@ -50,7 +50,7 @@ function requireHost(host: DurableHost | undefined): DurableHost {
 /** Serves the HTTP API and the web console for the runs of `DurableFlowsModule`. */
 @Module({})
 export class FlowHttpModule implements NestModule {
-  readonly #prepare: () => void;
+  readonly #adaptToPlatform: () => void;
 
   constructor(
     @Inject(HTTP_SETTINGS) { path, maxBodyBytes }: HttpSettings,
@@ -58,14 +58,14 @@ export class FlowHttpModule implements NestModule {
     @Inject(HttpAdapterHost) http: HttpAdapterHost,
     @Inject(ApplicationConfig) config: ApplicationConfig,
   ) {
-    this.#prepare = () => {
-      if (http.httpAdapter.getType() === 'fastify') routeFinalSlash(page);
+    this.#adaptToPlatform = () => {
+      if (http.httpAdapter.getType() === 'fastify') routeTrailingSlash(page);
       const prefix = config.getGlobalPrefix().replaceAll(/^\/|\/$/g, '');
       // The app may have excluded the routes from its prefix.
       const bases = prefix ? [`/${prefix}/${path}`, `/${path}`] : [`/${path}`];
       const routes = API_CONTROLLERS.flatMap(postPathsOf);
       const paths = bases.flatMap((base) => routes.map((route) => `${base}/${route}`));
-      takeBodiesAt(http.httpAdapter, paths, maxBodyBytes);
+      installBodyReader(http.httpAdapter, paths, maxBodyBytes);
     };
   }
 
@@ -95,6 +95,6 @@ export class FlowHttpModule implements NestModule {
 
   /** Nest calls this when the adapter and the prefix are known, just before it adds the routes. */
   configure(): void {
-    this.#prepare();
+    this.#adaptToPlatform();
   }
 }

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { Injectable } from '@nestjs/common';
 
-/** The responses that stay open for a while. The server could not close while one of them did. */
+/** Tracks event streams and `?wait=` requests, which would keep the server from closing. */
 @Injectable()
 export class OpenResponses {
   closing = false;
@@ -24,7 +24,7 @@ export class OpenResponses {
     this.closing = true;
     for (const [stop, response] of this.#open) {
       stop.abort();
-      // A client that has stopped reading would never take the end.
+      // If the client has stopped reading, the response would never finish.
       if (response.writableLength > 0) response.destroy();
     }
   }

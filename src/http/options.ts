@@ -19,7 +19,7 @@ export interface FlowHttpOptions {
   readonly maxBodyBytes?: number;
   /** The largest `?wait=`. Default: 60. */
   readonly maxWaitSeconds?: number;
-  /** How often an event stream asks the store for news. Default: 500. */
+  /** How often an event stream polls the store. Default: 500. */
   readonly pollMillis?: number;
   /** How long an event stream stays silent before it sends a comment. Default: 15000. */
   readonly keepAliveMillis?: number;
@@ -48,7 +48,7 @@ function refuse(option: string, accepted: string, found: unknown): never {
   );
 }
 
-/** Nest passes over a class without a name or without the method, which would leave the API open. */
+/** Nest silently ignores a class without a name or without the method, which would leave the API open. */
 function isGuard(guard: unknown): boolean {
   const holder: unknown = typeof guard === 'function' ? guard.name && guard.prototype : guard;
   return typeof (holder as Partial<CanActivate> | null)?.canActivate === 'function';

@@ -21,9 +21,9 @@ export function readQuery<Name extends string>(
       throw invalidRequest(name, `${name} must be given once, but is given ${values.length} times`);
     query[name] = values[0];
   }
-  // Others are let through, since a guard may read them, unless they look like a slip.
+  // Others are let through, since a guard may read them, unless they look like a typo.
   for (const name of given.keys()) {
-    if (names.includes(name as Name) || !names.some((own) => isSlipFor(name, own))) continue;
+    if (names.includes(name as Name) || !names.some((own) => looksLikeTypoOf(name, own))) continue;
     throw invalidRequest(
       name,
       `There is no parameter ${describeValue(name)}. ${suggestName(name, names)}`,
@@ -32,14 +32,14 @@ export function readQuery<Name extends string>(
   return query;
 }
 
-const isSlipFor = (name: string, own: string): boolean =>
+const looksLikeTypoOf = (name: string, own: string): boolean =>
   [own, `${own}s`, `${own}[]`, `${own}name`].includes(name.toLowerCase());
 
-export function wholeNumber(name: string, text: string | undefined, least: number, most?: number) {
+export function wholeNumber(name: string, text: string | undefined, min: number, max?: number) {
   if (text === undefined) return undefined;
   const value = /^\d{1,15}$/.test(text) ? Number(text) : NaN;
-  if (value >= least && value <= (most ?? Infinity)) return value;
-  const range = most === undefined ? `${least} or more` : `from ${least} to ${most}`;
+  if (value >= min && value <= (max ?? Infinity)) return value;
+  const range = max === undefined ? `${min} or more` : `from ${min} to ${max}`;
   throw invalidRequest(
     name,
     `${name} must be a whole number ${range}, but is ${describeValue(text)}`,

@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Readable } from 'node:stream';
 import type { AbstractHttpAdapter } from '@nestjs/core';
-import { takeBody } from './body.js';
+import { readBodyEarly } from './body.js';
 import { rawRequest, rawResponse, type HttpRequest, type HttpResponse } from './exchange.js';
 
 type Next = (error?: unknown) => void;
@@ -28,42 +28,42 @@ interface FastifyApp {
   ): void;
 }
 
-/** Without these, no parser takes a request to have a body. */
+/** Without these headers, a parser assumes that the request has no body. */
 function dropBodyHeaders(request: HttpRequest): void {
   const { headers } = rawRequest(request);
   for (const name of ['content-type', 'content-length', 'transfer-encoding']) delete headers[name];
 }
 
 /** Node would otherwise read the rest of the body, to get at the next request. */
-function hangUpAfter(response: HttpResponse): void {
+function closeConnectionAfter(response: HttpResponse): void {
   rawResponse(response).shouldKeepAlive = false;
 }
 
-function onExpress(app: ExpressApp, paths: string[], most: number): void {
+function onExpress(app: ExpressApp, paths: string[], maxBytes: number): void {
   app.post(paths, (request, response, next) => {
     const raw = rawRequest(request);
     if (raw.readableEnded || request.body !== undefined) return next();
-    takeBody(request, raw, most).then((isWhole) => {
-      if (!isWhole) {
+    readBodyEarly(request, raw, maxBytes).then((isComplete) => {
+      if (!isComplete) {
         dropBodyHeaders(request);
-        hangUpAfter(response);
+        closeConnectionAfter(response);
       }
       next();
     }, next);
   });
-  // The app's parsers are in place by now. They pass over a request that has been read.
+  // Move the route ahead of the app's parsers, which skip a request that has been read.
   app.router.stack.unshift(app.router.stack.pop());
 }
 
 /** Fastify parses whatever announces a body, so those headers are hidden for just that step. */
-function onFastify(app: FastifyApp, paths: string[], most: number): void {
+function onFastify(app: FastifyApp, paths: string[], maxBytes: number): void {
   const hidden = new WeakMap<object, IncomingHttpHeaders>();
   app.addHook('preParsing', (request, reply, payload, done) => {
     if (request.method !== 'POST' || !paths.includes(request.routeOptions.url ?? '')) return done();
-    takeBody(request, payload, most).then((isWhole) => {
+    readBodyEarly(request, payload, maxBytes).then((isComplete) => {
       hidden.set(request, { ...rawRequest(request).headers });
       dropBodyHeaders(request);
-      if (!isWhole) hangUpAfter(reply);
+      if (!isComplete) closeConnectionAfter(reply);
       done();
     }, done);
   });
@@ -73,9 +73,14 @@ function onFastify(app: FastifyApp, paths: string[], most: number): void {
   });
 }
 
-/** Has the bodies of these POST routes read by the API's rules rather than by the app's. */
-export function takeBodiesAt(adapter: AbstractHttpAdapter, paths: string[], most: number): void {
-  if (adapter.getType() === 'fastify') onFastify(adapter.getInstance<FastifyApp>(), paths, most);
+/** Makes the API, rather than the app's parsers, read the bodies of these POST routes. */
+export function installBodyReader(
+  adapter: AbstractHttpAdapter,
+  paths: string[],
+  maxBytes: number,
+): void {
+  if (adapter.getType() === 'fastify')
+    onFastify(adapter.getInstance<FastifyApp>(), paths, maxBytes);
   else if (adapter.getType() === 'express')
-    onExpress(adapter.getInstance<ExpressApp>(), paths, most);
+    onExpress(adapter.getInstance<ExpressApp>(), paths, maxBytes);
 }

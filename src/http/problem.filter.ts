@@ -1,12 +1,12 @@
 import { Catch, Logger, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
-import { showThrown } from '../show-error.js';
+import { serializeThrown } from '../serialize-error.js';
 import { sendJson, type HttpResponse } from './exchange.js';
 import { toProblem } from './problem.js';
 
 const logger = new Logger('BareFlow');
 
 export function logFailure(error: unknown): void {
-  const { message, code } = showThrown(error);
+  const { message, code } = serializeThrown(error);
   logger.error(`A request to the HTTP API failed: ${JSON.stringify({ code, message })}`);
 }
 

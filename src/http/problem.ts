@@ -1,12 +1,12 @@
 import { STATUS_CODES } from 'node:http';
 import { HttpException } from '@nestjs/common';
 import { FlowError, isRecord } from '../../libs/core/src/internal.js';
-import { REFUSALS } from '../refusals.js';
-import { showError } from '../show-error.js';
+import { CLIENT_ERROR_STATUS } from '../client-errors.js';
+import { serializeError } from '../serialize-error.js';
 import type { Problem } from './api.js';
 
-/** A request that the API turns down. Its message is written for the client. */
-export class Refusal extends Error {
+/** An error that is answered as a problem document. Its message is written for the client. */
+export class ProblemException extends Error {
   constructor(
     readonly status: number,
     readonly code: string,
@@ -17,10 +17,10 @@ export class Refusal extends Error {
   }
 }
 
-export const invalidRequest = (path: string, message: string): Refusal =>
-  new Refusal(400, 'INVALID_INPUT', message, [{ path, message }]);
+export const invalidRequest = (path: string, message: string): ProblemException =>
+  new ProblemException(400, 'INVALID_INPUT', message, [{ path, message }]);
 
-/** Their own messages may name hosts, files and keys. */
+/** What a client is told for these codes. The errors' own messages may name hosts, files and keys. */
 const UNAVAILABLE = new Map<string | undefined, string>([
   ['STORE_UNAVAILABLE', 'The store cannot be reached. A write may or may not have happened'],
   ['SHUT_DOWN', 'The application is shutting down'],
@@ -33,19 +33,19 @@ function problem(status: number, more: Partial<Problem> = {}): Problem {
 
 function fromFlowError(error: FlowError): Problem {
   const { code } = error;
-  const status = REFUSALS.get(code);
+  const status = CLIENT_ERROR_STATUS.get(code);
   if (status === undefined) {
     return UNAVAILABLE.has(code)
       ? problem(503, { code, detail: UNAVAILABLE.get(code) })
       : problem(500);
   }
-  const { message, details } = showError(error);
+  const { message, details } = serializeError(error);
   const problems = isRecord(details) ? (details.problems as Problem['problems']) : undefined;
   return problem(status, { code, detail: message, problems });
 }
 
 export function toProblem(error: unknown): Problem {
-  if (error instanceof Refusal) {
+  if (error instanceof ProblemException) {
     return problem(error.status, {
       code: error.code,
       detail: error.message,

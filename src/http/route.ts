@@ -13,7 +13,7 @@ export interface RouteDescription {
   readonly parameters?: readonly Parameter[];
   /** What the JSON object in the body is, if the route takes one. */
   readonly body?: string;
-  readonly answers: Readonly<Record<number, string>>;
+  readonly responses: Readonly<Record<number, string>>;
   readonly produces?: 'text/event-stream';
 }
 
@@ -50,7 +50,7 @@ export function header(name: string, description: string): Parameter {
 }
 
 function describe(handler: object, path: string, description: RouteDescription): void {
-  const { summary, parameters = [], body, answers, produces } = description;
+  const { summary, parameters = [], body, responses, produces } = description;
   const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
     name,
     in: 'path',
@@ -60,7 +60,7 @@ function describe(handler: object, path: string, description: RouteDescription):
   const success = produces
     ? { [produces]: { schema: TEXT } }
     : { 'application/json': { schema: OBJECT } };
-  const responses = Object.entries({ ...answers, default: 'Any other problem' }).map(
+  const documented = Object.entries({ ...responses, default: 'Any other problem' }).map(
     ([status, text]) => {
       const content =
         Number(status) < 400 ? success : { 'application/problem+json': { schema: PROBLEM } };
@@ -79,7 +79,7 @@ function describe(handler: object, path: string, description: RouteDescription):
     handler,
   );
   Reflect.defineMetadata('swagger/apiParameters', [...inPath, ...optional], handler);
-  Reflect.defineMetadata('swagger/apiResponse', Object.fromEntries(responses), handler);
+  Reflect.defineMetadata('swagger/apiResponse', Object.fromEntries(documented), handler);
 }
 
 /** A route beneath the module's `path`, with its entry in the app's OpenAPI document. */

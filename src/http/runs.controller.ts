@@ -40,7 +40,7 @@ export class BareFlowRunsController {
       query('limit', 'integer', 'The most runs on the page'),
       query('cursor', 'string', 'The nextCursor of the page before'),
     ],
-    answers: { 200: 'runs and nextCursor', 400: 'A filter or the cursor is refused' },
+    responses: { 200: 'runs and nextCursor', 400: 'A filter or the cursor is refused' },
   })
   async list(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const given = readQuery(request, ['flow', 'status', 'from', 'to', 'limit', 'cursor']);
@@ -66,7 +66,7 @@ export class BareFlowRunsController {
       query('step', 'string', 'Only this step and those inside it'),
       query('failed', 'boolean', 'Only attempts with an error'),
     ],
-    answers: { 200: 'The run', ...UNKNOWN },
+    responses: { 200: 'The run', ...UNKNOWN },
   })
   async show(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const {
@@ -94,7 +94,7 @@ export class BareFlowRunsController {
 
   @Route('GET', 'api/runs/:id/export', {
     summary: 'Export a run for replay',
-    answers: { 200: 'The recording', ...UNKNOWN },
+    responses: { 200: 'The recording', ...UNKNOWN },
   })
   async export(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const runId = request.params.id!;
@@ -107,7 +107,7 @@ export class BareFlowRunsController {
     summary: 'Follow a run',
     parameters: [AFTER, header('Last-Event-ID', 'Takes the place of after')],
     produces: 'text/event-stream',
-    answers: { 200: 'The events item, status and end', ...UNKNOWN },
+    responses: { 200: 'The events item, status and end', ...UNKNOWN },
   })
   async events(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const lastId = (request.headers['last-event-id'] as string | undefined) || undefined;

@@ -1,9 +1,9 @@
 import type { CanActivate, ExecutionContext } from '@nestjs/common';
 import type { HttpRequest } from './exchange.js';
 import type { HttpSettings } from './options.js';
-import { Refusal } from './problem.js';
+import { ProblemException } from './problem.js';
 
-/** A client that is no browser sends neither header, and has no cookies that could be borrowed. */
+/** A client that is no browser sends neither header, and cannot be the victim of a forged request. */
 function isFromOtherSite({ headers }: HttpRequest): boolean {
   const { origin, 'sec-fetch-site': site } = headers;
   if (site !== undefined) return site !== 'same-origin' && site !== 'none';
@@ -11,7 +11,7 @@ function isFromOtherSite({ headers }: HttpRequest): boolean {
   return !URL.canParse(origin) || new URL(origin).host !== (headers.host ?? headers[':authority']);
 }
 
-/** Comes after the app's guards, so that a stranger learns nothing from it. */
+/** Comes after the app's guards, so that an unauthenticated client learns nothing from it. */
 export class WriteGuard implements CanActivate {
   constructor(private readonly settings: HttpSettings) {}
 
@@ -19,9 +19,9 @@ export class WriteGuard implements CanActivate {
     const request = context.switchToHttp().getRequest<HttpRequest>();
     if (request.method === 'GET' || request.method === 'HEAD') return true;
     const { readOnly, trustedOrigins } = this.settings;
-    if (readOnly) throw new Refusal(403, 'READ_ONLY', 'This API is read-only');
+    if (readOnly) throw new ProblemException(403, 'READ_ONLY', 'This API is read-only');
     if (isFromOtherSite(request) && !trustedOrigins.includes(request.headers.origin ?? '')) {
-      throw new Refusal(
+      throw new ProblemException(
         403,
         'CROSS_SITE',
         'A page of another site may not write here (option trustedOrigins)',

@@ -10,8 +10,8 @@ import type {
 import { formatDiagnostic } from '../../libs/core/src/internal.js';
 import { CompositeFlowEngineEventListener, type FlowSource } from '../../libs/runtime/src/index.js';
 import { InMemoryFlowResolver, readFlowSources } from '../../libs/runtime/src/internal.js';
-import { describeProvider, findUnfinished, providersOf } from '../container.js';
-import { problem } from '../problems.js';
+import { describeProvider, findUnresolved, providersOf } from '../container.js';
+import { setupError } from '../setup-error.js';
 import { NestModuleResolver } from '../steps/module-resolver.js';
 import { EventHub } from '../stream/event-hub.js';
 import { FlowEvents } from '../stream/flow-events.js';
@@ -31,7 +31,7 @@ export interface Booted extends LoadedFlows {
 }
 
 /**
- * Joins the flows, the steps and the contracts, once Nest has made every provider. Nothing here is
+ * Loads the flows, the steps and the contracts, once Nest has made every provider. Nothing here is
  * a dependency of the engine, so a step or a contract can inject `FlowExecutor` without a cycle.
  */
 @Injectable()
@@ -57,27 +57,27 @@ export class FlowBoot {
   }
 
   async onModuleInit(): Promise<void> {
-    await this.moduleRef.get(FlowHooks).abandonOnFailure(() => (this.#booting ??= this.#boot()));
+    await this.moduleRef.get(FlowHooks).abortOnFailure(() => (this.#booting ??= this.#boot()));
   }
 
   async onApplicationBootstrap(): Promise<void> {
     await this.moduleRef
       .get(FlowHooks)
-      .abandonOnFailure(() => (this.#checking ??= this.#checkLate()));
+      .abortOnFailure(() => (this.#checking ??= this.#checkLate()));
   }
 
   async #checkLate(): Promise<void> {
     if (this.booted && this.#checksLate(this.booted)) {
-      refuse(await checkFlows(this.booted, this.options, this.modules));
+      throwOrLog(await checkFlows(this.booted, this.options, this.modules));
     }
   }
 
-  /** For a run that comes first: from another global module's hook, or in a test without `init()`. */
+  /** Boots on demand, for a run from an earlier global module's hook or in a test without `init()`. */
   async ready(): Promise<Booted> {
-    const unfinished = this.#booting ? undefined : findUnfinished(this.modules);
-    if (unfinished) {
+    const unresolved = this.#booting ? undefined : findUnresolved(this.modules);
+    if (unresolved) {
       throw new Error(
-        `A flow cannot run while Nest is still making providers, such as ${describeProvider(unfinished)}. Run it from onModuleInit() or later`,
+        `A flow cannot run while Nest is still making providers, such as ${describeProvider(unresolved)}. Run it from onModuleInit() or later`,
       );
     }
     return (this.#booting ??= this.#boot());
@@ -100,7 +100,7 @@ export class FlowBoot {
       },
     );
     const loaded = { contracts, ...read };
-    refuse([
+    throwOrLog([
       ...this.#checkOneRoot(),
       ...steps.diagnostics,
       ...subscribeHandlers(modules, moduleRef.get(FlowEvents)),
@@ -132,7 +132,7 @@ export class FlowBoot {
     );
     const message = `BareFlowModule.forRoot() is imported ${roots.length} times, by ${importers.map(({ name }) => name).join(' and ')}`;
     return [
-      problem(
+      setupError(
         'duplicate-root',
         message,
         'Keep one, and add other flows with BareFlowModule.forFeature().',
@@ -141,7 +141,8 @@ export class FlowBoot {
   }
 }
 
-function refuse(diagnostics: readonly Diagnostic[]): void {
+/** An error stops the boot. Anything less is logged. */
+function throwOrLog(diagnostics: readonly Diagnostic[]): void {
   if (diagnostics.some(({ severity }) => severity === 'error')) {
     throw new FlowDefinitionException(diagnostics.filter(({ severity }) => severity !== 'info'));
   }

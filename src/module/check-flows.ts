@@ -4,7 +4,7 @@ import type { Diagnostic } from '../../libs/core/src/index.js';
 import { readFlowSources } from '../../libs/runtime/src/internal.js';
 import { verifyDefinitions } from '../../libs/analysis/src/internal.js';
 import { checkRoutes } from '../controllers/check-routes.js';
-import { problem } from '../problems.js';
+import { setupError } from '../setup-error.js';
 import type { Contracts } from './contracts.js';
 import type { BareFlowOptions } from './options.js';
 
@@ -40,7 +40,7 @@ export async function resolveFlows(loaded: LoadedFlows, { limits }: BareFlowOpti
   for (const name of new Set(flows?.names?.())) {
     if (names.has(name)) {
       const message = `The flow ${JSON.stringify(name)} comes from both forFeature() and the resolver of forRoot()`;
-      diagnostics.push(problem('duplicate-flow', message, 'Rename or remove one.'));
+      diagnostics.push(setupError('duplicate-flow', message, 'Rename or remove one.'));
     }
     names.add(name);
     try {

@@ -20,7 +20,7 @@ import type {
 import type { BareFlowOptions, FlowLogger, LoggingOptions } from './options.js';
 import type { ContractLoader, Provided } from './provided.js';
 
-/** The options' contracts as objects, with defaults filled in. */
+/** The replaceable parts that the options name, as instances, with defaults filled in. */
 export interface Contracts {
   readonly sources: readonly FlowSource[];
   readonly flows: FlowDefinitionResolver | undefined;
@@ -33,7 +33,7 @@ export interface Contracts {
   readonly evaluators: ReadonlyMap<string, StepEvaluator>;
 }
 
-const EVALUATES = ['evaluateInput', 'evaluateOutput'];
+const EVALUATOR_METHODS = ['evaluateInput', 'evaluateOutput'];
 
 async function loadLogging({ level, formatter, logger }: LoggingOptions, loader: ContractLoader) {
   return new LoggingAdapter({
@@ -74,7 +74,7 @@ export async function loadContracts(
   for (const [name, each] of Object.entries(options.evaluators ?? {})) {
     evaluators.set(
       name,
-      await loader.load<StepEvaluator>(`evaluators.${name}`, each, ...EVALUATES),
+      await loader.load<StepEvaluator>(`evaluators.${name}`, each, ...EVALUATOR_METHODS),
     );
   }
   const moduleResolver =
@@ -98,7 +98,7 @@ export async function loadContracts(
       new FlowYamlParser({ limits }),
     listeners,
     clock: await optional<Clock>('clock', options.clock, 'now', 'sleep'),
-    evaluator: await optional<StepEvaluator>('evaluator', options.evaluator, ...EVALUATES),
+    evaluator: await optional<StepEvaluator>('evaluator', options.evaluator, ...EVALUATOR_METHODS),
     evaluators,
   };
 }

@@ -7,23 +7,23 @@ import type {
 
 type InvokerWrapper = (inner: StepInvoker) => StepInvoker;
 
-/** Work that goes on beside the engine, and holds connections. */
-export interface Background {
-  /** Comes before the engine's own drain, so the work may still call `execute`. */
+/** A service beside the engine that holds connections, such as the durable worker. */
+export interface BackgroundService {
+  /** Comes before the engine's own drain, so the service may still call `execute`. */
   drain(graceMillis: number): Promise<void>;
   /** Called once the engine's runs have ended too, while the app still has its connections. */
   flush(): Promise<void>;
-  /** Called when the boot fails, after which Nest calls no shutdown hook. Never rejects. */
-  abandon(): Promise<void>;
+  /** Closes its connections when the boot fails, as Nest then calls no shutdown hook. Never rejects. */
+  abort(): Promise<void>;
 }
 
-/** How the modules beneath src/ join in. Call it from a constructor or a provider's factory. */
+/** How this package's other Nest modules extend the root one. Use it in a constructor or factory. */
 @Injectable()
 export class FlowHooks {
   readonly #listeners: FlowEngineEventListener[] = [];
   readonly #wrappers: InvokerWrapper[] = [];
-  readonly backgrounds: Background[] = [];
-  /** False under the command line, which must not take up the app's stored runs. */
+  readonly backgroundServices: BackgroundService[] = [];
+  /** False under the command line, which must not claim the app's stored runs. */
   startsWorkers = true;
   /** Gives what is to be stored with a durable run that is being started. */
   baggageFor: ((flowName: string) => DataRecord) | undefined;
@@ -40,15 +40,16 @@ export class FlowHooks {
     this.#wrappers.push(wrap);
   }
 
-  async abandonOnFailure(bootStage: () => Promise<unknown>): Promise<void> {
+  async abortOnFailure(bootStage: () => Promise<unknown>): Promise<void> {
     try {
       await bootStage();
     } catch (error) {
-      await Promise.all(this.backgrounds.map((each) => each.abandon()));
+      await Promise.all(this.backgroundServices.map((each) => each.abort()));
       throw error;
     }
   }
 
+  /** Gives the listeners and the wrapped invoker, and refuses any more hooks. */
   seal(invoker: StepInvoker) {
     this.#sealed = true;
     return {

@@ -28,9 +28,10 @@ export interface LoggingOptions {
   readonly logger?: Provided<FlowLogger>;
 }
 
-type PassedOn = 'onListenerError' | 'valueTypes' | 'limits' | 'cancelGraceMillis' | 'generateRunId';
+type EngineOptionKey =
+  'onListenerError' | 'valueTypes' | 'limits' | 'cancelGraceMillis' | 'generateRunId';
 
-export interface BareFlowOptions extends Pick<FlowEngineOptions, PassedOn> {
+export interface BareFlowOptions extends Pick<FlowEngineOptions, EngineOptionKey> {
   /** Folders, files and definitions, or a resolver. Default: `['flows']`. */
   readonly flows?: readonly FlowSource[] | Provided<FlowDefinitionResolver>;
   readonly invoker?: Provided<StepInvoker>;
@@ -100,15 +101,15 @@ export function checkAsyncOptions(
   where: string,
   options: Partial<Record<'useFactory' | 'useClass' | 'useExisting', unknown>>,
 ): void {
-  const makers = ['useFactory', 'useClass', 'useExisting'] as const;
+  const forms = ['useFactory', 'useClass', 'useExisting'] as const;
   refuseUnknownOptions(where, options, [
-    ...makers,
+    ...forms,
     'imports',
     'inject',
     'provideInjectionTokensFrom',
   ]);
-  if (makers.filter((maker) => options[maker]).length !== 1) {
-    throw new TypeError(`${where} needs exactly one of ${makers.join(', ')}`);
+  if (forms.filter((form) => options[form]).length !== 1) {
+    throw new TypeError(`${where} needs exactly one of ${forms.join(', ')}`);
   }
 }
 

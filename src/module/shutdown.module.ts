@@ -21,16 +21,16 @@ export class BareFlowShutdownModule {
   }
 
   async onModuleDestroy(): Promise<void> {
-    const { backgrounds } = this.hooks;
+    const { backgroundServices: backgrounds } = this.hooks;
     const grace = this.options.shutdownGraceMillis;
-    const began = performance.now();
-    // One grace period serves both. The engine goes second because, once drained, it refuses the
-    // `execute` of a durable step, and that refusal would be recorded as the step's failure.
+    const startTime = performance.now();
+    // One grace period serves both. The engine goes second because, once drained, it rejects an
+    // `execute` from a durable step, and that error would be recorded as the step's failure.
     try {
       try {
         await Promise.all(backgrounds.map((each) => each.drain(grace)));
       } finally {
-        await this.#drainEngine(Math.max(0, grace - Math.floor(performance.now() - began)));
+        await this.#drainEngine(Math.max(0, grace - Math.floor(performance.now() - startTime)));
       }
       await Promise.all(backgrounds.map((each) => each.flush()));
     } finally {
@@ -39,7 +39,7 @@ export class BareFlowShutdownModule {
   }
 
   async #drainEngine(graceMillis: number): Promise<void> {
-    // A test may have put a stand-in in the engine's place.
+    // A test may have put a mock in the engine's place.
     if (this.engine instanceof FlowEngine) await this.engine.interpreter.drain(graceMillis);
   }
 }

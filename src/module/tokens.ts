@@ -1,4 +1,4 @@
-// For the modules beneath src/. The root module provides these globally; no entry point exports them.
+// For this package's other Nest modules. The root module provides them; no entry point exports them.
 
 /** `BareFlowOptions`, checked. Contracts are as the app gave them, so some may be providers. */
 export const FLOW_OPTIONS = Symbol('bareflow options');

@@ -2,7 +2,7 @@ import type { Counter, Histogram, Meter } from '@opentelemetry/api';
 import type { FlowEvent } from '../../libs/core/src/index.js';
 
 /** From a quick call to a wait of a week. */
-const SECONDS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600, 3600, 86_400, 604_800];
+const BUCKET_SECONDS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600, 3600, 86_400, 604_800];
 
 /** Every label is a name from a flow file or one of a few words: never an id, path or message. */
 export class FlowMetrics {
@@ -19,7 +19,7 @@ export class FlowMetrics {
       meter.createHistogram(name, {
         description,
         unit: 's',
-        advice: { explicitBucketBoundaries: SECONDS },
+        advice: { explicitBucketBoundaries: BUCKET_SECONDS },
       });
     this.#runs = counter('bareflow.runs', 'Runs that have ended');
     this.#runDuration = histogram('bareflow.run.duration', 'From the start of a run to its end');

@@ -45,7 +45,7 @@ export class FlowSpans {
 
   constructor(private readonly tracer: Tracer) {}
 
-  /** What a durable run stores, so that all its spans hang under the span that started it. */
+  /** What a durable run stores, so that all its spans are children of the span that started it. */
   baggageFor(flowName: string): DataRecord {
     let parent = trace.getSpanContext(context.active());
     if (!parent || !isSpanContextValid(parent)) {

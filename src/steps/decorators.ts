@@ -3,7 +3,7 @@ import { describeValue } from '../../libs/core/src/internal.js';
 import { refuseUnknownOptions } from '../../libs/platform/src/internal.js';
 import type { OperationInfo } from '../../libs/runtime/src/index.js';
 import { checkContract, type OperationContract } from '../../libs/runtime/src/internal.js';
-import { MethodLabels } from '../method-labels.js';
+import { MethodMetadata } from '../method-metadata.js';
 
 export interface OperationOptions extends OperationContract {
   /** What flows call it. Default: the method's name. */
@@ -11,8 +11,8 @@ export interface OperationOptions extends OperationContract {
 }
 
 const STEP_MODULE = 'bareflow:StepModule';
-export const operationLabels = new MethodLabels<OperationInfo>('Operation');
-export const probeLabels = new MethodLabels<true>('HealthProbe');
+export const operationMetadata = new MethodMetadata<OperationInfo>('Operation');
+export const probeMetadata = new MethodMetadata<true>('HealthProbe');
 
 export function requireName(decorator: string, name: unknown): string {
   if (typeof name === 'string' && name.trim() !== '') return name;
@@ -39,15 +39,19 @@ export function Operation(options: OperationOptions = {}): MethodDecorator & Pro
   refuseUnknownOptions('@Operation', options, ['name', 'input', 'output']);
   return (target: object, key: string | symbol) => {
     const name = requireName('Operation', options.name ?? key);
-    // The object that holds the operations would pass for a promise.
+    // The object that holds the operations would be mistaken for a promise.
     if (name === 'then') throw new TypeError('An operation cannot be named "then"');
     const { input, output } = options;
     checkContract(`@Operation on ${target.constructor.name}.${String(key)}()`, options);
-    operationLabels.add(target, key, { name, ...(input && { input }), ...(output && { output }) });
+    operationMetadata.add(target, key, {
+      name,
+      ...(input && { input }),
+      ...(output && { output }),
+    });
   };
 }
 
 /** Marks the method that `FlowVerifier.verify()` calls, as `method(signal)`, to see if a module is up. */
 export function HealthProbe(): MethodDecorator & PropertyDecorator {
-  return (target: object, key: string | symbol) => probeLabels.add(target, key, true);
+  return (target: object, key: string | symbol) => probeMetadata.add(target, key, true);
 }

@@ -9,16 +9,16 @@ import {
   isSingleton,
   prototypeOf,
   providersOf,
-  type Wrapper,
+  type InstanceWrapper,
 } from '../container.js';
-import type { MethodKey } from '../method-labels.js';
-import { problem } from '../problems.js';
-import { operationLabels, probeLabels, stepModuleNameOf } from './decorators.js';
+import type { MethodKey } from '../method-metadata.js';
+import { setupError } from '../setup-error.js';
+import { operationMetadata, probeMetadata, stepModuleNameOf } from './decorators.js';
 
 interface Candidate {
   readonly name: string;
-  readonly wrapper: Wrapper;
-  /** The prototype that carries the decorators. A test's stand-in need not inherit from it. */
+  readonly wrapper: InstanceWrapper;
+  /** The prototype that carries the decorators. A test's mock need not inherit from it. */
   readonly prototype: object;
 }
 
@@ -36,7 +36,7 @@ export interface StepProvider extends Candidate {
 const prototypeOfClass = (type: unknown): object | undefined =>
   typeof type === 'function' ? type.prototype : undefined;
 
-function candidateOf(wrapper: Wrapper): Candidate | undefined {
+function candidateOf(wrapper: InstanceWrapper): Candidate | undefined {
   const prototypes = [
     wrapper.isAlias ? undefined : prototypeOf(wrapper),
     prototypeOfClass(wrapper.token),
@@ -65,13 +65,13 @@ function isSameModule(one: Candidate, other: Candidate): boolean {
 
 function methodsOf({ name, prototype }: Candidate, diagnostics: Diagnostic[]) {
   const methods = new Map<string, OperationMethod>();
-  for (const [key, operation] of operationLabels.of(prototype)) {
+  for (const [key, operation] of operationMetadata.of(prototype)) {
     const taken = methods.get(operation.name)?.key;
     if (taken === undefined) methods.set(operation.name, { key, info: operation });
     else if (taken !== key) {
       const message = `The module ${JSON.stringify(name)} has two operations named ${JSON.stringify(operation.name)}: ${String(taken)}() and ${String(key)}()`;
       diagnostics.push(
-        problem('duplicate-operation', message, 'Rename one with @Operation({ name }).'),
+        setupError('duplicate-operation', message, 'Rename one with @Operation({ name }).'),
       );
     }
   }
@@ -79,11 +79,13 @@ function methodsOf({ name, prototype }: Candidate, diagnostics: Diagnostic[]) {
 }
 
 function probeOf({ name, prototype }: Candidate, diagnostics: Diagnostic[]) {
-  const keys = [...new Set(probeLabels.of(prototype).map(([key]) => key))];
+  const keys = [...new Set(probeMetadata.of(prototype).map(([key]) => key))];
   if (keys.length > 1) {
     const methods = keys.map((key) => `${String(key)}()`).join(' and ');
     const message = `The module ${JSON.stringify(name)} has ${keys.length} health probes: ${methods}`;
-    diagnostics.push(problem('duplicate-probe', message, 'Keep one, which may call the others.'));
+    diagnostics.push(
+      setupError('duplicate-probe', message, 'Keep one, which may call the others.'),
+    );
   }
   return keys[0];
 }
@@ -107,7 +109,7 @@ export function discoverSteps(modules: ModulesContainer) {
     } else if (!isSameModule(first, candidate)) {
       const message = `Two step modules are named ${JSON.stringify(candidate.name)}: ${describeProvider(first.wrapper)} and ${describeProvider(candidate.wrapper)}`;
       diagnostics.push(
-        problem(
+        setupError(
           'duplicate-module',
           message,
           'Give each its own @StepModule name, or provide only one.',

@@ -7,7 +7,7 @@ import { describeValue } from '../../libs/core/src/internal.js';
 import type { HealthProbe, ModuleResolver, OperationInfo } from '../../libs/runtime/src/index.js';
 import { moduleOf, withContract } from '../../libs/runtime/src/internal.js';
 import { describeProvider, hostRefOf, isSingleton } from '../container.js';
-import type { MethodKey } from '../method-labels.js';
+import type { MethodKey } from '../method-metadata.js';
 import { discoverSteps, type StepProvider } from './discover.js';
 import { RunContexts } from './run-context.js';
 
@@ -41,9 +41,9 @@ async function runProbe(provider: StepProvider, key: MethodKey, signal: AbortSig
   const instance: unknown = isSingleton(wrapper)
     ? wrapper.instance
     : await hostRefOf(wrapper).resolve(wrapper.token, undefined, { strict: true });
-  const answer = callMethod(provider, instance, key, [signal]);
-  if (!isObservable(answer)) return answer;
-  return lastValueFrom(answer.pipe(takeUntil(fromEvent(signal, 'abort'))), { defaultValue: true });
+  const result = callMethod(provider, instance, key, [signal]);
+  if (!isObservable(result)) return result;
+  return lastValueFrom(result.pipe(takeUntil(fromEvent(signal, 'abort'))), { defaultValue: true });
 }
 
 interface Steps {

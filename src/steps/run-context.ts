@@ -16,7 +16,7 @@ export class RunContexts {
   of(call: StepCall, moduleRef: ModuleRef): RunContext {
     const origin = originOf(call);
     if (!origin) {
-      // Making up a context here would quietly part the step from its request and its transaction.
+      // A new context would silently separate the step from its request and its transaction.
       throw new TypeError(
         'A request-scoped or transient step needs the call object that the engine made. An invoker must pass it on, not a copy of it',
       );
@@ -35,8 +35,8 @@ export class RunContexts {
 
 function contextIdOf(request: object, moduleRef: ModuleRef): ContextId {
   const id = ContextIdFactory.getByRequest(request);
-  // Nest gives a request a lasting id only on a request-scoped route. Elsewhere each answer is new,
-  // and nothing is registered as REQUEST yet.
+  // Nest remembers a request's id only on a request-scoped route. Elsewhere each call gives a new
+  // one, and nothing is registered as REQUEST yet.
   if (ContextIdFactory.getByRequest(request) !== id) {
     moduleRef.registerRequestByContextId(Object.assign(request, id.payload), id);
   }

@@ -20,9 +20,10 @@ export class EventHub implements FlowEngineEventListener {
     Index
   >;
   #subscriptions = 0;
-  /** Kept at hand, which spares each event a look-up. */
-  #wantAll: readonly Subscriber<FlowEvent>[] | undefined;
+  /** The entry for `EVERY_EVENT`, cached to save a look-up for each event. */
+  #allEventsSubscribers: readonly Subscriber<FlowEvent>[] | undefined;
   #closed = false;
+  /** The event being delivered, to report with a subscriber's error. */
   #current: FlowEvent | undefined;
 
   constructor(private readonly report: (error: unknown, event: FlowEvent | undefined) => void) {}
@@ -46,11 +47,12 @@ export class EventHub implements FlowEngineEventListener {
     // A subscriber can start a run, whose first events arrive inside this call.
     const outer = this.#current;
     this.#current = event;
-    this.#deliver(this.#wantAll, event);
-    if (type.size > (this.#wantAll ? 1 : 0)) this.#deliver(type.get(event.type), event);
+    this.#deliver(this.#allEventsSubscribers, event);
+    if (type.size > (this.#allEventsSubscribers ? 1 : 0))
+      this.#deliver(type.get(event.type), event);
     if (run.size > 0) this.#deliver(run.get(event.runId), event);
-    const asker = request.size > 0 ? originOf(event)?.request : undefined;
-    if (asker) this.#deliver(request.get(requestKey(asker)), event);
+    const eventRequest = request.size > 0 ? originOf(event)?.request : undefined;
+    if (eventRequest) this.#deliver(request.get(requestKey(eventRequest)), event);
     this.#current = outer;
   }
 
@@ -77,7 +79,7 @@ export class EventHub implements FlowEngineEventListener {
 
   #count(change: number): void {
     this.#subscriptions += change;
-    this.#wantAll = (this.#indexes.type as Index).get(EVERY_EVENT);
+    this.#allEventsSubscribers = (this.#indexes.type as Index).get(EVERY_EVENT);
   }
 
   #deliver(subscribers: readonly Subscriber<FlowEvent>[] | undefined, event: FlowEvent): void {

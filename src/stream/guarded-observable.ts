@@ -23,7 +23,7 @@ export class GuardedObservable<Value> extends Observable<Value> {
     super(subscribe);
   }
 
-  // The hook by which RxJS 7 lets a subclass outlive an operator; Subject uses it too.
+  // RxJS 7 calls this to make the observable that an operator returns. Subject overrides it too.
   override lift<Result>(operator?: Operator<Value, Result>): Observable<Result> {
     const lifted = new GuardedObservable<Result>(this.guard);
     lifted.source = this;

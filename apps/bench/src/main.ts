@@ -1,33 +1,39 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import type { Case, Row } from './harness/case.js';
+import type { Case, ReportRow } from './harness/case.js';
 import { ContenderProcess } from './harness/contender-process.js';
 import { describeMachine } from './harness/machine.js';
 import { toMarkdown } from './harness/report.js';
-import { playRounds, seriesOf, type Samples } from './harness/rounds.js';
-import { Site } from './harness/site.js';
+import { runRounds, seriesOf, type Samples } from './harness/rounds.js';
+import { Environment } from './harness/environment.js';
 import type { Options } from './options.js';
 
 const PROFILES = '.data/bench';
 
-async function measure(subject: Case, site: Site, options: Options): Promise<Samples> {
-  const entrants = (await subject.entrants(site)).filter(({ peer }) => !(peer && options.oursOnly));
-  const players = entrants.map((entrant) => new ContenderProcess(entrant));
+async function measure(
+  subject: Case,
+  environment: Environment,
+  options: Options,
+): Promise<Samples> {
+  const specs = (await subject.contenders(environment)).filter(
+    ({ peer }) => !(peer && options.oursOnly),
+  );
+  const processes = specs.map((spec) => new ContenderProcess(spec));
   try {
-    await Promise.all(players.map((player) => player.start()));
-    if (!subject.once) await playRounds(players, options.quick ? 1 : (subject.warmUpRounds ?? 2));
-    const profiled = players.filter(({ entrant }) => options.profile && !entrant.peer);
-    for (const player of profiled) await player.startProfile();
-    const samples = await playRounds(players, subject.once ? 1 : options.rounds);
-    for (const player of profiled) {
-      const file = resolve(PROFILES, `${subject.name}.${player.name}.cpuprofile`);
-      save(file, await player.stopProfile());
+    await Promise.all(processes.map((each) => each.start()));
+    if (!subject.once) await runRounds(processes, options.quick ? 1 : (subject.warmUpRounds ?? 2));
+    const profiled = processes.filter(({ spec }) => options.profile && !spec.peer);
+    for (const each of profiled) await each.startProfile();
+    const samples = await runRounds(processes, subject.once ? 1 : options.rounds);
+    for (const each of profiled) {
+      const file = resolve(PROFILES, `${subject.name}.${each.name}.cpuprofile`);
+      save(file, await each.stopProfile());
       console.error(`  ${file}`);
     }
-    await Promise.all(players.map((player) => player.close()));
+    await Promise.all(processes.map((each) => each.close()));
     return samples;
   } finally {
-    for (const player of players) player.kill();
+    for (const each of processes) each.kill();
   }
 }
 
@@ -38,8 +44,8 @@ function save(file: string, text: string): void {
 
 /** Says whether every case ran with the right results. */
 export async function benchmark(options: Options): Promise<boolean> {
-  const site = new Site(options.quick);
-  const results: { name: string; rows: Row[]; samples: Samples }[] = [];
+  const environment = new Environment(options.quick);
+  const results: { name: string; rows: ReportRow[]; samples: Samples }[] = [];
   const failed: string[] = [];
   try {
     for (const subject of options.cases) {
@@ -47,7 +53,7 @@ export async function benchmark(options: Options): Promise<boolean> {
       const began = performance.now();
       console.error(`${name}…`);
       try {
-        const samples = await measure(subject, site, options);
+        const samples = await measure(subject, environment, options);
         results.push({ name, rows: subject.rows(seriesOf(samples)), samples });
         console.error(`  ${Math.round((performance.now() - began) / 1000)} s`);
       } catch (error) {
@@ -56,10 +62,10 @@ export async function benchmark(options: Options): Promise<boolean> {
       }
     }
   } finally {
-    await site.close();
+    await environment.close();
   }
 
-  const machine = describeMachine(site.servers);
+  const machine = describeMachine(environment.servers);
   const { rounds, quick, profile } = options;
   const paragraphs = [
     toMarkdown(results.flatMap(({ rows }) => rows)),

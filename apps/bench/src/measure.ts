@@ -20,24 +20,24 @@ export interface Load {
   readonly atOnce?: number;
 }
 
-/** Keeps `atOnce` calls under way while `goesOn`, and gives their number. A failure ends them all. */
+/** Keeps `atOnce` calls under way while `shouldContinue`, and gives their number. A failure ends them all. */
 export async function keepBusy(
   atOnce: number,
-  goesOn: (begun: number) => boolean,
+  shouldContinue: (begun: number) => boolean,
   call: (index: number) => Promise<unknown>,
 ): Promise<number> {
   let begun = 0;
   let failed = false;
-  const lane = async () => {
+  const loop = async () => {
     try {
       do await call(begun++);
-      while (!failed && goesOn(begun));
+      while (!failed && shouldContinue(begun));
     } catch (error) {
       failed = true;
       throw error;
     }
   };
-  await Promise.all(Array.from({ length: atOnce }, lane));
+  await Promise.all(Array.from({ length: atOnce }, loop));
   return begun;
 }
 

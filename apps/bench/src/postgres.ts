@@ -27,8 +27,8 @@ export async function copyRun(url: string, runId: string, copies: number): Promi
   return String(first?.id);
 }
 
-/** Does the server's upkeep after a bulk load now, or it would fall into somebody's round. */
-export async function settle(url: string): Promise<void> {
+/** For after a bulk load, or the server would do this work during a measured round. */
+export async function vacuumAndCheckpoint(url: string): Promise<void> {
   await query(url, 'vacuum analyze');
   await query(url, 'checkpoint');
 }

@@ -4,7 +4,7 @@ import { loadPeer } from '../../runtime/src/internal.js';
 import type { RedisOptions, Settings } from './options.js';
 
 export const RETRY_MILLIS = 500;
-const USER = 'bullmqDispatcher()';
+const NEEDED_BY = 'bullmqDispatcher()';
 
 /** What differs between BullMQ on PostgreSQL and on Redis. */
 export interface Backend {
@@ -13,14 +13,14 @@ export interface Backend {
   readonly factory: BackendFactory<IQueueBackend, object>;
   readonly producerConnection: object;
   readonly workerConnection: object;
-  /** Cuts the connections that a silent server would keep from closing. */
+  /** Destroys the sockets that an unresponsive server would keep open. */
   destroy(): void;
 }
 
 type Connections = Omit<Backend, 'bullmq' | 'queueName' | 'factory'>;
 
 async function postgresConnections(url: string): Promise<Connections> {
-  const pg = await loadPeer('pg', USER, () => import('pg'));
+  const pg = await loadPeer('pg', NEEDED_BY, () => import('pg'));
   const sockets = new Set<Socket>();
   // In the URL, `options` would replace the search path that BullMQ sets.
   const [address, query] = url.split(/\?(.*)/s);
@@ -43,7 +43,7 @@ async function postgresConnections(url: string): Promise<Connections> {
     Client: class extends pg.Client {
       constructor(config?: import('pg').ClientConfig) {
         super(config);
-        // BullMQ migrates on a client with no listener. The query in hand gets the error too.
+        // BullMQ migrates on a client with no listener. The running query gets the error too.
         this.on('error', () => {});
       }
     },
@@ -57,7 +57,7 @@ async function postgresConnections(url: string): Promise<Connections> {
 }
 
 async function redisConnections(options: RedisOptions): Promise<Connections> {
-  await loadPeer('ioredis', USER, () => import('ioredis'));
+  await loadPeer('ioredis', NEEDED_BY, () => import('ioredis'));
   const shared = {
     ...options,
     retryStrategy: () => RETRY_MILLIS,
@@ -73,7 +73,7 @@ async function redisConnections(options: RedisOptions): Promise<Connections> {
 }
 
 export async function loadBackend(settings: Settings): Promise<Backend> {
-  const bullmq = await loadPeer('bullmq', USER, () => import('bullmq'));
+  const bullmq = await loadPeer('bullmq', NEEDED_BY, () => import('bullmq'));
   const [factory, connections] =
     'postgres' in settings
       ? [bullmq.createPostgresBackend, await postgresConnections(settings.postgres)]

@@ -3,16 +3,16 @@ import type { IQueueBackend, Job, JobProgress, Worker } from 'bullmq';
 import type { DispatchTarget } from '../../durable/src/internal.js';
 import { RETRY_MILLIS, type Backend } from './backend.js';
 import { toRunId, type JobData } from './job.js';
-import { atMost, rest } from './waiting.js';
+import { sleep, waitAtMost } from './timers.js';
 
-const TUNING = {
+const WORKER_OPTIONS = {
   // A dead worker's job is back after the lock and at most two checks: 7 s, less than a lease.
   lockDuration: 4000,
   stalledInterval: 1500,
-  // The store counts crashes and parks the run to blame.
+  // BullMQ must never fail a job for stalling: the store counts crashes, and parks a poison run.
   maxStalledCount: 1_000_000,
   runRetryDelay: RETRY_MILLIS,
-  // Seconds until an idle worker looks for a job whose notice it has missed.
+  // Seconds until an idle worker looks for a job whose notification it has missed.
   drainDelay: 1,
 };
 
@@ -56,11 +56,11 @@ export class Consumer {
         await worker.run();
       } catch (error) {
         // On a new database, this worker is ahead of the producer, which makes the schema.
-        const early = error instanceof this.backend.bullmq.SchemaMigrationRequiredError;
-        if (!early) this.listener.report(error);
-        // BullMQ never gets over a failed start.
+        const lacksSchema = error instanceof this.backend.bullmq.SchemaMigrationRequiredError;
+        if (!lacksSchema) this.listener.report(error);
+        // A BullMQ worker never recovers from a failed start, so make a new one.
         await this.disconnect();
-        await rest(early ? 100 : RETRY_MILLIS, signal);
+        await sleep(lacksSchema ? 100 : RETRY_MILLIS, signal);
       }
     }
   }
@@ -76,7 +76,7 @@ export class Consumer {
     const { bullmq, queueName, workerConnection, factory } = this.backend;
     const { signal } = this.paused;
 
-    class PatientWorker extends bullmq.Worker<
+    class BackoffWorker extends bullmq.Worker<
       JobData,
       void,
       string,
@@ -89,7 +89,7 @@ export class Consumer {
         try {
           return await super.moveToActive(token, name);
         } catch (error) {
-          await rest(RETRY_MILLIS, signal);
+          await sleep(RETRY_MILLIS, signal);
           throw error;
         }
       }
@@ -100,11 +100,11 @@ export class Consumer {
       }
     }
 
-    const worker = new PatientWorker(
+    const worker = new BackoffWorker(
       queueName,
       (job, token) => this.handle(job, token),
       {
-        ...TUNING,
+        ...WORKER_OPTIONS,
         connection: workerConnection,
         concurrency: this.target.concurrency,
         autorun: false,
@@ -117,6 +117,6 @@ export class Consumer {
   }
 
   private disconnect(): Promise<void> {
-    return atMost(RETRY_MILLIS, this.worker?.close(true));
+    return waitAtMost(RETRY_MILLIS, this.worker?.close(true));
   }
 }

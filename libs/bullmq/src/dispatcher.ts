@@ -6,7 +6,7 @@ import { Consumer } from './consumer.js';
 import type { Settings } from './options.js';
 import { Producer } from './producer.js';
 
-/** An outage fails every connection and every job in hand, again and again. */
+/** An outage fails every connection and every active job over and over, so reports are throttled. */
 const REPORT_EVERY_MILLIS = 5000;
 
 export class BullmqDispatcher implements RunDispatcher {

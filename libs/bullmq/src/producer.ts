@@ -3,13 +3,13 @@ import type { IQueueBackend, Queue } from 'bullmq';
 import type { Lease } from '../../durable/src/internal.js';
 import { RETRY_MILLIS, type Backend } from './backend.js';
 import { jobIdOf, toJobData, type JobData } from './job.js';
-import { atMost, rest } from './waiting.js';
+import { sleep, waitAtMost } from './timers.js';
 
 /** Further offers are dropped: the runs stay due in the store and are offered again. */
 const MAX_PENDING = 10_000;
 const MAX_BATCH = 500;
-/** Workers offer each due run on every poll. The broker hears of it only this often. */
-const REMEMBER_MILLIS = 3000;
+/** Workers offer each due run on every poll. Its job is sent only this often. */
+const DEDUPLICATE_MILLIS = 3000;
 const FLUSH_MILLIS = 1500;
 
 type RunQueue = Queue<JobData, void, string, JobData, void, string, IQueueBackend, object>;
@@ -33,7 +33,7 @@ export class Producer {
 
   offer(runs: readonly Lease[]): void {
     if (this.closed.signal.aborted) return;
-    const oldest = performance.now() - REMEMBER_MILLIS;
+    const oldest = performance.now() - DEDUPLICATE_MILLIS;
     for (const [jobId, sentAt] of this.sent) {
       if (sentAt > oldest) break;
       this.sent.delete(jobId);
@@ -46,13 +46,13 @@ export class Producer {
     if (this.pending.size > 0) this.sending ??= this.send();
   }
 
-  /** The job is gone, so the next offer of it is news. */
+  /** The job is gone, so the next offer of it must be sent. */
   forget(jobId: string): void {
     this.sent.delete(jobId);
   }
 
   async close(): Promise<void> {
-    await atMost(FLUSH_MILLIS, this.sending);
+    await waitAtMost(FLUSH_MILLIS, this.sending);
     this.closed.abort();
     await this.disconnect();
   }
@@ -67,9 +67,9 @@ export class Producer {
       } catch (error) {
         this.report(error);
         this.sent.clear();
-        // BullMQ never gets over a failed start, and a new queue also restores a lost schema.
+        // A BullMQ queue never recovers from a failed start. A new one also restores a lost schema.
         await this.disconnect();
-        await rest(RETRY_MILLIS, this.closed.signal);
+        await sleep(RETRY_MILLIS, this.closed.signal);
       }
     }
     this.sending = undefined;
@@ -105,6 +105,6 @@ export class Producer {
     const { queue } = this;
     this.queue = undefined;
     // `queue.close()` would wait for an answer from the broker.
-    await atMost(RETRY_MILLIS, queue?.getBackend().close(true));
+    await waitAtMost(RETRY_MILLIS, queue?.getBackend().close(true));
   }
 }

@@ -1,10 +1,19 @@
-import { figureRow, ratioRow, type Case, type Entrant, type Series } from '../harness/case.js';
-import type { Site } from '../harness/site.js';
+import {
+  figureRow,
+  ratioRow,
+  type Case,
+  type ContenderSpec,
+  type Series,
+} from '../harness/case.js';
+import type { Environment } from '../harness/environment.js';
 import type { Load } from '../measure.js';
 
-const busy = (site: Site): Load => ({ millis: site.size(1000, 20), atOnce: site.size(50, 5) });
+const busy = (environment: Environment): Load => ({
+  millis: environment.size(1000, 20),
+  atOnce: environment.size(50, 5),
+});
 
-/** Makes rows that compare runs a second with those of the entrant `other`. */
+/** Makes rows that compare runs a second with those of the contender `other`. */
 const speedRows =
   (series: Series, other: string, against: string) => (title: string, name: string) =>
     ratioRow({
@@ -15,23 +24,28 @@ const speedRows =
       theirs: series(other, 'runsPerSecond'),
     });
 
-async function directly(site: Site, load: Load): Promise<Entrant[]> {
-  const store = { connectionString: await site.database() };
+async function withoutQueue(environment: Environment, load: Load): Promise<ContenderSpec[]> {
+  const store = { connectionString: await environment.database() };
   return [
     { name: 'ours', kind: 'durable', settings: { ...load, store } },
-    { name: 'dbos', kind: 'dbos', peer: true, settings: { ...load, url: await site.database() } },
+    {
+      name: 'dbos',
+      kind: 'dbos',
+      peer: true,
+      settings: { ...load, url: await environment.database() },
+    },
   ];
 }
 
 export const postgres: Case = {
   name: 'postgres',
-  entrants: (site) => directly(site, busy(site)),
+  contenders: (environment) => withoutQueue(environment, busy(environment)),
   rows: (series) => [speedRows(series, 'dbos', 'DBOS')('PostgreSQL, 50 at once', 'ours')],
 };
 
 export const latency: Case = {
   name: 'latency',
-  entrants: (site) => directly(site, { millis: site.size(600, 20) }),
+  contenders: (environment) => withoutQueue(environment, { millis: environment.size(600, 20) }),
   rows(series) {
     const millis = (name: string) => series(name, 'microsPerRun').map((micros) => micros / 1000);
     return [
@@ -48,15 +62,15 @@ export const latency: Case = {
 
 export const bullmq: Case = {
   name: 'bullmq',
-  async entrants(site) {
-    const load = busy(site);
-    const backing = async (redis?: string) => {
-      const url = await site.database();
+  async contenders(environment) {
+    const load = busy(environment);
+    const setup = async (redis?: string) => {
+      const url = await environment.database();
       return { store: { connectionString: url }, queue: redis ? { redis } : { postgres: url } };
     };
-    const [single, shared] = [await backing(), await backing()];
-    const withRedis = await backing(await site.redis());
-    const dbos = { ...load, url: await site.database(), queued: true };
+    const [single, shared] = [await setup(), await setup()];
+    const withRedis = await setup(await environment.redis());
+    const dbos = { ...load, url: await environment.database(), queued: true };
     return [
       { name: 'postgres', kind: 'durable', settings: { ...load, ...single } },
       { name: 'redis', kind: 'durable', settings: { ...load, ...withRedis } },
@@ -77,15 +91,19 @@ export const bullmq: Case = {
 
 export const sqlite: Case = {
   name: 'sqlite',
-  entrants(site) {
-    const load = busy(site);
+  contenders(environment) {
+    const load = busy(environment);
     return [
       {
         name: 'ours',
         kind: 'durable',
-        settings: { ...load, store: { file: site.file('runs.db') } },
+        settings: { ...load, store: { file: environment.file('runs.db') } },
       },
-      { name: 'bare', kind: 'groupCommit', settings: { ...load, file: site.file('bare.db') } },
+      {
+        name: 'bare',
+        kind: 'groupCommit',
+        settings: { ...load, file: environment.file('bare.db') },
+      },
     ];
   },
   rows: (series) => [speedRows(series, 'bare', 'bare group commit')('SQLite, 50 at once', 'ours')],
@@ -95,15 +113,15 @@ export const waiting: Case = {
   name: 'waiting',
   // Seeding gives one side's compiler a head start.
   warmUpRounds: 4,
-  async entrants(site) {
+  async contenders(environment) {
     // A quick run always copies, so that CI notices when the tables change.
-    const shared = { ...busy(site), seedMillis: site.size(150_000, 0) };
-    const entrant = async (name: string, waiting: number): Promise<Entrant> => ({
+    const shared = { ...busy(environment), seedMillis: environment.size(150_000, 0) };
+    const contender = async (name: string, waiting: number): Promise<ContenderSpec> => ({
       name,
       kind: 'waiting',
-      settings: { ...shared, waiting, connectionString: await site.database() },
+      settings: { ...shared, waiting, connectionString: await environment.database() },
     });
-    return [await entrant('full', site.size(100_000, 200)), await entrant('empty', 0)];
+    return [await contender('full', environment.size(100_000, 200)), await contender('empty', 0)];
   },
   rows(series) {
     const [copied] = series('full', 'copied');

@@ -1,4 +1,4 @@
-import { figureRow, ratioRow, type Case, type Entrant } from '../harness/case.js';
+import { figureRow, ratioRow, type Case, type ContenderSpec } from '../harness/case.js';
 import { summarize } from '../harness/statistics.js';
 
 const PEERS = ['rudderstack', 'flowed', 'flowcraft'] as const;
@@ -6,16 +6,21 @@ const FORMS = ['plain', 'subscribed', 'withOrder', 'realistic'] as const;
 
 export const inProcess: Case = {
   name: 'in-process',
-  entrants(site) {
-    const millis = site.size(500, 20);
+  contenders(environment) {
+    const millis = environment.size(500, 20);
     return [
-      ...FORMS.map((form): Entrant => ({
+      ...FORMS.map((form): ContenderSpec => ({
         name: form,
         kind: 'execute',
         settings: { form, millis },
       })),
       { name: 'a hand-written loop', kind: 'handLoop', settings: { millis } },
-      ...PEERS.map((kind): Entrant => ({ name: kind, kind, peer: true, settings: { millis } })),
+      ...PEERS.map((kind): ContenderSpec => ({
+        name: kind,
+        kind,
+        peer: true,
+        settings: { millis },
+      })),
     ];
   },
   rows(series) {
@@ -51,14 +56,14 @@ export const inProcess: Case = {
 };
 
 /** Compares a run of `length` steps with one a tenth as long. */
-function scaling(name: string, shape: 'chain' | 'loop', length: number, noun: string): Case {
+function scaling(name: string, workload: 'chain' | 'loop', length: number, noun: string): Case {
   const sized = (count: number) => `${count.toLocaleString('en-US')} ${noun}`;
   return {
     name,
-    entrants(site) {
-      const steps = site.size(length, 200);
-      const shared = { shape, millis: site.size(300, 10) };
-      // Both sides weigh the same number of steps.
+    contenders(environment) {
+      const steps = environment.size(length, 200);
+      const shared = { workload, millis: environment.size(300, 10) };
+      // Both sides hold the same number of steps when their memory is measured.
       return [
         { name: 'short', kind: 'longRun', settings: { ...shared, steps: steps / 10, held: 10 } },
         { name: 'long', kind: 'longRun', settings: { ...shared, steps, held: 1 } },
@@ -84,7 +89,9 @@ export const forEach = scaling('for-each', 'loop', 100_000, '`forEach` items');
 export const million: Case = {
   name: 'million',
   once: true,
-  entrants: (site) => [{ name: 'ours', kind: 'heap', settings: { runs: site.size(1e6, 1000) } }],
+  contenders: (environment) => [
+    { name: 'ours', kind: 'heap', settings: { runs: environment.size(1e6, 1000) } },
+  ],
   rows(series) {
     const warm = series('ours', 'warmMegabytes');
     return [

@@ -1,8 +1,10 @@
-import { figureRow, ratioRow, type Case, type Entrant } from '../harness/case.js';
+import { figureRow, ratioRow, type Case, type ContenderSpec } from '../harness/case.js';
 
 export const verifier: Case = {
   name: 'verifier',
-  entrants: (site) => [{ name: 'ours', kind: 'verifier', settings: { flows: site.size(500, 5) } }],
+  contenders: (environment) => [
+    { name: 'ours', kind: 'verifier', settings: { flows: environment.size(500, 5) } },
+  ],
   rows: (series) => [
     ratioRow({
       title: 'Checking 500 flows of 20 steps',
@@ -16,16 +18,20 @@ export const verifier: Case = {
 
 export const http: Case = {
   name: 'http',
-  async entrants(site) {
-    const millis = site.size(200, 10);
-    const entrant = async (name: string, stored: number, attempts: number): Promise<Entrant> => ({
+  async contenders(environment) {
+    const millis = environment.size(200, 10);
+    const contender = async (
+      name: string,
+      stored: number,
+      attempts: number,
+    ): Promise<ContenderSpec> => ({
       name,
       kind: 'http',
-      settings: { stored, attempts, millis, connectionString: await site.database() },
+      settings: { stored, attempts, millis, connectionString: await environment.database() },
     });
     return [
-      await entrant('large', site.size(100_000, 200), site.size(10_000, 100)),
-      await entrant('small', 100, 10),
+      await contender('large', environment.size(100_000, 200), environment.size(10_000, 100)),
+      await contender('small', 100, 10),
     ];
   },
   rows(series) {

@@ -7,19 +7,19 @@ import { BASE_FLOW, boot, tracedN } from '../app.js';
 import { timeRuns, type Load } from '../measure.js';
 import type { Contender } from './index.js';
 
-export interface Backing {
+export interface DurableSetup {
   readonly store: { connectionString: string } | { file: string };
   readonly queue?: { postgres: string } | { redis: string };
 }
 
-export const durableModule = ({ store, queue }: Backing) =>
+export const durableModule = ({ store, queue }: DurableSetup) =>
   DurableFlowsModule.forRoot({
     store: 'file' in store ? sqliteStore(store) : postgresStore(store),
     dispatcher: queue && bullmqDispatcher(queue),
   });
 
-export async function bootDurable(backing: Backing, moreFlows: FlowDefinition[] = []) {
-  const app = await boot([BASE_FLOW, ...moreFlows], { imports: [durableModule(backing)] });
+export async function bootDurable(setup: DurableSetup, moreFlows: FlowDefinition[] = []) {
+  const app = await boot([BASE_FLOW, ...moreFlows], { imports: [durableModule(setup)] });
   const runs = app.get(FlowRuns);
   const run = async (n: number) => {
     const { runId } = await runs.start('base', { n });
@@ -28,7 +28,7 @@ export async function bootDurable(backing: Backing, moreFlows: FlowDefinition[] 
   return { app, runs, run };
 }
 
-export async function start(settings: Backing & Load): Promise<Contender> {
+export async function start(settings: DurableSetup & Load): Promise<Contender> {
   const { app, run } = await bootDurable(settings);
   return { sample: () => timeRuns(run, settings), close: () => app.close() };
 }

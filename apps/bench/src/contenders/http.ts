@@ -5,7 +5,7 @@ import { FlowHttpModule } from 'bareflow/http';
 import type { RunDetail, RunList } from '../../../../src/http/api.js';
 import { appModule, counterStep, loopFlow, NEST_OPTIONS } from '../app.js';
 import { check, keepBusy } from '../measure.js';
-import { copyRun, countRuns, settle } from '../postgres.js';
+import { copyRun, countRuns, vacuumAndCheckpoint } from '../postgres.js';
 import { durableModule } from './durable.js';
 import type { Contender } from './index.js';
 
@@ -25,7 +25,7 @@ async function seed(runs: FlowRuns, { connectionString: url, stored, attempts }:
     (await runs.result((await runs.start(flow, input)).runId)).runId;
   const long = await complete('loop', { items: Array.from({ length: attempts }, (_, at) => at) });
   await copyRun(url, await complete('short', { n: 0 }), stored - 2);
-  await settle(url);
+  await vacuumAndCheckpoint(url);
   check('the number of stored runs', await countRuns(url, 'completed'), stored);
   return long;
 }

@@ -7,7 +7,7 @@ export interface Contender {
   close?(): Promise<unknown>;
 }
 
-/** Each is loaded only by the process that plays it. */
+/** Each is loaded only by the process that runs it. */
 export const CONTENDERS = {
   execute: () => import('./execute.js'),
   longRun: () => import('./long-run.js'),

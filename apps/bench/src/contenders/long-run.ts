@@ -3,14 +3,14 @@ import { boot, counterStep, loopFlow, tracedN } from '../app.js';
 import { check, liveBytes, timeRuns, type Load } from '../measure.js';
 import type { Contender } from './index.js';
 
-interface Shape {
+interface Workload {
   readonly flow: FlowDefinition;
   input(n: number): Record<string, unknown>;
   /** Checks the result, and gives `n` plus the number of steps. */
   end(result: FlowResult, n: number): unknown;
 }
 
-const chain = (length: number): Shape => ({
+const chain = (length: number): Workload => ({
   flow: {
     name: 'chain',
     steps: Array.from({ length }, (_, at) => counterStep(`step${at}`, `key${at}`, `key${at + 1}`)),
@@ -20,7 +20,7 @@ const chain = (length: number): Shape => ({
   end: (result) => tracedN(result, length),
 });
 
-const loop = (length: number): Shape => ({
+const loop = (length: number): Workload => ({
   flow: loopFlow(),
   input: (n) => ({ items: Array.from({ length }, (_, at) => n + at) }),
   end({ output, trace }, n) {
@@ -31,37 +31,37 @@ const loop = (length: number): Shape => ({
   },
 });
 
-const SHAPES = { chain, loop };
+const WORKLOADS = { chain, loop };
 
 interface Settings extends Load {
-  readonly shape: keyof typeof SHAPES;
+  readonly workload: keyof typeof WORKLOADS;
   readonly steps: number;
-  /** How many results are kept to be weighed. */
+  /** How many results are held while memory is measured. */
   readonly held: number;
 }
 
 export async function start(settings: Settings): Promise<Contender> {
   const { steps, held } = settings;
-  const shape = SHAPES[settings.shape](steps);
-  const app = await boot([shape.flow]);
+  const workload = WORKLOADS[settings.workload](steps);
+  const app = await boot([workload.flow]);
   const executor = app.get(FlowExecutor);
-  const execute = (n: number) => executor.execute(shape.flow.name, shape.input(n));
+  const execute = (n: number) => executor.execute(workload.flow.name, workload.input(n));
 
-  async function weigh(): Promise<number> {
+  async function measureMemory(): Promise<number> {
     const results: FlowResult[] = [];
     const before = await liveBytes();
     for (let n = 0; n < held; n++) {
       results.push(await execute(n));
-      check('n', shape.end(results[n]!, n), n + steps);
+      check('n', workload.end(results[n]!, n), n + steps);
     }
     return ((await liveBytes()) - before) / (results.length * steps);
   }
 
   return {
     async sample() {
-      const run = async (n: number) => shape.end(await execute(n), n);
+      const run = async (n: number) => workload.end(await execute(n), n);
       const { microsPerRun } = await timeRuns(run, settings, steps);
-      return { microsPerStep: microsPerRun / steps, bytesPerStep: await weigh() };
+      return { microsPerStep: microsPerRun / steps, bytesPerStep: await measureMemory() };
     },
     close: () => app.close(),
   };

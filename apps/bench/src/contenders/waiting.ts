@@ -3,7 +3,7 @@ import type { FlowDefinition } from 'bareflow';
 import type { FlowRuns } from 'bareflow/durable';
 import { counterStep } from '../app.js';
 import { check, keepBusy, liveBytes, timeRuns, type Load } from '../measure.js';
-import { copyRun, countRuns, settle } from '../postgres.js';
+import { copyRun, countRuns, vacuumAndCheckpoint } from '../postgres.js';
 import { bootDurable } from './durable.js';
 import type { Contender } from './index.js';
 
@@ -49,7 +49,7 @@ async function seed(runs: FlowRuns, { connectionString: url, waiting, seedMillis
   const rest = waiting - warmUp - tenth;
   const copied = (performance.now() - began) * 10 > seedMillis ? rest : 0;
   runId = copied ? await copyRun(url, runId, rest) : await startWaiting(runs, rest);
-  await settle(url);
+  await vacuumAndCheckpoint(url);
   check('the number of waiting runs', await countRuns(url, 'waiting'), waiting);
   const bytesPerRun = ((await liveBytes()) - before) / (waiting - warmUp - copied);
 

@@ -1,9 +1,9 @@
 import type { ContenderKind, SettingsOf } from '../contenders/index.js';
-import type { Site } from './site.js';
+import type { Environment } from './environment.js';
 import { ratios, summarize, type Summary } from './statistics.js';
 
 /** One process of a case. Its settings travel as JSON. */
-export type Entrant = {
+export type ContenderSpec = {
   [Kind in ContenderKind]: {
     readonly name: string;
     readonly kind: Kind;
@@ -15,8 +15,8 @@ export type Entrant = {
   };
 }[ContenderKind];
 
-/** One figure of one entrant, round by round. It is empty for an entrant that was left out. */
-export type Series = (entrant: string, figure: string) => number[];
+/** One figure of one contender, round by round. It is empty for a contender that was left out. */
+export type Series = (contender: string, figure: string) => number[];
 
 export interface Case {
   readonly name: string;
@@ -24,11 +24,11 @@ export interface Case {
   readonly once?: boolean;
   /** Default: 2. */
   readonly warmUpRounds?: number;
-  entrants(site: Site): Entrant[] | Promise<Entrant[]>;
-  rows(series: Series): Row[];
+  contenders(environment: Environment): ContenderSpec[] | Promise<ContenderSpec[]>;
+  rows(series: Series): ReportRow[];
 }
 
-export interface Row {
+export interface ReportRow {
   readonly title: string;
   readonly unit: string;
   readonly ours: Summary;
@@ -42,7 +42,7 @@ interface Measured {
   readonly ours: readonly number[];
 }
 
-export function figureRow({ title, unit, ours }: Measured): Row {
+export function figureRow({ title, unit, ours }: Measured): ReportRow {
   return { title, unit, ours: summarize(ours) };
 }
 
@@ -55,7 +55,7 @@ export function ratioRow({
 }: Measured & {
   readonly against: string;
   readonly theirs: readonly number[];
-}): Row {
+}): ReportRow {
   const row = figureRow({ title, unit, ours });
   if (theirs.length === 0) return row;
   const ratio = summarize(ratios(ours, theirs));

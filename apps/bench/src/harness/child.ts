@@ -1,13 +1,13 @@
 import { Session } from 'node:inspector/promises';
 import { inspect } from 'node:util';
 import { CONTENDERS, type Contender } from '../contenders/index.js';
-import type { Entrant } from './case.js';
+import type { ContenderSpec } from './case.js';
 
 export type Command =
-  | { readonly type: 'start'; readonly entrant: Entrant }
+  | { readonly type: 'start'; readonly spec: ContenderSpec }
   | { readonly type: 'sample' | 'startProfile' | 'stopProfile' | 'close' };
 
-export interface Answer {
+export interface Reply {
   readonly value?: unknown;
   readonly error?: string;
 }
@@ -15,10 +15,10 @@ export interface Answer {
 const inspector = new Session();
 let contender: Contender;
 
-async function obey(command: Command): Promise<unknown> {
+async function handle(command: Command): Promise<unknown> {
   switch (command.type) {
     case 'start': {
-      const { kind, settings } = command.entrant;
+      const { kind, settings } = command.spec;
       const { start } = await CONTENDERS[kind]();
       contender = await start(settings as never);
       return undefined;
@@ -37,12 +37,12 @@ async function obey(command: Command): Promise<unknown> {
   }
 }
 
-const answer = (message: Answer) => process.send!(message);
+const reply = (message: Reply) => process.send!(message);
 
 process.on('disconnect', () => process.exit(1));
 process.on('message', (command: Command) => {
-  obey(command).then(
-    (value) => answer({ value }),
-    (error) => answer({ error: inspect(error, { depth: 1 }) }),
+  handle(command).then(
+    (value) => reply({ value }),
+    (error) => reply({ error: inspect(error, { depth: 1 }) }),
   );
 });

@@ -1,18 +1,18 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import type { Sample } from '../contenders/index.js';
-import type { Entrant } from './case.js';
-import type { Answer, Command } from './child.js';
+import type { ContenderSpec } from './case.js';
+import type { Reply, Command } from './child.js';
 
-const PATIENCE_MILLIS = 600_000;
+const REPLY_TIMEOUT_MILLIS = 600_000;
 
 /** A process for each contender, so that none has another's garbage or compiled code. */
 export class ContenderProcess {
   readonly name: string;
   readonly #child: ChildProcess;
-  readonly #ended: Promise<Answer>;
+  readonly #ended: Promise<Reply>;
 
-  constructor(readonly entrant: Entrant) {
-    this.name = entrant.name;
+  constructor(readonly spec: ContenderSpec) {
+    this.name = spec.name;
     this.#child = fork(new URL('child.js', import.meta.url), {
       execArgv: ['--expose-gc'],
       stdio: ['ignore', 2, 2, 'ipc'],
@@ -26,7 +26,7 @@ export class ContenderProcess {
     process.on('exit', this.kill);
   }
 
-  start = () => this.#ask({ type: 'start', entrant: this.entrant });
+  start = () => this.#ask({ type: 'start', spec: this.spec });
   sample = () => this.#ask<Sample>({ type: 'sample' });
   startProfile = () => this.#ask({ type: 'startProfile' });
   stopProfile = () => this.#ask<string>({ type: 'stopProfile' });
@@ -38,13 +38,13 @@ export class ContenderProcess {
   };
 
   async #ask<Value = void>(command: Command): Promise<Value> {
-    const { busyWhenIdle } = this.entrant;
+    const { busyWhenIdle } = this.spec;
     if (busyWhenIdle) this.#child.kill('SIGCONT');
     let timer: NodeJS.Timeout | undefined;
-    const answered = new Promise<Answer>((resolve) => {
-      const error = `no answer to ${command.type} in ${PATIENCE_MILLIS / 1000} s`;
-      timer = setTimeout(resolve, PATIENCE_MILLIS, { error });
-      this.#child.once('message', (answer) => resolve(answer as Answer)).send(command);
+    const answered = new Promise<Reply>((resolve) => {
+      const error = `no answer to ${command.type} in ${REPLY_TIMEOUT_MILLIS / 1000} s`;
+      timer = setTimeout(resolve, REPLY_TIMEOUT_MILLIS, { error });
+      this.#child.once('message', (answer) => resolve(answer as Reply)).send(command);
     });
     const { value, error } = await Promise.race([answered, this.#ended]);
     clearTimeout(timer);

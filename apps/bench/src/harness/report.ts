@@ -1,4 +1,4 @@
-import type { Row } from './case.js';
+import type { ReportRow } from './case.js';
 import type { Summary } from './statistics.js';
 
 const HEADINGS = ['case', 'bareflow', 'against', 'ratio'];
@@ -9,7 +9,7 @@ function showSummary({ median, lowest, highest }: Summary, unit: string): string
   return `${digits.format(median)}${unit}${spread}`;
 }
 
-function cellsOf({ title, unit, ours, against, ratio }: Row): string[] {
+function cellsOf({ title, unit, ours, against, ratio }: ReportRow): string[] {
   return [
     title,
     showSummary(ours, ` ${unit}`),
@@ -18,7 +18,7 @@ function cellsOf({ title, unit, ours, against, ratio }: Row): string[] {
   ];
 }
 
-export function toMarkdown(rows: readonly Row[]): string {
+export function toMarkdown(rows: readonly ReportRow[]): string {
   const body = rows.map(cellsOf);
   const widths = HEADINGS.map((heading, column) =>
     Math.max(heading.length, ...body.map((cells) => cells[column]!.length)),

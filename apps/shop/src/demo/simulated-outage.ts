@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 
-/** Makes one run fail for a reason that passes, so that there is something to retry. */
+/** Makes one run fail for a temporary reason, so that there is something to retry. */
 @Injectable()
 export class SimulatedOutage {
   private runId: string | undefined;

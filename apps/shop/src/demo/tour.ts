@@ -37,12 +37,12 @@ async function waitingOrder(url: string, events: FlowEvents, runs: FlowRuns) {
     return earlier;
   }
   const orderId = `tour-${randomUUID().slice(0, 8)}`;
-  const rests = events
+  const stops = events
     .ofType('FlowSuspended', 'FlowEnd')
     .pipe(filter(({ runId }) => runId === runIdOf(orderId)));
-  const rested = firstValueFrom(rests, { defaultValue: undefined });
+  const stopped = firstValueFrom(stops, { defaultValue: undefined });
   if (!(await send('PUT', url, `/tracked-orders/${orderId}`, ORDER))) return undefined;
-  return (await rested)?.type === 'FlowSuspended' ? orderId : undefined;
+  return (await stopped)?.type === 'FlowSuspended' ? orderId : undefined;
 }
 
 /** Prints every run that ends from now on, places two orders, and says what to try next. */

@@ -14,7 +14,7 @@ interface Entry {
 }
 
 /** The share of a box below which the feedback calls it loose. */
-const SNUG = 0.95;
+const MIN_FILL = 0.95;
 
 /** After the first round, a team repacks the boxes that its last feedback named. */
 function play(strategy: Strategy, { task, history }: Turn) {
@@ -55,10 +55,10 @@ export class PackingSteps {
   /** 100 is the price of the order's bare volume at the best rate. */
   @Operation()
   scoreCost(entry: Entry): MetricScore {
-    const least = (packedVolume(entry) * SIZES.large.cents) / SIZES.large.millilitres;
+    const minCents = (packedVolume(entry) * SIZES.large.cents) / SIZES.large.millilitres;
     const cents = costOf(entry.submission);
-    const feedback = `The boxes cost ${cents} cents. None can cost less than ${Math.ceil(least)}.`;
-    return { score: 100 * (least / cents), feedback };
+    const feedback = `The boxes cost ${cents} cents. None can cost less than ${Math.ceil(minCents)}.`;
+    return { score: 100 * (minCents / cents), feedback };
   }
 
   /** 100 is no empty space. */
@@ -67,7 +67,7 @@ export class PackingSteps {
     const score = 100 * (packedVolume(entry) / roomOf(entry.submission));
     const loose = entry.submission.flatMap((box, index) => {
       const fill = volumeOf(box.items) / roomOf([box]);
-      return fill < SNUG ? `Box ${index + 1} is ${Math.round(100 * (1 - fill))}% empty.` : [];
+      return fill < MIN_FILL ? `Box ${index + 1} is ${Math.round(100 * (1 - fill))}% empty.` : [];
     });
     return { score, feedback: loose.join(' ') };
   }

@@ -5,8 +5,8 @@ import { Redis } from 'ioredis';
 import { startPostgres, startRedis } from '../../../../test/support/servers.js';
 import { query } from '../postgres.js';
 
-/** What a case may ask for. A server starts when it is first needed. */
-export class Site {
+/** The sizes, files and servers that a case may ask for. A server starts when it is first needed. */
+export class Environment {
   /** The name and version of each server that was started. */
   readonly servers: string[] = [];
   readonly #folder = mkdtempSync(join(tmpdir(), 'bareflow-bench-'));
