@@ -28,8 +28,9 @@ function filesIn(folder) {
 
 function fingerprint() {
   const hash = createHash('sha256');
-  const others = ['package-lock.json', 'libs/inspect/src/paths.ts'];
-  for (const file of [script, ...others.map((name) => join(root, name)), ...filesIn(app).sort()]) {
+  // The console bundles the core's compiler.
+  const sources = [...filesIn(app).sort(), ...filesIn(join(root, 'libs/core/src')).sort()];
+  for (const file of [script, join(root, 'package-lock.json'), ...sources]) {
     if (existsSync(file)) hash.update(`${relative(root, file)}\0`).update(readFileSync(file));
   }
   return hash.digest('hex');

@@ -8,6 +8,8 @@ export default {
     license: { fileName: 'assets/licenses.txt' },
     reportCompressedSize: false,
     rolldownOptions: {
+      // Of the core, keep only the modules that the compiler needs.
+      treeshake: { moduleSideEffects: [{ test: /[\\/]libs[\\/]core[\\/]/, sideEffects: false }] },
       output: { comments: { legal: true } },
       // Libraries mark files with "use client", which means nothing without a React server.
       onwarn(warning, warn) {

@@ -3,9 +3,9 @@ import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
 import { createHashRouter, Navigate } from 'react-router';
 import { RouterProvider } from 'react-router/dom';
-import { isRefusal } from './api/client.js';
+import { isClientError } from './api/client.js';
 import { SECTIONS } from './sections.js';
-import { Crash, NoSuchPage, Shell } from './shell/shell.js';
+import { ErrorPage, NoSuchPage, Shell } from './shell/shell.js';
 import './styles/base.css';
 import './styles/controls.css';
 import './styles/layout.css';
@@ -16,7 +16,7 @@ import './styles/contests.css';
 const queries = new QueryClient({
   defaultOptions: {
     // The server may be on this machine, so the browser's idea of being offline says nothing.
-    queries: { networkMode: 'always', retry: (count, error) => count < 1 && !isRefusal(error) },
+    queries: { networkMode: 'always', retry: (count, error) => count < 1 && !isClientError(error) },
     mutations: { networkMode: 'always' },
   },
 });
@@ -27,7 +27,10 @@ const pages = [
   { path: '*', Component: NoSuchPage },
 ];
 const router = createHashRouter([
-  { element: <Shell sections={SECTIONS} />, children: [{ ErrorBoundary: Crash, children: pages }] },
+  {
+    element: <Shell sections={SECTIONS} />,
+    children: [{ ErrorBoundary: ErrorPage, children: pages }],
+  },
 ]);
 
 createRoot(document.getElementById('root')!).render(

@@ -10,7 +10,7 @@ export class ApiError extends Error {
 }
 
 export const statusOf = (error: unknown) => (error instanceof ApiError ? error.problem.status : 0);
-export const isRefusal = (error: unknown) => statusOf(error) >= 400 && statusOf(error) < 500;
+export const isClientError = (error: unknown) => statusOf(error) >= 400 && statusOf(error) < 500;
 
 /** A pair whose value is empty or false is left out. */
 export function withQuery(path: string, query: Query): string {
@@ -24,12 +24,12 @@ export function withQuery(path: string, query: Query): string {
 export const apiUrl = (segments: readonly string[], query: Query = {}) =>
   withQuery(`api/${segments.map(encodeURIComponent).join('/')}`, query);
 
-async function request<Answer>(url: string, init: RequestInit): Promise<Answer> {
+async function request<Body>(url: string, init: RequestInit): Promise<Body> {
   const response = await fetch(url, init).catch(() => {
     throw new ApiError({ status: 0, title: 'The server did not answer.' });
   });
   const body: unknown = await response.json().catch(() => undefined);
-  if (response.ok && body !== undefined) return body as Answer;
+  if (response.ok && body !== undefined) return body as Body;
 
   // A guard or a proxy may answer with something other than a problem document.
   const { title, detail, problems } = (body ?? {}) as Partial<Problem>;
@@ -44,12 +44,12 @@ async function request<Answer>(url: string, init: RequestInit): Promise<Answer> 
   });
 }
 
-export const get = <Answer>(url: string, signal?: AbortSignal) =>
-  request<Answer>(url, { signal, headers: { accept: 'application/json' } });
+export const get = <Body>(url: string, signal?: AbortSignal) =>
+  request<Body>(url, { signal, headers: { accept: 'application/json' } });
 
 /** Takes JSON as text, so that what was typed is what is sent. */
-export const post = <Answer>(url: string, json = '{}', idempotencyKey?: string) =>
-  request<Answer>(url, {
+export const post = <Body>(url: string, json = '{}', idempotencyKey?: string) =>
+  request<Body>(url, {
     method: 'POST',
     body: json,
     headers: {

@@ -5,7 +5,7 @@ import type { FlowDetail, FlowList, Meta, RunDetail, RunInfo } from './types.js'
 export const hasEnded = ({ status }: RunInfo) =>
   status === 'completed' || status === 'failed' || status === 'cancelled';
 
-/** `undefined` until the server has said. */
+/** `undefined` until the server has answered. */
 export const useMeta = () =>
   useQuery({
     queryKey: ['meta'],

@@ -1,5 +1,5 @@
 import { Link } from 'react-router';
-import { useLastSegment, useView } from '../shell/address.js';
+import { useLastSegment, useUrlState } from '../shell/url.js';
 import { count, formatDuration } from '../ui/format.js';
 import { Card, PageHeading } from '../ui/page.js';
 import { Pager } from '../ui/pager.js';
@@ -10,7 +10,7 @@ import type { ContestDetail } from './data.js';
 import { Table } from './table.js';
 
 export function ContestPage() {
-  const { cursor } = useView().view;
+  const { cursor } = useUrlState().params;
   return (
     <Loaded query={useContests<ContestDetail>([useLastSegment()], { cursor })}>
       {(detail) => (
@@ -89,7 +89,7 @@ function Board({ definition, rankings, performance }: ContestDetail) {
 }
 
 function Executions({ definition, executions, nextCursor }: ContestDetail) {
-  const { view, linkTo } = useView();
+  const { params, linkTo } = useUrlState();
   return (
     <Card title="Executions" tools={<span className="muted">Newest first</span>}>
       <Table
@@ -118,12 +118,12 @@ function Executions({ definition, executions, nextCursor }: ContestDetail) {
       />
       <Pager
         links={{
-          Newest: view.cursor ? linkTo({ cursor: null }) : null,
+          Newest: params.cursor ? linkTo({ cursor: null }) : null,
           Older: nextCursor && linkTo({ cursor: nextCursor }),
         }}
       >
         {count(executions.length, 'execution')}
-        {(view.cursor || nextCursor) && ' on this page'}
+        {(params.cursor || nextCursor) && ' on this page'}
       </Pager>
     </Card>
   );

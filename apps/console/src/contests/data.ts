@@ -3,11 +3,11 @@ import { apiUrl, get, type Query } from '../api/client.js';
 
 export type * from '../../../../src/http/contests-api.js';
 
-export function useContests<Answer>(segments: readonly string[], query: Query = {}) {
+export function useContests<Body>(segments: readonly string[], query: Query = {}) {
   const url = apiUrl(['contests', ...segments], query);
   return useQuery({
     queryKey: ['contests', url],
-    queryFn: ({ signal }) => get<Answer>(url, signal),
+    queryFn: ({ signal }) => get<Body>(url, signal),
     placeholderData: keepPreviousData,
   });
 }

@@ -1,6 +1,6 @@
 import { Trophy } from 'lucide-react';
 import { Link } from 'react-router';
-import { useLastSegment, useView } from '../shell/address.js';
+import { useLastSegment, useUrlState } from '../shell/url.js';
 import { count, formatDuration } from '../ui/format.js';
 import { Value } from '../ui/json.js';
 import { Card, CopyLink, PageHeading } from '../ui/page.js';
@@ -13,7 +13,7 @@ import { ScoreChart, TeamLabel } from './score-chart.js';
 import { Table } from './table.js';
 
 export function ExecutionPage() {
-  const { offset } = useView().view;
+  const { offset } = useUrlState().params;
   const segments = [useLastSegment(2), 'executions', useLastSegment()];
   return (
     <Loaded query={useContests<ExecutionDetail>(segments, { offset })}>
@@ -23,9 +23,9 @@ export function ExecutionPage() {
 }
 
 function Execution({ contest, executionId, rankings, rounds, nextOffset }: ExecutionDetail) {
-  const { view, linkTo } = useView();
+  const { params, linkTo } = useUrlState();
   const [best] = rankings;
-  const isPaged = Boolean(view.offset) || nextOffset !== null;
+  const isPaged = Boolean(params.offset) || nextOffset !== null;
   return (
     <>
       <PageHeading title={executionId} above={<Link to={contestLink(contest)}>{contest}</Link>}>
@@ -63,7 +63,7 @@ function Execution({ contest, executionId, rankings, rounds, nextOffset }: Execu
         ))}
         <Pager
           links={{
-            First: view.offset ? linkTo({ offset: null }) : null,
+            First: params.offset ? linkTo({ offset: null }) : null,
             Later: nextOffset === null ? null : linkTo({ offset: nextOffset }),
           }}
         >

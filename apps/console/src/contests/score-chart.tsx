@@ -50,14 +50,14 @@ export function ScoreChart({ rounds }: { rounds: readonly Submission[] }) {
   const y = (score: number) =>
     MARGIN.top + (1 - score / 100) * (HEIGHT - MARGIN.top - MARGIN.bottom);
   const ticks = numbers.filter((_, index) => index % Math.ceil(MIN_TICK_GAP / band) === 0);
-  const told = teams.map((own) => {
+  const descriptions = teams.map((own) => {
     const scores = own.map(({ round, score }) => `${formatScore(score)} in round ${round}`);
     return `${own[0]!.teamName}: ${scores.join(', ')}.`;
   });
 
   return (
     <div className="padded" ref={ref}>
-      <svg className="chart" role="img" aria-label={`Score by round. ${told.join(' ')}`}>
+      <svg className="chart" role="img" aria-label={`Score by round. ${descriptions.join(' ')}`}>
         {SCORES.map((score) => (
           <g key={score}>
             <line x1={MARGIN.left} x2={width - MARGIN.right} y1={y(score)} y2={y(score)} />

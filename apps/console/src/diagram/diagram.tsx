@@ -1,11 +1,12 @@
 import { ChevronDown, ChevronRight } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'react-router';
-import type { FlowTree, StepDefinition, StepState } from '../api/types.js';
+import { childPath } from '../../../../libs/core/src/internal.js';
+import { useCompiledTree } from '../api/flow-tree.js';
+import type { FlowTree, StepNode, StepState } from '../api/types.js';
 import { count } from '../ui/format.js';
-import { LOOKS, Status } from '../ui/status.js';
-import { childPath } from '../../../../libs/inspect/src/paths.js';
-import { policiesOf, shapeOf } from './shape.js';
+import { STATUS_STYLES, Status } from '../ui/status.js';
+import { appearanceOf, policiesOf } from './appearance.js';
 
 /** What a run adds to the drawing of its flow. */
 export interface Progress {
@@ -14,50 +15,55 @@ export interface Progress {
   readonly linkTo: (step: string) => string;
 }
 
-interface Place {
-  readonly tree: FlowTree;
+/** Where in the diagram a list of steps is. */
+interface Position {
   readonly progress?: Progress;
+  /** The path of the enclosing step. */
   readonly parent: string;
-  /** How many sub-flows enclose this place. */
+  /** How many sub-flows enclose it. */
   readonly depth: number;
 }
 
-/** Sub-flows that share sub-flows multiply, so deeper ones are drawn when they are opened. */
+/** A sub-flow is drawn at each step that calls it, which can multiply, so deeper ones start closed. */
 const OPEN_DEPTH = 2;
 
-export const Diagram = ({ tree, progress }: Pick<Place, 'tree' | 'progress'>) => (
-  <div className="diagram">
-    <div className="canvas">
-      <span className="terminal">Start</span>
-      <Sequence steps={tree.definition.steps} place={{ tree, progress, parent: '', depth: 0 }} />
-      <span className="terminal last">End</span>
+export function Diagram({ tree, progress }: { tree: FlowTree; progress?: Progress }) {
+  const { root } = useCompiledTree(tree);
+  return (
+    <div className="diagram">
+      <div className="canvas">
+        <span className="terminal">Start</span>
+        <Sequence steps={root.steps} position={{ progress, parent: '', depth: 0 }} />
+        <span className="terminal last">End</span>
+      </div>
     </div>
-  </div>
-);
+  );
+}
 
-const Sequence = ({ steps, place }: { steps: readonly StepDefinition[]; place: Place }) => (
+const Sequence = ({ steps, position }: { steps: readonly StepNode[]; position: Position }) => (
   <ol className="sequence">
     {steps.map((step) => (
-      <Step key={step.name} step={step} place={place} />
+      <Step key={step.name} step={step} position={position} />
     ))}
   </ol>
 );
 
-function Step({ step, place }: { step: StepDefinition; place: Place }) {
-  const { tree, progress } = place;
-  const path = childPath(place.parent, step.name);
-  const depth = place.depth + ('flow' in step ? 1 : 0);
-  const [open, setOpen] = useState(!('flow' in step) || depth <= OPEN_DEPTH);
-  const { Icon, caption, lanes } = shapeOf(step, tree.subFlows);
+function Step({ step, position }: { step: StepNode; position: Position }) {
+  const { progress } = position;
+  const path = childPath(position.parent, step);
+  const isSubFlow = step.kind === 'subFlow';
+  const depth = position.depth + (isSubFlow ? 1 : 0);
+  const [open, setOpen] = useState(!isSubFlow || depth <= OPEN_DEPTH);
+  const { Icon, caption, lanes } = appearanceOf(step);
   const reached = progress?.states.get(path);
   const policies = progress ? [] : policiesOf(step);
-  const look = reached
-    ? `reached ${LOOKS[reached.state].tone}`
+  const stateClass = reached
+    ? `reached ${STATUS_STYLES[reached.state].tone}`
     : progress && !lanes
       ? 'unreached'
       : '';
 
-  const face = (
+  const summary = (
     <>
       <Icon />
       <span className="names">
@@ -82,7 +88,7 @@ function Step({ step, place }: { step: StepDefinition; place: Place }) {
 
   return (
     <li>
-      <div className={`${lanes ? 'block' : 'node'} ${look}`}>
+      <div className={`${lanes ? 'block' : 'node'} ${stateClass}`}>
         <div className="head" title={step.description}>
           {progress && reached && !lanes ? (
             <Link
@@ -90,10 +96,10 @@ function Step({ step, place }: { step: StepDefinition; place: Place }) {
               to={progress.linkTo(path)}
               aria-current={progress.selected === path}
             >
-              {face}
+              {summary}
             </Link>
           ) : (
-            <div className="face">{face}</div>
+            <div className="face">{summary}</div>
           )}
           {lanes && (
             <button
@@ -111,7 +117,7 @@ function Step({ step, place }: { step: StepDefinition; place: Place }) {
             {lanes.map(({ label, steps }, index) => (
               <div key={index} className="lane">
                 {label && <span className="terminal">{label}</span>}
-                <Sequence steps={steps} place={{ ...place, parent: path, depth }} />
+                <Sequence steps={steps} position={{ ...position, parent: path, depth }} />
               </div>
             ))}
           </div>

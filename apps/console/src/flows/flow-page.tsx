@@ -5,7 +5,7 @@ import { withQuery } from '../api/client.js';
 import { useFlow, useReadOnly } from '../api/queries.js';
 import type { FlowDetail } from '../api/types.js';
 import { Diagram } from '../diagram/diagram.js';
-import { useLastSegment } from '../shell/address.js';
+import { useLastSegment } from '../shell/url.js';
 import { Card, PageHeading } from '../ui/page.js';
 import { Loaded } from '../ui/states.js';
 import { Findings, Source } from './source.js';

@@ -1,7 +1,7 @@
 import { TriangleAlert, Workflow } from 'lucide-react';
 import { Link } from 'react-router';
 import { useFlows } from '../api/queries.js';
-import { flowLink } from '../shell/address.js';
+import { flowLink } from '../shell/url.js';
 import { count } from '../ui/format.js';
 import { PageHeading } from '../ui/page.js';
 import { Empty, Loaded } from '../ui/states.js';

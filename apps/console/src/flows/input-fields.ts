@@ -33,19 +33,19 @@ function typeOf({ type }: Record<string, unknown>): unknown {
   return types.length === 1 ? types[0] : undefined;
 }
 
-/** The least that shows what a list or map should look like. */
-function outline(given: unknown): unknown {
+/** The smallest example of a value, to show what a list or map should look like. */
+function skeletonOf(given: unknown): unknown {
   const schema = readSchema(given);
   if ('default' in schema) return schema.default;
   if (Array.isArray(schema.enum)) return schema.enum[0];
   switch (typeOf(schema)) {
     case 'array':
-      return isRecord(schema.items) ? [outline(schema.items)] : [];
+      return isRecord(schema.items) ? [skeletonOf(schema.items)] : [];
     case 'object':
       return Object.fromEntries(
         listOf(schema.required).map((key) => [
           key,
-          outline(recordOf(schema.properties)[String(key)]),
+          skeletonOf(recordOf(schema.properties)[String(key)]),
         ]),
       );
     case 'string':
@@ -74,7 +74,7 @@ export function fieldsOf({ inputSchema }: FlowDetail['definition']): Field[] {
     const kind = choices.length > 0 ? 'choice' : plain;
     const required = listOf(inputSchema?.required).includes(name);
     const description = typeof schema.description === 'string' ? schema.description : undefined;
-    const initial = required && kind === 'json' ? outline(schema) : schema.default;
+    const initial = required && kind === 'json' ? skeletonOf(schema) : schema.default;
     return { name, kind, required, description, choices, initial };
   });
 }

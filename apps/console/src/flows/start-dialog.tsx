@@ -3,10 +3,10 @@ import { useNavigate } from 'react-router';
 import { apiUrl, post } from '../api/client.js';
 import type { FlowDetail, StartedRun } from '../api/types.js';
 import { useIdempotencyKey } from '../api/use-idempotency-key.js';
-import { runLink } from '../shell/address.js';
+import { runLink } from '../shell/url.js';
 import { Confirm } from '../ui/confirm.js';
 import { parseObject } from '../ui/parse-json.js';
-import { Refusal } from '../ui/states.js';
+import { FormError } from '../ui/states.js';
 import { fieldsOf, toDraft, toDrafts, toInput, type Drafts, type Field } from './input-fields.js';
 
 const pretty = (value: unknown) => JSON.stringify(value, null, 2);
@@ -114,7 +114,7 @@ export function StartDialog({ flow, onClose }: { flow: FlowDetail; onClose: () =
           </button>
         </div>
       )}
-      <Refusal error={switchError} />
+      <FormError error={switchError} />
     </Confirm>
   );
 }

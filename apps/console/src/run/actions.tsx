@@ -36,13 +36,13 @@ type Command = keyof typeof COMMANDS;
 
 export function Actions({ run }: { run: RunDetail }) {
   const queries = useQueryClient();
-  const [asked, ask] = useState<Command | 'signal'>();
+  const [openDialog, setOpenDialog] = useState<Command | 'signal'>();
   if (useReadOnly() !== false) return null;
 
-  const close = () => ask(undefined);
-  // Also after a refusal, which usually means that the run has moved on.
+  const close = () => setOpenDialog(undefined);
+  // Also after a rejected request, which usually means that the run's status has changed.
   const refresh = () => void queries.invalidateQueries({ queryKey: ['run', run.runId] });
-  const command = asked && asked !== 'signal' && COMMANDS[asked];
+  const command = openDialog && openDialog !== 'signal' && COMMANDS[openDialog];
   const awaitsSignal = run.waitingFor.some(({ signal }) => signal !== undefined);
   return (
     <>
@@ -53,7 +53,7 @@ export function Actions({ run }: { run: RunDetail }) {
             <button
               key={name}
               className={name === 'cancel' ? 'button' : 'button primary'}
-              onClick={() => ask(name)}
+              onClick={() => setOpenDialog(name)}
             >
               <Icon /> {label}
             </button>
@@ -63,17 +63,17 @@ export function Actions({ run }: { run: RunDetail }) {
       {run.can.signal && (
         <button
           className={awaitsSignal ? 'button primary' : 'button'}
-          onClick={() => ask('signal')}
+          onClick={() => setOpenDialog('signal')}
         >
           <Send /> Send signal
         </button>
       )}
-      {asked === 'signal' && <SignalDialog run={run} onSent={refresh} onClose={close} />}
+      {openDialog === 'signal' && <SignalDialog run={run} onSent={refresh} onClose={close} />}
       {command && (
         <Confirm
           title={command.title}
           label={command.label}
-          danger={asked === 'cancel'}
+          danger={openDialog === 'cancel'}
           action={() => post(apiUrl(['runs', run.runId, command.route])).finally(refresh)}
           onClose={close}
         >

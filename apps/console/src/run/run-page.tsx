@@ -5,7 +5,7 @@ import { apiUrl } from '../api/client.js';
 import { hasEnded, runQuery } from '../api/queries.js';
 import type { RunDetail } from '../api/types.js';
 import { Diagram } from '../diagram/diagram.js';
-import { flowLink, useLastSegment, useView } from '../shell/address.js';
+import { flowLink, useLastSegment, useUrlState } from '../shell/url.js';
 import { Value } from '../ui/json.js';
 import { Card, CopyLink, PageHeading } from '../ui/page.js';
 import { Loaded } from '../ui/states.js';
@@ -14,11 +14,11 @@ import { RunDuration, Time } from '../ui/time.js';
 import { Actions } from './actions.js';
 import { PAGE_SIZE, Timeline } from './timeline.js';
 import { useRunStream } from './use-run-stream.js';
-import { Verdict } from './verdict.js';
+import { StatusBanners } from './status-banners.js';
 
 export function RunPage() {
   const runId = useLastSegment();
-  const { after, step, failed } = useView().view;
+  const { after, step, failed } = useUrlState().params;
   const query = useQuery({
     ...runQuery(runId, { limit: PAGE_SIZE, after, step, failed }),
     placeholderData: keepPreviousData,
@@ -29,13 +29,13 @@ export function RunPage() {
 }
 
 function Run({ run }: { run: RunDetail }) {
-  const { view, linkTo } = useView();
+  const { params, linkTo } = useUrlState();
   const live = useRunStream(run);
   const progress = {
     states: new Map(run.steps.map((state) => [state.step, state])),
-    selected: view.step,
+    selected: params.step,
     linkTo: (step: string) =>
-      linkTo({ step: step === view.step ? null : step, after: null, attempt: null }),
+      linkTo({ step: step === params.step ? null : step, after: null, attempt: null }),
   };
 
   return (
@@ -73,7 +73,7 @@ function Run({ run }: { run: RunDetail }) {
         </a>
         <Actions run={run} />
       </PageHeading>
-      <Verdict run={run} />
+      <StatusBanners run={run} />
       <div className="columns run-columns">
         <Card title="Flow">
           <Diagram tree={run} progress={progress} />

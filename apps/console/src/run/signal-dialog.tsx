@@ -1,23 +1,16 @@
 import { useId, useState } from 'react';
 import { apiUrl, post } from '../api/client.js';
-import type { RunDetail, StepDefinition } from '../api/types.js';
+import { useCompiledTree } from '../api/flow-tree.js';
+import type { RunDetail } from '../api/types.js';
 import { useIdempotencyKey } from '../api/use-idempotency-key.js';
-import { shapeOf } from '../diagram/shape.js';
 import { Confirm } from '../ui/confirm.js';
 import { MASKED, parseObject } from '../ui/parse-json.js';
 
-const signalsIn = (steps: readonly StepDefinition[]): string[] =>
-  steps.flatMap((step) =>
-    'waitFor' in step
-      ? step.waitFor.signal
-      : (shapeOf(step, {}).lanes ?? []).flatMap((lane) => signalsIn(lane.steps)),
-  );
-
 export function SignalDialog(props: { run: RunDetail; onSent: () => void; onClose: () => void }) {
-  const { runId, definition, subFlows, waitingFor } = props.run;
-  const known = new Set(
-    [definition, ...Object.values(subFlows)].flatMap(({ steps }) => signalsIn(steps)),
-  );
+  const { runId, waitingFor } = props.run;
+  const { root, subFlows } = useCompiledTree(props.run);
+  const steps = [root, ...subFlows.values()].flatMap(({ nodes }) => nodes);
+  const known = new Set(steps.flatMap((step) => (step.kind === 'waitFor' ? step.signal : [])));
   const wait = waitingFor.find(({ signal }) => signal !== undefined);
   const [name, setName] = useState(wait?.signal ?? [...known][0] ?? '');
   const keyIsSecret = wait?.key?.includes(MASKED) ?? false;

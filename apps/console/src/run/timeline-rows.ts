@@ -1,13 +1,14 @@
 import type { AttemptItem, MarkItem, RunInfo, TraceItem } from '../api/types.js';
 
-export interface Row {
+export interface TimelineRow {
   readonly key: string;
   readonly label: string;
   readonly note: string;
   readonly tone: string;
   readonly start: number;
-  /** The run itself has no length at a moment such as a retry. */
+  /** `null` for an event that has no duration, such as a retry of the run. */
   readonly end: number | null;
+  /** A wait or a pause, in which no call is under way. */
   readonly idle: boolean;
   readonly attempt?: AttemptItem;
 }
@@ -35,7 +36,7 @@ function outcomeOf({ kind, skipped, error, decision }: AttemptItem) {
   return { note: decision === 'proceed' ? 'Failed, went on' : 'Failed, retried', tone: 'warn' };
 }
 
-export function rowsOf(items: readonly TraceItem[]): Row[] {
+export function rowsOf(items: readonly TraceItem[]): TimelineRow[] {
   const lastEnd = new Map<string | undefined, number>();
   return items.map((item) => {
     const key = String(item.seq);
@@ -61,8 +62,8 @@ export function rowsOf(items: readonly TraceItem[]): Row[] {
   });
 }
 
-/** Waits are recorded only when they end. */
-export const openWaitsOf = ({ waitingFor, updatedAt }: RunInfo, now: number): Row[] =>
+/** A wait enters the trace only when it ends, so the open ones get rows of their own. */
+export const openWaitsOf = ({ waitingFor, updatedAt }: RunInfo, now: number): TimelineRow[] =>
   waitingFor.map(({ path }, index) => ({
     key: `wait-${index}`,
     label: path,
@@ -74,29 +75,29 @@ export const openWaitsOf = ({ waitingFor, updatedAt }: RunInfo, now: number): Ro
   }));
 
 /**
- * Gives each time's place from 0 to 1. A stretch with no call in it is shortened to the time that
+ * Gives each time a position from 0 to 1. An interval with no call in it is shortened to the time that
  * all calls took, or else a wait of days would leave every call without width.
  */
-export function scaleOf(rows: readonly Row[]) {
+export function scaleOf(rows: readonly TimelineRow[]) {
   const times = [...new Set(rows.flatMap(({ start, end }) => [start, end ?? start]))].sort(
     (a, b) => a - b,
   );
-  const stretches = times.slice(1).map((end, index) => {
+  const intervals = times.slice(1).map((end, index) => {
     const start = times[index]!;
     const busy = rows.some((row) => !row.idle && row.start <= start && (row.end ?? start) >= end);
     return { end, length: end - start, busy };
   });
   const longest = Math.max(
     250,
-    stretches.reduce((sum, { busy, length }) => sum + (busy ? length : 0), 0),
+    intervals.reduce((sum, { busy, length }) => sum + (busy ? length : 0), 0),
   );
   const offsets = new Map<number, number>();
   let total = 0;
-  for (const { end, length } of stretches) offsets.set(end, (total += Math.min(length, longest)));
+  for (const { end, length } of intervals) offsets.set(end, (total += Math.min(length, longest)));
   return {
-    place: (time: number) => (offsets.get(time) ?? 0) / (total || 1),
+    positionOf: (time: number) => (offsets.get(time) ?? 0) / (total || 1),
     span: (times.at(-1) ?? 0) - (times[0] ?? 0),
-    shortened: stretches.some(({ length }) => length > longest),
+    shortened: intervals.some(({ length }) => length > longest),
   };
 }
 export type Scale = ReturnType<typeof scaleOf>;

@@ -1,49 +1,49 @@
 import { ChevronDown, ChevronRight, X } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import { Link, useNavigate } from 'react-router';
+import { withoutIndexes } from '../../../../libs/core/src/internal.js';
 import { hasEnded } from '../api/queries.js';
 import type { RunDetail } from '../api/types.js';
-import { stepOf } from '../../../../libs/inspect/src/paths.js';
-import { useView } from '../shell/address.js';
+import { useUrlState } from '../shell/url.js';
 import { count, formatDuration } from '../ui/format.js';
 import { Card } from '../ui/page.js';
 import { Pager } from '../ui/pager.js';
 import { Empty } from '../ui/states.js';
 import { useNow } from '../ui/time.js';
 import { Attempt } from './attempt.js';
-import { openWaitsOf, rowsOf, scaleOf, type Row, type Scale } from './timeline-rows.js';
+import { openWaitsOf, rowsOf, scaleOf, type TimelineRow, type Scale } from './timeline-rows.js';
 import { useSelection } from './use-selection.js';
 
 export const PAGE_SIZE = 100;
 
 export function Timeline({ run }: { run: RunDetail }) {
-  const { view, linkTo } = useView();
+  const { params, linkTo } = useUrlState();
   const navigate = useNavigate();
   const now = useNow(run.status === 'waiting');
   const selected = useSelection(run);
   const { items, next } = run.trace;
-  const waits = next !== null || view.failed ? [] : openWaitsOf(run, now);
+  const waits = next !== null || params.failed ? [] : openWaitsOf(run, now);
   const rows = [
     ...rowsOf(items),
-    ...waits.filter(({ label }) => !view.step || stepOf(label) === view.step),
+    ...waits.filter(({ label }) => !params.step || withoutIndexes(label) === params.step),
   ];
   const scale = scaleOf(rows);
 
   const tools = (
     <>
-      {view.step && (
+      {params.step && (
         <Link
           className="chip active chosen"
           to={linkTo({ step: null, after: null })}
           aria-label="Show all steps"
         >
-          {view.step} <X />
+          {params.step} <X />
         </Link>
       )}
       <button
         className="chip bad"
-        aria-pressed={Boolean(view.failed)}
-        onClick={() => void navigate(linkTo({ failed: !view.failed, after: null }))}
+        aria-pressed={Boolean(params.failed)}
+        onClick={() => void navigate(linkTo({ failed: !params.failed, after: null }))}
       >
         Failures only
       </button>
@@ -66,7 +66,7 @@ export function Timeline({ run }: { run: RunDetail }) {
             <Entry key={row.key} row={row} scale={scale} open={row.key === String(selected?.seq)} />
           ))}
         </ol>
-      ) : view.step || view.failed || view.after ? (
+      ) : params.step || params.failed || params.after ? (
         <Empty title="No entry matches" />
       ) : (
         <Empty title="No attempt has ended">
@@ -79,12 +79,12 @@ export function Timeline({ run }: { run: RunDetail }) {
 }
 
 function TracePager({ trace, scale }: { trace: RunDetail['trace']; scale: Scale }) {
-  const { view, linkTo } = useView();
+  const { params, linkTo } = useUrlState();
   const { items, total, next, lastSeq } = trace;
-  const after = Number(view.after ?? 0);
-  const filtered = Boolean(view.step ?? view.failed);
+  const after = Number(params.after ?? 0);
+  const filtered = Boolean(params.step ?? params.failed);
   const page = (seq: number) => linkTo({ after: seq > 0 && seq, attempt: null });
-  // Under a filter the numbers have gaps, so the way back is remembered.
+  // Under a filter the sequence numbers have gaps, so each page's predecessor is remembered.
   const before = useRef(new Map<number | null, number>()).current;
   useEffect(() => {
     if (next !== null && next > after) before.set(next, after);
@@ -107,19 +107,19 @@ function TracePager({ trace, scale }: { trace: RunDetail['trace']; scale: Scale 
   );
 }
 
-function Entry({ row, scale, open }: { row: Row; scale: Scale; open: boolean }) {
-  const { view, linkTo } = useView();
+function Entry({ row, scale, open }: { row: TimelineRow; scale: Scale; open: boolean }) {
+  const { params, linkTo } = useUrlState();
   const entry = useRef<HTMLLIElement>(null);
-  const linked = open && view.attempt === row.key;
+  const linked = open && params.attempt === row.key;
   useEffect(() => {
     if (!linked) return undefined;
-    // After the shell has scrolled a new page to its top.
+    // Wait one frame, until the shell has scrolled a new page to its top.
     const frame = requestAnimationFrame(() => entry.current?.scrollIntoView({ block: 'nearest' }));
     return () => cancelAnimationFrame(frame);
   }, [linked]);
 
   const { attempt, start, end } = row;
-  const [left, right] = [scale.place(start), scale.place(end ?? start)];
+  const [left, right] = [scale.positionOf(start), scale.positionOf(end ?? start)];
   const cells = (
     <>
       <span className="label" title={row.label}>

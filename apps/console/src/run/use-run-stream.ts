@@ -10,7 +10,7 @@ const EVENTS: readonly (keyof RunStreamEvents)[] = ['item', 'status', 'end'];
 const onVisibility = (listener: () => void) => focusManager.subscribe(listener);
 
 /**
- * Reads the run again when its stream has news, and says whether the stream is open. Reads never
+ * Reads the run again when its stream sends an event, and says whether the stream is open. Reads never
  * overlap and keep no events, so a busy run costs no more than a page at a time.
  */
 export function useRunStream(run: RunDetail): boolean {
@@ -21,8 +21,8 @@ export function useRunStream(run: RunDetail): boolean {
   const wanted = visible && !hasEnded(run);
   const { runId } = run;
   const lastSeq = useEffectEvent(() => run.trace.lastSeq);
-  // A retry can follow an end before the page has seen that end.
-  const [ends, setEnds] = useState(0);
+  // A run can end and be retried between two reads. Counting each `end` reopens the stream then.
+  const [endCount, setEndCount] = useState(0);
 
   useEffect(() => {
     if (!wanted) return undefined;
@@ -36,7 +36,7 @@ export function useRunStream(run: RunDetail): boolean {
         await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLIS));
       }
       reading = false;
-      if (ended) setEnds((seen) => seen + 1);
+      if (ended) setEndCount((seen) => seen + 1);
     };
     for (const name of EVENTS) {
       source.addEventListener(name, () => {
@@ -53,7 +53,7 @@ export function useRunStream(run: RunDetail): boolean {
       source.close();
       setOpen(false);
     };
-  }, [queries, runId, wanted, ends]);
+  }, [queries, runId, wanted, endCount]);
 
   return open && wanted;
 }

@@ -1,17 +1,17 @@
 import { useQuery } from '@tanstack/react-query';
 import { runQuery } from '../api/queries.js';
 import type { AttemptItem, RunDetail, TraceItem } from '../api/types.js';
-import { useView } from '../shell/address.js';
+import { useUrlState } from '../shell/url.js';
 
 const attemptsIn = (items: readonly TraceItem[] = []) =>
   items.filter((item) => item.type === 'attempt');
 
 /**
- * The attempt that is open: the one in the address, else the last of the chosen step, else the one
+ * The attempt that is open: the one in the URL, else the last of the chosen step, else the one
  * that the run failed with. It is fetched by itself when it is not on the page.
  */
 export function useSelection({ runId, error, trace }: RunDetail): AttemptItem | undefined {
-  const { attempt, step, after } = useView().view;
+  const { attempt, step, after } = useUrlState().params;
   const seq = Number(attempt);
   const wantsCause = !attempt && !step && !after && error?.path !== undefined;
   const isWanted = (item: AttemptItem) =>

@@ -2,8 +2,8 @@ import { useEffect, useState } from 'react';
 import { Link, useNavigate } from 'react-router';
 import type { Query } from '../api/client.js';
 import { useFlows } from '../api/queries.js';
-import { useView } from '../shell/address.js';
-import { LOOKS, RUN_STATUSES } from '../ui/status.js';
+import { useUrlState } from '../shell/url.js';
+import { STATUS_STYLES, RUN_STATUSES } from '../ui/status.js';
 
 function toLocalInput(millis: string | undefined): string {
   const date = new Date(Number(millis));
@@ -11,7 +11,7 @@ function toLocalInput(millis: string | undefined): string {
   return Number.isNaN(local.getTime()) ? '' : local.toISOString().slice(0, 16);
 }
 
-/** The address holds epoch milliseconds, which mean the same to a colleague in another zone. */
+/** The URL holds epoch milliseconds, which mean the same to a colleague in another zone. */
 function TimeFilter(props: { label: string; value?: string; onChange: (at?: number) => void }) {
   const [text, setText] = useState('');
   useEffect(() => setText(toLocalInput(props.value)), [props.value]);
@@ -35,21 +35,21 @@ function TimeFilter(props: { label: string; value?: string; onChange: (at?: numb
 }
 
 export function Filters() {
-  const { view, linkTo } = useView();
+  const { params, linkTo } = useUrlState();
   const navigate = useNavigate();
   const change = (changes: Query) => void navigate(linkTo({ ...changes, cursor: null }));
-  const chosen = view.status?.split(',').filter(Boolean) ?? [];
+  const chosen = params.status?.split(',').filter(Boolean) ?? [];
   const toggled = (status: string) =>
     chosen.includes(status) ? chosen.filter((other) => other !== status) : [...chosen, status];
-  // A run outlives its flow, so the address may name one that is no longer listed.
+  // A run outlives its flow, so the URL may name one that is no longer listed.
   const names = new Set(useFlows().data?.flows.map(({ name }) => name));
-  if (view.flow) names.add(view.flow);
+  if (params.flow) names.add(params.flow);
 
   return (
     <div className="filters">
       <div className="row" role="group" aria-label="Status">
         {RUN_STATUSES.map((status) => {
-          const { label, tone, Icon } = LOOKS[status];
+          const { label, tone, Icon } = STATUS_STYLES[status];
           return (
             <button
               key={status}
@@ -65,7 +65,7 @@ export function Filters() {
       <div className="row">
         <select
           aria-label="Flow"
-          value={view.flow ?? ''}
+          value={params.flow ?? ''}
           onChange={({ target }) => change({ flow: target.value })}
         >
           <option value="">All flows</option>
@@ -75,9 +75,9 @@ export function Filters() {
             </option>
           ))}
         </select>
-        <TimeFilter label="From" value={view.from} onChange={(from) => change({ from })} />
-        <TimeFilter label="To" value={view.to} onChange={(to) => change({ to })} />
-        {Object.keys(view).length > 0 && <Link to="/runs">Clear</Link>}
+        <TimeFilter label="From" value={params.from} onChange={(from) => change({ from })} />
+        <TimeFilter label="To" value={params.to} onChange={(to) => change({ to })} />
+        {Object.keys(params).length > 0 && <Link to="/runs">Clear</Link>}
       </div>
     </div>
   );

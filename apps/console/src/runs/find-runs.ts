@@ -5,7 +5,7 @@ export const SCANNED_RUNS = 1000;
 const MAX_PREFIXES = 5;
 
 async function lookUp(runId: string, signal: AbortSignal): Promise<RunInfo[]> {
-  // A browser would read these as steps in the address.
+  // A browser would read these as relative path segments.
   if (runId === '.' || runId === '..') return [];
   try {
     return [await get<RunInfo>(apiUrl(['runs', runId], { limit: 1 }), signal)];
@@ -36,7 +36,7 @@ async function latestRuns(signal: AbortSignal): Promise<RunInfo[]> {
 
 /**
  * The store finds only whole ids. So that `1042` finds `order-1042` however old it is, the text is
- * also tried behind the prefixes that the latest runs use.
+ * also tried after each of the prefixes that the latest runs use.
  */
 export async function findRuns(text: string, signal: AbortSignal): Promise<RunInfo[]> {
   const exact = await lookUp(text, signal);

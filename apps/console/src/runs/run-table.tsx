@@ -1,7 +1,7 @@
 import { Link } from 'react-router';
 import { hasEnded } from '../api/queries.js';
 import type { RunInfo } from '../api/types.js';
-import { runLink } from '../shell/address.js';
+import { runLink } from '../shell/url.js';
 import { count } from '../ui/format.js';
 import { Status } from '../ui/status.js';
 import { RunDuration, Time } from '../ui/time.js';

@@ -3,7 +3,7 @@ import { useRef } from 'react';
 import { Link } from 'react-router';
 import { apiUrl, get } from '../api/client.js';
 import type { RunList } from '../api/types.js';
-import { useView } from '../shell/address.js';
+import { useUrlState } from '../shell/url.js';
 import { count } from '../ui/format.js';
 import { PageHeading } from '../ui/page.js';
 import { Pager } from '../ui/pager.js';
@@ -15,15 +15,15 @@ import { SearchResults } from './search-results.js';
 const REFRESH_MILLIS = 2000;
 
 export function RunsPage() {
-  const { q } = useView().view;
+  const { q } = useUrlState().params;
   return q ? <SearchResults text={q} /> : <AllRuns />;
 }
 
 function AllRuns() {
-  const { view, linkTo } = useView();
-  const { flow, status, from, to, cursor } = view;
+  const { params, linkTo } = useUrlState();
+  const { flow, status, from, to, cursor } = params;
   const url = apiUrl(['runs'], { flow, status, from, to, cursor });
-  // A cursor only leads on, so the way back is remembered.
+  // The API pages forward only, so each page's predecessor is remembered.
   const cursorBefore = useRef(new Map<string | null, string | undefined>()).current;
   const query = useQuery({
     queryKey: ['runs', url],

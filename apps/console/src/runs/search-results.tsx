@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link, Navigate } from 'react-router';
-import { runLink } from '../shell/address.js';
+import { runLink } from '../shell/url.js';
 import { PageHeading } from '../ui/page.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { findRuns, SCANNED_RUNS } from './find-runs.js';

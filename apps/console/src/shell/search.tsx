@@ -2,12 +2,12 @@ import { SearchIcon } from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
 import { useNavigate } from 'react-router';
 import { withQuery } from '../api/client.js';
-import { useView } from './address.js';
+import { useUrlState } from './url.js';
 
 export function Search() {
   const input = useRef<HTMLInputElement>(null);
   const navigate = useNavigate();
-  const { q = '' } = useView().view;
+  const { q = '' } = useUrlState().params;
   const [text, setText] = useState(q);
   useEffect(() => setText(q), [q]);
 

@@ -4,7 +4,7 @@ import { Link, NavLink, Outlet, useLocation, useRouteError, type RouteObject } f
 import { useMeta, useReadOnly } from '../api/queries.js';
 import type { Meta } from '../api/types.js';
 import logo from '../logo.svg';
-import { Empty, Failure } from '../ui/states.js';
+import { Empty, LoadError } from '../ui/states.js';
 import { Search } from './search.js';
 import { ThemeButton } from './theme-button.js';
 
@@ -23,7 +23,7 @@ export function Shell({ sections }: { sections: readonly Section[] }) {
   const meta = useMeta();
   const offered = sections.filter(({ needs }) => !needs || meta?.[needs]);
   useEffect(() => {
-    // As after loading a page, the keyboard starts at the top of what is new.
+    // Move the focus to the top of the new content, as loading a page would.
     if (!document.activeElement?.matches('input')) main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [pathname]);
@@ -70,4 +70,6 @@ export const NoSuchPage = () => (
   </Empty>
 );
 
-export const Crash = () => <Failure error={useRouteError()} retry={() => location.reload()} />;
+export const ErrorPage = () => (
+  <LoadError error={useRouteError()} retry={() => location.reload()} />
+);

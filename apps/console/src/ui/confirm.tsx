@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { useEffect, useId, useRef, type ReactNode } from 'react';
-import { Refusal } from './states.js';
+import { FormError } from './states.js';
 
 /** A modal form. It stays open, with what was typed, until `action` has succeeded. */
 export function Confirm(props: {
@@ -29,7 +29,7 @@ export function Confirm(props: {
       >
         <h2 id={id}>{props.title}</h2>
         {props.children}
-        <Refusal error={error} />
+        <FormError error={error} />
         <div className="row end">
           <button type="button" className="button" onClick={close}>
             Go back

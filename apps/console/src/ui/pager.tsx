@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 
-/** A link that is `null` leads nowhere from this page. */
+/** A link that is `null` is shown as a disabled button. */
 export function Pager(props: { links: Record<string, string | null>; children?: ReactNode }) {
   const links = Object.entries(props.links);
   return (

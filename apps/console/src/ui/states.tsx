@@ -5,7 +5,7 @@ import { ApiError, statusOf } from '../api/client.js';
 
 const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
-const KNOWN: Record<number, { title: string; Icon: typeof Lock; advice?: string }> = {
+const ACCESS_ERRORS: Record<number, { title: string; Icon: typeof Lock; advice?: string }> = {
   401: {
     title: 'You are not signed in',
     Icon: Lock,
@@ -23,12 +23,12 @@ export const Empty = ({ title, children }: { title: string; children?: ReactNode
   </div>
 );
 
-export function Failure({ error, retry }: { error: unknown; retry: () => unknown }) {
+export function LoadError({ error, retry }: { error: unknown; retry: () => unknown }) {
   const {
     title = 'This could not be loaded',
     Icon = TriangleAlert,
     advice,
-  } = KNOWN[statusOf(error)] ?? {};
+  } = ACCESS_ERRORS[statusOf(error)] ?? {};
   return (
     <div className="state" role="alert">
       <Icon />
@@ -42,10 +42,10 @@ export function Failure({ error, retry }: { error: unknown; retry: () => unknown
 }
 
 /** Why something that was sent was not accepted. */
-export function Refusal({ error }: { error: unknown }) {
+export function FormError({ error }: { error: unknown }) {
   if (!error) return null;
   const problems = error instanceof ApiError ? (error.problem.problems ?? []) : [];
-  const known = statusOf(error) === 401 ? KNOWN[401] : undefined;
+  const known = statusOf(error) === 401 ? ACCESS_ERRORS[401] : undefined;
   return (
     <div className="notice bad" role="alert">
       {problems.length > 0 ? 'This was not accepted:' : (known?.advice ?? messageOf(error))}
@@ -64,8 +64,9 @@ export function Loaded<Data>(props: {
   children: (data: Data) => ReactNode;
 }) {
   const { data, error, refetch } = props.query;
-  const isGone = statusOf(error) in KNOWN;
-  if (error && (data === undefined || isGone)) return <Failure error={error} retry={refetch} />;
+  const isInaccessible = statusOf(error) in ACCESS_ERRORS;
+  if (error && (data === undefined || isInaccessible))
+    return <LoadError error={error} retry={refetch} />;
   if (data === undefined) {
     return (
       <div className="state loading" role="status">

@@ -5,7 +5,7 @@ import type { RunStatus, StepState } from '../api/types.js';
 export type State = RunStatus | StepState['state'];
 
 /** Each state has a shape and a word as well as a colour. */
-export const LOOKS = {
+export const STATUS_STYLES = {
   queued: { label: 'Queued', tone: 'neutral', Icon: CircleDashed },
   running: { label: 'Running', tone: 'active', Icon: LoaderCircle },
   waiting: { label: 'Waiting', tone: 'active', Icon: Clock },
@@ -31,7 +31,7 @@ export const RUN_STATUSES: readonly RunStatus[] = [
 ];
 
 export function Status({ state }: { state: State }) {
-  const { label, tone, Icon } = LOOKS[state];
+  const { label, tone, Icon } = STATUS_STYLES[state];
   return (
     <span className={`badge ${tone}`}>
       <Icon className={state === 'running' ? 'spin' : undefined} />

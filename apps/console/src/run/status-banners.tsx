@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { hasEnded, useReadOnly } from '../api/queries.js';
 import type { RunDetail, RunWait } from '../api/types.js';
 import { count } from '../ui/format.js';
-import { LOOKS, type State } from '../ui/status.js';
+import { STATUS_STYLES, type State } from '../ui/status.js';
 import { Time } from '../ui/time.js';
 
 const MAX_LISTED = 5;
@@ -16,7 +16,7 @@ function Banner({
   title: ReactNode;
   children?: ReactNode;
 }) {
-  const { tone, Icon } = LOOKS[state];
+  const { tone, Icon } = STATUS_STYLES[state];
   return (
     <section className={`banner ${tone}`}>
       <Icon />
@@ -28,7 +28,7 @@ function Banner({
   );
 }
 
-const Some = ({ lines }: { lines: ReactNode[] }) => (
+const FirstLines = ({ lines }: { lines: ReactNode[] }) => (
   <>
     {lines.slice(0, MAX_LISTED).map((line, index) => (
       <p key={index}>{line}</p>
@@ -51,20 +51,23 @@ const describeWait = ({ path, signal, key, until }: RunWait) => (
   </>
 );
 
-function outlook({ steps, can, status, compensationErrors }: RunDetail, mayAct: boolean): string {
+function describeRecovery(
+  { steps, can, status, compensationErrors }: RunDetail,
+  mayAct: boolean,
+): string {
   if (can.retry) return 'It can be retried from where it stopped.';
   const undone = steps.some(({ state }) => state === 'undone');
-  const told =
+  const undoNote =
     undone && compensationErrors.length === 0 ? 'Its calls with a compensation were undone. ' : '';
   // A read-only server allows nothing, which says nothing about this run.
-  return status === 'failed' && mayAct ? `${told}It cannot be retried.` : told;
+  return status === 'failed' && mayAct ? `${undoNote}It cannot be retried.` : undoNote;
 }
 
-/** Why the run stands where it does. */
-export function Verdict({ run }: { run: RunDetail }) {
+/** Explains the run's status: its error, what it waits for, or why it is parked. */
+export function StatusBanners({ run }: { run: RunDetail }) {
   const { status, error, reason, waitingFor, compensationErrors } = run;
   const mayAct = useReadOnly() === false;
-  const place = error?.path && (
+  const location = error?.path && (
     <>
       {' '}
       at <code>{error.path}</code>
@@ -77,14 +80,15 @@ export function Verdict({ run }: { run: RunDetail }) {
           state={status}
           title={
             <>
-              {LOOKS[status].label}
-              {place}
+              {STATUS_STYLES[status].label}
+              {location}
             </>
           }
         >
           <p className="message">{error?.message ?? reason}</p>
           <p className="muted">
-            {error?.code && <code className="tag">{error.code}</code>} {outlook(run, mayAct)}
+            {error?.code && <code className="tag">{error.code}</code>}{' '}
+            {describeRecovery(run, mayAct)}
           </p>
         </Banner>
       )}
@@ -93,7 +97,7 @@ export function Verdict({ run }: { run: RunDetail }) {
           state="undoFailed"
           title={`${count(compensationErrors.length, 'call')} could not be undone`}
         >
-          <Some
+          <FirstLines
             lines={compensationErrors.map(({ path, message }) => (
               <>
                 <code>{path}</code>: {message}
@@ -114,7 +118,7 @@ export function Verdict({ run }: { run: RunDetail }) {
       )}
       {status === 'waiting' && (
         <Banner state="waiting" title="Waiting">
-          <Some lines={waitingFor.map(describeWait)} />
+          <FirstLines lines={waitingFor.map(describeWait)} />
         </Banner>
       )}
       {status === 'queued' && <Banner state="queued" title="Queued until a worker takes it" />}

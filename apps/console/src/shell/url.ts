@@ -5,7 +5,7 @@ export const runLink = (runId: string, query: Query = {}) =>
   withQuery(`/runs/${encodeURIComponent(runId)}`, query);
 export const flowLink = (name: string) => `/flows/${encodeURIComponent(name)}`;
 
-/** The router's own parameters turn a name that holds the text `%2F` into another. */
+/** In place of the router's `useParams`, which turns the text `%2F` in a name into `/`. */
 export function useLastSegment(before = 0): string {
   const segment =
     useLocation()
@@ -19,11 +19,11 @@ export function useLastSegment(before = 0): string {
   }
 }
 
-/** A page keeps what it shows in its address, so that any view can be shared. */
-export function useView() {
-  const [params] = useSearchParams();
+/** A page keeps what it shows in its URL, so that any view can be shared. */
+export function useUrlState() {
+  const [search] = useSearchParams();
   const { pathname } = useLocation();
-  const view: Readonly<Record<string, string | undefined>> = Object.fromEntries(params);
-  const linkTo = (changes: Query) => withQuery(pathname, { ...view, ...changes });
-  return { view, linkTo };
+  const params: Readonly<Record<string, string | undefined>> = Object.fromEntries(search);
+  const linkTo = (changes: Query) => withQuery(pathname, { ...params, ...changes });
+  return { params, linkTo };
 }
