@@ -30,7 +30,7 @@ function checkResume(whole, written, earlier, resumed, tally) {
 
   // A cut-off call cannot be followed to its first end once its flow is being aborted, and a
   // refusal of its repeat does not prove that the first try had no effect.
-  const lost = resumed.cutOff.map(({ key, aborted }) => ({ ...first.get(key), aborted }));
+  const lost = resumed.inDoubt.map(({ key, aborted }) => ({ ...first.get(key), aborted }));
   const doubtful = ({ step, error }) => step.compensate?.whenUnknown && error?.kind === 'business';
   if (!lost.some((call) => call.aborted || doubtful(call))) {
     tally.exact++;
@@ -83,8 +83,14 @@ describe('a random flow that is stopped after any journal write', () => {
   }, 300_000);
 
   it.each([
-    ['forgets a cut-off call', 'canFinish', () => false],
-    ['takes a cut-off call to have had no effect', 'wasCutOff', () => false],
+    [
+      'does not repeat a call in doubt',
+      'doubtAbout',
+      function (pending) {
+        return this.inDoubt && this.inherited.has(pending) ? 'suspect' : 'none';
+      },
+    ],
+    ['takes a call in doubt to have had no effect', 'doubtAbout', () => 'none'],
     [
       'counts waits from the resume',
       'now',

@@ -1,5 +1,5 @@
 import { setImmediate as turn } from 'node:timers/promises';
-import { spawn } from '../../libs/core/src/internal.js';
+import { Performer } from '../../libs/core/src/internal.js';
 import { FlowEngine } from '../../libs/platform/src/index.js';
 import { Cipher } from '../../libs/durable/src/codec/cipher.js';
 import { Codec } from '../../libs/durable/src/codec/codec.js';
@@ -92,20 +92,23 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
     const playback = await replay(services, history);
     const { journal } = playback;
     journal.inDoubt = earlier !== undefined;
-    const cutOff = [...journal.open]
-      .filter(([, { slot }]) => slot.kind === 'call')
-      .map(([key, { slot }]) => ({ key, aborted: slot.frame.scope.abortedBy !== undefined }));
+    const inDoubt = [...journal.open]
+      .filter(([, { request }]) => request.kind === 'call')
+      .map(([key, { stop }]) => ({ key, aborted: stop.abortedBy !== undefined }));
     const callsBeforeWrite = [];
     const ready = new Map();
     let cancelled = records.some(({ kind }) => kind === 'cancel');
+    const performer = new Performer(interpreter.settings, playback.setup, {
+      startWait: (id, wait, wake) => journal.waits.add(id, wait, wake),
+      onOutcome({ request }, outcome) {
+        const { kind, path, attempt } = request;
+        ready.set(effectKey(request), { kind, path, attempt, outcome: outcome ?? undefined });
+      },
+    });
 
-    while (!playback.conclusion) {
-      for (const { slot, task } of journal.unstarted) {
-        const { kind, path, attempt } = slot;
-        const finish = (outcome) =>
-          ready.set(effectKey(slot), { kind, path, attempt, outcome: outcome ?? undefined });
-        spawn(task, finish, playback.run.crash);
-      }
+    while (!playback.runResult) {
+      for (const pending of journal.unstarted)
+        performer.perform(pending, journal.doubtAbout(pending));
       journal.unstarted.clear();
       journal.waits.wakeDue(clock.time, Infinity);
       await turn();
@@ -114,7 +117,13 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
         timer.fire();
       }
       playback.checkHealth();
-      for (const [key, { slot, at }] of journal.alarms) if (at <= clock.time) ready.set(key, slot);
+      for (const [
+        key,
+        {
+          request: { until, ...id },
+        },
+      ] of journal.deadlines)
+        if (until <= clock.time) ready.set(key, id);
       if (!cancelled && cancelAt <= clock.time) ready.set('cancel', { kind: 'cancel' });
 
       const [key] = [...ready.keys()].sort((one, other) => chance(seed, one) - chance(seed, other));
@@ -123,7 +132,7 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
           clock.first()?.due ?? Infinity,
           journal.waits.next()?.until ?? Infinity,
           cancelled ? Infinity : cancelAt,
-          ...[...journal.alarms.values()].map(({ at }) => at),
+          ...[...journal.deadlines.values()].map(({ request }) => request.until),
         );
         if (clock.time === Infinity) throw new Error(`Seed ${seed} hangs`);
         continue;
@@ -136,7 +145,7 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
       bodies.push(codec.encodeRecord('run', records.length, record));
       playback.deliver(record);
     }
-    return { ...playback.conclusion, bodies, records, calls, callsBeforeWrite, cutOff };
+    return { ...playback.runResult, bodies, records, calls, callsBeforeWrite, inDoubt };
   }
 
   /** Gives the journal as `retry` leaves it, long after every deadline. */

@@ -176,7 +176,7 @@ export class FlowRuns {
     if (!hasEnded(run.status)) return undefined;
     const history = await readHistory(services, run);
     if (run.archived) return restoreArchived(history, run.status as FlowStatus);
-    const { conclusion } = await replay(services, history);
+    const { runResult: conclusion } = await replay(services, history);
     // It may have been retried, or deleted, since its status was read.
     if (conclusion || (await this.#find(runId)).epoch !== run.epoch) return conclusion;
     throw new UnreadableRun(

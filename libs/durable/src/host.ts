@@ -59,7 +59,7 @@ export class DurableHost {
       this.services,
       (runId) => this.worker?.hasLease(runId) ?? false,
     );
-    if (settings.storeExecuted) interpreter.onConcluded = this.archive;
+    if (settings.storeExecuted) interpreter.onRunEnd(this.archive);
   }
 
   /** The worker, when new runs are for this process rather than for a fleet. */

@@ -32,7 +32,7 @@ export async function retryRun(services: Services, run: StoredRun): Promise<void
   if (run.cancelRequested) throw refuse(run, 'was asked to cancel, so it cannot be continued');
 
   const history = await readHistory(services, run);
-  const { conclusion, journal } = await replay(services, history);
+  const { runResult: conclusion, journal } = await replay(services, history);
   if (!conclusion?.failure || conclusion.undone || journal.undoRounds > 0) {
     throw refuse(run, 'has begun to undo its calls, so it cannot be continued. Start a new run');
   }
@@ -56,7 +56,7 @@ export async function retryCompensations(services: Services, run: StoredRun): Pr
   if (run.archived) throw refuse(run, 'was made with execute(), so it cannot be continued');
   if (!hasEnded(run.status)) throw refuse(run, `is ${run.status}: wait for it to end`);
   const history = await readHistory(services, run);
-  const { conclusion } = await replay(services, history);
+  const { runResult: conclusion } = await replay(services, history);
   if (!conclusion?.result.compensationErrors.length) {
     throw refuse(run, 'has no compensation that failed');
   }

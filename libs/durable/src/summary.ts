@@ -1,8 +1,9 @@
-import { MASKED, type Awaited, type RunResult } from '../../core/src/internal.js';
+import { MASKED, type RunResult } from '../../core/src/internal.js';
 import type { FlowError } from '../../core/src/index.js';
 import { serialize, type Mask } from '../../core/src/internal.js';
 import { hasEnded, type RunHeader } from './contracts/run-store.js';
 import { UnreadableRun } from './errors.js';
+import type { OpenWait } from './journal/waits.js';
 import type { RunError, RunInfo, RunWait } from './run-info.js';
 import { attributesOf, type Services } from './services.js';
 
@@ -42,10 +43,10 @@ export function summarizeEnd({ failure, result }: RunResult): Summary {
   };
 }
 
-export function summarizeWaits(waits: Iterable<Awaited>, mask: Mask | undefined): RunWait[] {
+export function summarizeWaits(waits: Iterable<OpenWait>, mask: Mask | undefined): RunWait[] {
   const shown = (key: string) => (mask?.hides('key') ? MASKED : (mask?.scrub(key) ?? key));
-  return [...waits].slice(0, MAX_LISTED).map(({ slot, until, signal }) => ({
-    path: slot.path,
+  return [...waits].slice(0, MAX_LISTED).map(({ id, until, signal }) => ({
+    path: id.path,
     ...(until !== Infinity && { until }),
     ...(signal && { signal: signal.name }),
     ...(signal?.key !== undefined && { key: shown(signal.key) }),

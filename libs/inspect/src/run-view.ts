@@ -92,7 +92,7 @@ export class RunView {
       steps: stepStates(
         this.plan,
         this.rows,
-        open.map(({ slot }) => slot),
+        open.map(({ request }) => request),
         status === 'running',
       ),
       can: {
@@ -118,16 +118,16 @@ export class RunView {
   }
 
   private get conclusion(): RunResult | undefined {
-    return this.archived ?? this.playback?.conclusion;
+    return this.archived ?? this.playback?.runResult;
   }
 
   private canRetry(): boolean {
     const { run, playback } = this;
     if (run.status === 'parked') return true;
-    if (run.status !== 'failed' || run.cancelRequested || !playback?.conclusion?.failure)
+    if (run.status !== 'failed' || run.cancelRequested || !playback?.runResult?.failure)
       return false;
-    if (playback.conclusion.undone || playback.journal.undoRounds > 0) return false;
-    const failed = new Set(playback.conclusion.failure.effects.map(effectKey));
+    if (playback.runResult.undone || playback.journal.undoRounds > 0) return false;
+    const failed = new Set(playback.runResult.failure.effects.map(effectKey));
     return !this.records.some(
       ({ record }) =>
         'outcome' in record &&
@@ -183,7 +183,7 @@ export class RunView {
     };
     const settings = { ...services.interpreter.settings, listener: { onEvent } };
     this.playback = new Playback(settings, services.codec, history);
-    this.playback.journal.quiet = false;
+    this.playback.run.events.muted = false;
     await this.playback.replay();
     attach(this.rows, entries);
   }

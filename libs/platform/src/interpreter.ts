@@ -3,11 +3,10 @@ import type { DataRecord, FlowDefinition, FlowResult } from '../../core/src/inde
 import {
   announceEnd,
   definitionError,
-  NoJournal,
+  InProcessJournal,
   Planner,
   Run,
-  runFlow,
-  spawn,
+  startRun,
   toException,
   validateId,
   validateRecord,
@@ -17,12 +16,14 @@ import { RUN_OPTIONS, type RunOptions } from './engine-options.js';
 import { refuseUnknownOptions, requireMethods } from './option-checks.js';
 import { startTimer, systemClock } from './timers.js';
 
+type RunEndListener = (run: Run, end: RunResult, startTime: number) => void;
+
 /** Starts in-process runs, and knows which are under way. */
 export class Interpreter {
   readonly planner: Planner;
-  /** Told of each run's end before anybody else is. It must not throw. */
-  onConcluded: ((run: Run, conclusion: RunResult, startTime: number) => void) | undefined;
-  private readonly running = new Set<Run>();
+  private readonly endListeners: RunEndListener[] = [];
+  /** For each run under way, the function that cancels it. */
+  private readonly running = new Set<(reason: unknown) => void>();
   private readonly idleWaiters: (() => void)[] = [];
   private closed = false;
 
@@ -44,6 +45,11 @@ export class Interpreter {
     }
   }
 
+  /** `listener` is told of each run's end before anybody else is. It must not throw. */
+  onRunEnd(listener: RunEndListener): void {
+    this.endListeners.push(listener);
+  }
+
   /** Waits for runs under way, cancels those that outlast the grace, then refuses new ones. */
   async drain(graceMillis: number): Promise<void> {
     await this.idle(graceMillis);
@@ -55,12 +61,12 @@ export class Interpreter {
   }
 
   private cancelAll(): void {
-    for (const run of this.running) run.cancel(new Error('The application is shutting down'));
+    for (const cancel of this.running) cancel(new Error('The application is shutting down'));
   }
 
   private start(plan: Plan, input: DataRecord, options: RunOptions): Promise<FlowResult> {
     const { settings } = this;
-    this.refuseIfUnfit(plan);
+    this.requireRunnable(plan);
     plan.root.checkInput?.(input);
     const { runId, signal, request } = options;
     if (signal) requireMethods('signal', signal, 'addEventListener', 'removeEventListener');
@@ -68,39 +74,40 @@ export class Interpreter {
     const attributes = validateRecord('attributes', options.attributes, settings);
 
     return new Promise((resolve, reject) => {
-      const cancel = () => run.cancel(signal?.reason);
+      const cancel = (reason: unknown) =>
+        journal.performer.cancelFromOutside(() => run.cancel(reason));
+      const onAbort = () => cancel(signal?.reason);
       const release = () => {
-        signal?.removeEventListener('abort', cancel);
-        this.running.delete(run);
+        signal?.removeEventListener('abort', onAbort);
+        this.running.delete(cancel);
         if (this.running.size === 0) while (this.idleWaiters.length > 0) this.idleWaiters.pop()!();
       };
       const crash = (error: unknown) => {
         release();
         reject(error as Error);
       };
-      const finish = (conclusion: RunResult) => {
-        const { result, failure } = conclusion;
-        this.onConcluded?.(run, conclusion, startTime);
-        announceEnd(run, conclusion, startTime);
+      const finish = (end: RunResult) => {
+        const { result, failure } = end;
+        for (const listener of this.endListeners) listener(run, end, startTime);
+        announceEnd(run, end, startTime);
         if (failure) reject(toException(result, failure));
         else resolve(result);
         release();
       };
 
-      const journal = new NoJournal(settings.clock, settings.platform);
-      const origin = { request };
-      const setup = { id, plan, input, attributes, origin, journal, values: settings, crash };
-      const run = new Run(settings, setup);
+      const setup = { id, plan, input, attributes, origin: { request }, values: settings, crash };
+      const journal = new InProcessJournal(settings, setup);
+      const run = new Run(settings, setup, journal);
       const startTime = settings.clock.now();
-      if (signal?.aborted) cancel();
-      else signal?.addEventListener('abort', cancel);
-      this.running.add(run);
+      if (signal?.aborted) onAbort();
+      else signal?.addEventListener('abort', onAbort);
+      this.running.add(cancel);
       run.events.emit('FlowStart', startTime, undefined, { input });
-      spawn(runFlow(run), finish, crash);
+      startRun(run, finish);
     });
   }
 
-  private refuseIfUnfit({ root, durableStep }: Plan): void {
+  private requireRunnable({ root, durableStep }: Plan): void {
     const { name } = root.definition;
     if (this.closed) {
       const text = `Flow "${name}" was not started, because the application has shut down`;
@@ -115,10 +122,10 @@ export class Interpreter {
   }
 
   /** On the system's clock: a test's manual clock would hold up its own shutdown. */
-  private idle(mostMillis: number): Promise<void> {
+  private idle(maxMillis: number): Promise<void> {
     return new Promise((resolve) => {
       if (this.running.size === 0) return resolve();
-      const cancelTimer = startTimer(systemClock, mostMillis, resolve);
+      const cancelTimer = startTimer(systemClock, maxMillis, resolve);
       this.idleWaiters.push(cancelTimer, resolve);
     });
   }

@@ -1,55 +1,62 @@
-import { performAttempt } from './attempt.js';
+import type { AttemptRequest } from '../journal/requests.js';
+import type { Outcome } from '../trace/entry.js';
+import { Attempt } from './attempt.js';
 import { delayBefore } from './error-policy.js';
+import { until, type Task } from './fiber.js';
 import { applyOutcome, HALTED, type StepResult } from './frame.js';
-import type { Outcome, EffectId } from './journal.js';
 import type { Leaf } from './leaf.js';
-import { pause } from './steps/wait.js';
-import type { Task } from './task.js';
+import { Pause } from './pending.js';
 
 /** The one attempt loop: calls, waits and compensations all go through it. */
 export function* runAttempts(leaf: Leaf): Task<StepResult> {
-  while (admit(leaf)) {
-    const outcome = yield* leaf.frame.run.journal.record(leaf, performAttempt(leaf));
-    accept(leaf, outcome);
+  while (countAttempt(leaf)) {
+    const attempt = new Attempt(leaf);
+    const { request } = attempt;
+    const outcome = (yield attempt) as Outcome;
+    applyToLeaf(leaf, request, outcome);
     if (outcome.decision === 'proceed') return undefined;
-    if (outcome.decision === 'fail') return { error: outcome.error!, step: leaf, effects: [leaf] };
-    yield* prepareRetry(leaf, outcome);
+    if (outcome.decision === 'fail') {
+      return { error: outcome.error!, step: request, effects: [request] };
+    }
+    yield* prepareRetry(leaf, request, outcome);
   }
   return HALTED;
 }
 
-function admit(leaf: Leaf): boolean {
+/** Gives `false` when no further attempt may start. The trace's limit never stops a compensation. */
+function countAttempt(leaf: Leaf): boolean {
   const { run, scope } = leaf.frame;
-  if (scope.halted || !(leaf.kind === 'undo' || run.admitEntry())) return false;
+  if (scope.halted || !(leaf.kind === 'undo' || run.reserveTraceEntry())) return false;
   leaf.attempt++;
-  leaf.tries++;
-  if (leaf.kind === 'wait') leaf.since = run.journal.now();
+  leaf.countedAttempts++;
   return true;
 }
 
-function accept(leaf: Leaf, outcome: Outcome): void {
-  const entry = applyOutcome(leaf.frame, outcome, leaf.before());
-  leaf.last = outcome;
-  if (outcome.effect !== 'none') leaf.refusalsAtEffect = leaf.refusals;
-  if (outcome.error?.kind === 'business' && outcome.effect !== 'returned') leaf.refusals++;
+function applyToLeaf(leaf: Leaf, request: AttemptRequest, outcome: Outcome): void {
+  const entry = applyOutcome(leaf.frame, outcome, leaf.contextBefore());
+  leaf.lastOutcome = outcome;
+  if (outcome.effect !== 'none') leaf.businessErrorsAtEffect = leaf.businessErrors;
+  if (outcome.error?.kind === 'business' && outcome.effect !== 'returned') leaf.businessErrors++;
   if (outcome.decision === 'onErrorRetry') leaf.onErrorRetrySpent = true;
-  leaf.frame.run.events.attemptEnded(leaf, entry);
+  leaf.frame.run.events.attemptEnded(request, entry);
 }
 
-function* prepareRetry(leaf: Leaf, { decision, error, endTime }: Outcome): Task<void> {
+function* prepareRetry(leaf: Leaf, failed: AttemptRequest, outcome: Outcome): Task<void> {
+  const { decision, error, endTime } = outcome;
   const { frame, path, attempt } = leaf;
   const { journal, events } = frame.run;
-  const undo = leaf.kind === 'undo';
-  if (decision !== 'retry' && decision !== 'onErrorRetry') leaf.renew();
+  const isUndo = leaf.kind === 'undo';
+  if (decision !== 'retry' && decision !== 'onErrorRetry') leaf.resetRetries();
   else if (!frame.scope.halted) {
     const delayMillis = delayBefore(decision, leaf);
     const type = decision === 'retry' ? 'RetryPolicyRetry' : 'OnErrorRetry';
-    if (!undo) events.emit(type, endTime, leaf, { error: error!, delayMillis });
+    if (!isUndo) events.emit(type, endTime, failed, { error: error!, delayMillis });
     if (delayMillis > 0) {
-      const slot: EffectId = { kind: undo ? 'undoDelay' : 'delay', path, attempt };
-      yield* journal.record(slot, pause(frame, { slot, until: journal.now() + delayMillis }));
+      const kind = isUndo ? 'undoDelay' : 'delay';
+      const time = journal.now() + delayMillis;
+      yield new Pause(frame, { kind, path, attempt, until: time }, { type: 'wait', until: time });
     }
   }
-  const turn = journal.pace();
-  if (turn) yield turn;
+  const turn = journal.yieldIfBusy();
+  if (turn) yield until(turn);
 }

@@ -1,88 +1,146 @@
-import { UnusableOutputException } from '../errors.js';
+import { StepExecutionException, UnusableOutputException } from '../errors.js';
+import type { StepFields } from '../events.js';
+import type { Answer, AttemptRequest, ErrorAnswer, Work } from '../journal/requests.js';
 import { toFlowError } from '../run-errors.js';
-import { isEmpty } from '../values/data.js';
+import type { Outcome } from '../trace/entry.js';
 import { EMPTY } from '../values/ownership.js';
-import { announceError, applyFallback, decide } from './error-policy.js';
+import { applyFallback, decide, emitError } from './error-policy.js';
 import { evaluateOutput } from './evaluation.js';
-import type { Outcome } from './journal.js';
-import { newOutcome, type Leaf, type Settled } from './leaf.js';
-import { recordable, salvage, takeOutput } from './raw-output.js';
-import type { Task, Wait } from './task.js';
+import type { Leaf } from './leaf.js';
+import { Pending } from './pending.js';
+import { adoptOutput, requireRecordable, salvage } from './raw-output.js';
 
 /**
- * One attempt: evaluate the input, do the work, evaluate the output. It only reports what happened
- * and changes nothing in the run, because a resumed run takes the report without doing this again.
+ * One attempt of a leaf: evaluate the input, have the work done, evaluate the output. It only
+ * builds the outcome. `runAttempts` applies that to the run, whether it comes from here or from a
+ * stored record.
+ *
+ * The clock is read before and after the work. Evaluating is too quick to be worth a reading.
  */
-export function* performAttempt(leaf: Leaf): Task<Outcome> {
-  const outcome = openOutcome(leaf);
-  const work = begin(leaf, outcome);
-  if (work) finish(leaf, outcome, (yield work) as Settled);
-  return outcome;
-}
+export class Attempt extends Pending<AttemptRequest> {
+  /** A wait counts from when it was first asked for, also if a later process takes it up. */
+  private readonly waitingSince: number | undefined;
+  private outcome: Outcome | undefined;
+  private inputError: unknown;
 
-function openOutcome(leaf: Leaf): Outcome {
-  const { settings, journal } = leaf.frame.run;
-  if (leaf.kind === 'wait') return newOutcome(leaf, leaf.since);
-  const outcome = newOutcome(leaf, settings.clock.now());
-  outcome.compensation = leaf.kind === 'undo';
-  if (journal.wasCutOff(leaf)) outcome.effect = 'unknown';
-  return outcome;
-}
-
-// The clock is read before and after the work. Evaluating is too quick to be worth a reading.
-
-function begin(leaf: Leaf, outcome: Outcome): Wait | undefined {
-  const { events } = leaf.frame.run;
-  const { startTime, compensation } = outcome;
-  events.emit(compensation ? 'CompensationStart' : 'StepStart', startTime, leaf);
-  try {
-    events.phase('InputEvaluationStart', startTime, leaf, outcome);
-    const input = (outcome.evaluatedInput = recordable(leaf, 'input', leaf.evaluateInput()));
-    events.phase('InputEvaluationEnd', startTime, leaf, outcome);
-    events.phase('InvokeStart', startTime, leaf, outcome);
-    return leaf.start(input);
-  } catch (thrown) {
-    outcome.endTime = leaf.frame.run.settings.clock.now();
-    fail(leaf, outcome, thrown, false);
-    return undefined;
+  constructor(private readonly leaf: Leaf) {
+    super(leaf.frame, {
+      kind: leaf.kind,
+      stepName: leaf.stepName,
+      path: leaf.path,
+      module: leaf.rules.module ?? null,
+      operation: leaf.rules.operation ?? null,
+      attempt: leaf.attempt,
+      undoable: leaf.undoable(),
+    });
+    this.waitingSince = leaf.kind === 'wait' ? leaf.frame.run.journal.now() : undefined;
   }
-}
 
-function finish(leaf: Leaf, outcome: Outcome, settled: Settled): void {
-  const { frame, output } = leaf;
-  const { events, settings } = frame.run;
-  const endTime = (outcome.endTime = settings.clock.now());
-  if (settled.error) {
-    if (settled.effect !== 'none') outcome.effect = settled.effect;
-    return fail(leaf, outcome, settled.error, settled.interrupted === true);
-  }
-  if (leaf.kind !== 'wait') outcome.effect = 'returned';
-  try {
-    const raw = (outcome.rawOutput = takeOutput(leaf, settled.value));
-    events.look();
-    events.phase('InvokeEnd', endTime, leaf, outcome);
-    if (output === undefined || isEmpty(output)) outcome.mappedOutput = EMPTY;
-    else {
-      events.phase('OutputEvaluationStart', endTime, leaf, outcome);
-      const mapped = evaluateOutput(frame, leaf, output, raw);
-      outcome.mappedOutput = recordable(leaf, 'mapped output', mapped);
-      events.phase('OutputEvaluationEnd', endTime, leaf, outcome);
+  begin(inDoubt: boolean): Work | undefined {
+    const { leaf, request } = this;
+    const { events, settings } = this.frame.run;
+    const startTime = this.waitingSince ?? settings.clock.now();
+    const outcome = (this.outcome = newOutcome(request, startTime));
+    outcome.compensation = leaf.kind === 'undo';
+    if (inDoubt && leaf.kind !== 'wait') outcome.effect = 'unknown';
+
+    events.emit(outcome.compensation ? 'CompensationStart' : 'StepStart', startTime, request);
+    try {
+      events.phase('InputEvaluationStart', startTime, request, outcome);
+      const input = requireRecordable(leaf, 'input', leaf.evaluateInput());
+      outcome.evaluatedInput = input;
+      events.phase('InputEvaluationEnd', startTime, request, outcome);
+      events.phase('InvokeStart', startTime, request, outcome);
+      return leaf.work(input, startTime);
+    } catch (thrown) {
+      this.inputError = thrown;
+      return undefined;
     }
-  } catch (thrown) {
-    fail(leaf, outcome, thrown, false);
+  }
+
+  end(answer: Answer | undefined): Outcome {
+    const outcome = this.outcome!;
+    outcome.endTime = this.frame.run.settings.clock.now();
+    if (answer) this.takeAnswer(outcome, answer);
+    else this.fail(outcome, this.inputError);
+    return outcome;
+  }
+
+  override resetRetries(): void {
+    this.leaf.resetRetries(1);
+  }
+
+  private takeAnswer(outcome: Outcome, answer: Answer): void {
+    switch (answer.type) {
+      case 'value':
+        return this.takeValue(outcome, answer.value);
+      case 'error':
+        if (answer.effect !== 'none') outcome.effect = answer.effect;
+        return this.fail(outcome, answer.error, answer.interrupted);
+      case 'due':
+        return this.takeAnswer(outcome, this.leaf.answerWhenDue());
+      case 'halted':
+        return this.takeAnswer(outcome, this.interruption());
+    }
+  }
+
+  private takeValue(outcome: Outcome, value: unknown): void {
+    const { leaf, frame, request } = this;
+    const { events } = frame.run;
+    const { endTime } = outcome;
+    const { output } = leaf.rules;
+    if (leaf.kind !== 'wait') outcome.effect = 'returned';
+    try {
+      const raw = (outcome.rawOutput = adoptOutput(leaf, value));
+      events.checkForListeners();
+      events.phase('InvokeEnd', endTime, request, outcome);
+      if (output === undefined) outcome.mappedOutput = EMPTY;
+      else {
+        events.phase('OutputEvaluationStart', endTime, request, outcome);
+        const mapped = evaluateOutput(frame, leaf.path, output, raw);
+        outcome.mappedOutput = requireRecordable(leaf, 'mapped output', mapped);
+        events.phase('OutputEvaluationEnd', endTime, request, outcome);
+      }
+    } catch (thrown) {
+      this.fail(outcome, thrown);
+    }
+  }
+
+  private interruption(): ErrorAnswer {
+    const text = `Step "${this.leaf.path}" stopped waiting because another branch or item failed`;
+    const error = this.stop.abortedBy ?? new StepExecutionException(text, { code: 'INTERRUPTED' });
+    return { type: 'error', error, effect: 'none', interrupted: true };
+  }
+
+  private fail(outcome: Outcome, thrown: unknown, interrupted = false): void {
+    const { leaf, frame, request } = this;
+    if (thrown instanceof UnusableOutputException && leaf.kind !== 'wait') {
+      outcome.effect = 'returned';
+      outcome.rawOutput = salvage(leaf, thrown.returned);
+    }
+    const error = (outcome.error = frame.run.redact(toFlowError(thrown)));
+    outcome.decision = interrupted ? 'interrupted' : decide(leaf, error, outcome.effect);
+    if (!outcome.compensation) emitError(frame, request, outcome.endTime, error);
+    if (outcome.decision !== 'retry' && outcome.decision !== 'interrupted') {
+      applyFallback(frame, request, outcome, leaf.rules.onError);
+    }
   }
 }
 
-function fail(leaf: Leaf, outcome: Outcome, thrown: unknown, interrupted: boolean): void {
-  const { frame } = leaf;
-  if (thrown instanceof UnusableOutputException && leaf.kind !== 'wait') {
-    outcome.effect = 'returned';
-    outcome.rawOutput = salvage(leaf, thrown.returned);
-  }
-  const error = (outcome.error = frame.run.redact(toFlowError(thrown)));
-  outcome.decision = interrupted ? 'interrupted' : decide(leaf, error, outcome.effect);
-  if (!outcome.compensation) announceError(frame, leaf, outcome, error);
-  if (outcome.decision !== 'retry' && outcome.decision !== 'interrupted') {
-    applyFallback(frame, leaf, outcome, leaf.onError);
-  }
+export function newOutcome(step: StepFields, startTime: number): Outcome {
+  return {
+    stepName: step.stepName,
+    path: step.path,
+    attempt: step.attempt,
+    evaluatedInput: null,
+    rawOutput: null,
+    mappedOutput: null,
+    error: null,
+    startTime,
+    endTime: startTime,
+    skipped: false,
+    compensation: false,
+    effect: 'none',
+    decision: 'proceed',
+  };
 }

@@ -1,7 +1,6 @@
 import type { EventDetails, FlowEvent, FlowEventType, StepFields } from '../events.js';
-import type { StepTraceEntry } from '../trace/entry.js';
+import type { Outcome, StepTraceEntry } from '../trace/entry.js';
 import { SERIALIZE, Serializable, type Serializer } from '../values/serialize.js';
-import type { Outcome } from './journal.js';
 import { notifyListener } from './notify.js';
 import { ORIGIN, type RunOrigin } from './origin.js';
 import type { Run } from './run.js';
@@ -44,18 +43,20 @@ class RunEvent extends Serializable {
 type Details<Type extends FlowEventType> = Omit<EventDetails[Type], keyof StepFields>;
 type Phase = `${'InputEvaluation' | 'Invoke' | 'OutputEvaluation'}${'Start' | 'End'}`;
 
+/** Numbers a run's events, and builds them only when somebody listens. */
 export class Emitter {
   /** The number of the last event. It advances whether or not anybody listens. */
   sequence = 0;
-  private audience: 'quiet' | 'idle' | 'listening' = 'idle';
+  /** Set while a run goes through what listeners have heard of before. Events are not counted. */
+  muted = false;
+  private listening = false;
 
   constructor(private readonly run: Run) {}
 
-  /** Asks who is listening. The answer holds for the phases that follow without a wait between. */
-  look(): void {
-    const { journal, settings } = this.run;
-    const idle = settings.listener === undefined || settings.listener.idle === true;
-    this.audience = journal.quiet ? 'quiet' : idle ? 'idle' : 'listening';
+  /** The answer holds for the phases that follow without a wait between. */
+  checkForListeners(): void {
+    const { listener } = this.run.settings;
+    this.listening = listener !== undefined && listener.idle !== true;
   }
 
   emit<Type extends FlowEventType>(
@@ -64,7 +65,7 @@ export class Emitter {
     step: StepFields | undefined,
     details?: Details<Type>,
   ): void {
-    this.look();
+    this.checkForListeners();
     if (!this.count()) return;
     const event = new RunEvent(this.run, type, timestamp, step);
     this.send(details ? Object.assign(event, details) : event);
@@ -78,7 +79,7 @@ export class Emitter {
   }
 
   attemptEnded(step: StepFields, entry: StepTraceEntry): void {
-    this.look();
+    this.checkForListeners();
     if (!this.count()) return;
     const type = entry.compensation ? 'CompensationEnd' : 'StepEnd';
     const event = new RunEvent(this.run, type, entry.endTime, step);
@@ -104,8 +105,9 @@ export class Emitter {
 
   /** Numbers an event, and says whether it is wanted. */
   private count(): boolean {
-    if (this.audience !== 'quiet') this.sequence++;
-    return this.audience === 'listening';
+    if (this.muted) return false;
+    this.sequence++;
+    return this.listening;
   }
 
   private send(event: RunEvent): void {

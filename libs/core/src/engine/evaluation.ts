@@ -1,24 +1,16 @@
 import type { ContextView } from '../contracts.js';
-import type { Mapping } from '../language/definition.js';
 import { StepExecutionException, type FlowError } from '../errors.js';
+import type { MappingSite, ValueSite } from '../language/node.js';
 import { toFlowError } from '../run-errors.js';
-import {
-  frozenCopy,
-  describeMarker,
-  findMarker,
-  isSoundRecord,
-  WHAT_IS_DATA,
-} from '../values/frozen-copy.js';
 import { describeValue, isRecord, type DataRecord } from '../values/data.js';
+import { describeMarker, findMarker, frozenCopy, isOwnedRecord } from '../values/frozen-copy.js';
+import { WHAT_IS_DATA } from '../values/frozen-copy.js';
 import type { Frame } from './frame.js';
 
-/** Which mapping is being evaluated, for error messages: `path` is empty for the flow's own. */
-export interface Site {
-  readonly path: string;
-}
+// `path` names the step in messages. It is empty for the `output` of the run's own flow.
 
 export function stepError(
-  { path }: Site,
+  path: string,
   text: string,
   code = 'INVALID_VALUE',
   cause?: unknown,
@@ -26,36 +18,29 @@ export function stepError(
   return new StepExecutionException(path ? `Step "${path}": ${text}` : text, { code, cause });
 }
 
-/** Checks what an evaluator gave, and makes it the run's own. */
-export function adopt(frame: Frame, site: Site, key: string, values: unknown): DataRecord {
-  const { run } = frame;
-  const owned = isSoundRecord(values, run.values) ? values : examine(frame, site, key, values);
-  run.mask?.collectSecrets(owned);
-  return owned;
-}
-
-function examine(frame: Frame, site: Site, key: string, values: unknown): DataRecord {
-  const owned = frozenCopy(values, frame.run.values);
-  if (!isRecord(owned)) {
-    throw stepError(
-      site,
-      `the evaluator must make an object of ${key}, but gave ${describeValue(values)}`,
-    );
+/** Checks that an evaluator gave data, and gives a frozen copy of it. */
+export function adopt({ run }: Frame, path: string, key: string, values: unknown): DataRecord {
+  const owned = frozenCopy(values, run.values);
+  if (!isOwnedRecord(owned)) {
+    if (!isRecord(owned)) {
+      const found = describeValue(values);
+      throw stepError(path, `the evaluator must make an object of ${key}, but gave ${found}`);
+    }
+    const found = findMarker(owned);
+    if (found) throw stepError(path, `${describeMarker(key, found)}. ${WHAT_IS_DATA}`, 'NOT_DATA');
   }
-  const found = findMarker(owned);
-  if (found) throw stepError(site, `${describeMarker(key, found)}. ${WHAT_IS_DATA}`, 'NOT_DATA');
+  run.mask?.collectSecrets(owned);
   return owned;
 }
 
 export function evaluateInput(
   frame: Frame,
-  site: Site,
-  key: string,
-  mapping: Mapping,
+  path: string,
+  { key, mapping }: MappingSite,
   view: ContextView = frame.context.view(),
 ): DataRecord {
   try {
-    return adopt(frame, site, key, frame.flow.evaluator.evaluateInput(mapping, view));
+    return adopt(frame, path, key, frame.flow.evaluator.evaluateInput(mapping, view));
   } catch (thrown) {
     throw toFlowError(thrown);
   }
@@ -63,54 +48,43 @@ export function evaluateInput(
 
 export function evaluateOutput(
   frame: Frame,
-  site: Site,
-  mapping: Mapping,
+  path: string,
+  { key, mapping }: MappingSite,
   raw: DataRecord,
 ): DataRecord {
   try {
     const values = frame.flow.evaluator.evaluateOutput(mapping, raw, frame.context.view());
-    return adopt(frame, site, 'output', values);
+    return adopt(frame, path, key, values);
   } catch (thrown) {
     throw toFlowError(thrown);
   }
 }
 
 /** Evaluates one value, such as `when` or `items`. */
-export function evaluateValue(frame: Frame, site: Site, key: string, value: unknown): unknown {
-  const mapping = frame.flow.nodes
-    .flatMap(({ values }) => values)
-    .find(({ written }) => written === value)!.mapping;
-  return evaluateInput(frame, site, key, mapping).value ?? null;
+export function evaluateValue(frame: Frame, path: string, site: ValueSite): unknown {
+  return evaluateInput(frame, path, site).value ?? null;
 }
 
-export function evaluateCondition(
-  frame: Frame,
-  site: Site,
-  key: string,
-  written: unknown,
-): boolean {
-  const value = evaluateValue(frame, site, key, written);
+export function evaluateCondition(frame: Frame, path: string, site: ValueSite): boolean {
+  const value = evaluateValue(frame, path, site);
   if (typeof value === 'boolean' || value === null) return value === true;
-  throw wrongValue(frame, site, key, written, value, 'true, false or null');
+  throw wrongValue(frame, path, site, value, 'true, false or null');
 }
 
 /** "What was found" is left out when it is, or may be, a secret. */
 export function wrongValue(
   frame: Frame,
-  site: Site,
-  key: string,
-  written: unknown,
+  path: string,
+  { key, written }: Pick<ValueSite, 'key' | 'written'>,
   value: unknown,
   accepted: string,
 ): FlowError {
   const { mask } = frame.run;
   const read = mask && frame.flow.evaluator.references?.(written, 'input');
-  const names = read?.flatMap(({ name, path }) => [name, ...path]);
+  const names = read?.flatMap((reference) => [reference.name, ...reference.path]);
   const secret = mask && (names?.some((name) => mask.hides(String(name))) ?? true);
   const scrubbed = mask && typeof value === 'string' ? mask.scrub(value) : value;
   const found = secret ? `a secret ${typeof value}` : describeValue(scrubbed);
-  return stepError(
-    site,
-    `${key} must give ${accepted}, but ${JSON.stringify(written)} gave ${found}`,
-  );
+  const text = `${key} must give ${accepted}, but ${JSON.stringify(written)} gave ${found}`;
+  return stepError(path, text);
 }

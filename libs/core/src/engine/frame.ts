@@ -1,14 +1,17 @@
 import type { FlowError } from '../errors.js';
 import type { StepFields } from '../events.js';
-import { StepTraceEntry } from '../trace/entry.js';
+import type { EffectId } from '../journal/requests.js';
+import type { CompiledFlow } from '../language/node.js';
+import { StepTraceEntry, type Outcome } from '../trace/entry.js';
 import type { Undo } from './compensation.js';
 import type { ExecutionContext } from './context.js';
-import type { Outcome, EffectId } from './journal.js';
-import type { CompiledFlow } from '../language/node.js';
 import type { Run } from './run.js';
 import type { CancellationScope } from './scope.js';
 
-/** What happened, in written order. A branch or item has a log of its own inside its parent's. */
+/**
+ * The trace entries so far and the calls that can be undone, in written order. A branch or item has
+ * a log of its own inside its parent's, so the order does not depend on which of them is faster.
+ */
 export type Log = (StepTraceEntry | Undo | Log)[];
 
 /** Where a step runs. A block hands its steps a copy with some parts changed. */
@@ -26,7 +29,7 @@ export interface Failure {
   readonly error: FlowError;
   /** Absent when a flow failed as a whole. */
   readonly step: StepFields | undefined;
-  /** The records that led to it, which trying the run again has to set aside. */
+  /** The records that led to it, which `FlowRuns.retry` has to set aside. */
   readonly effects: readonly EffectId[];
 }
 

@@ -1,90 +1,79 @@
-import type { Mapping, OnErrorDefinition, RetryPolicy } from '../language/definition.js';
-import type { FlowError } from '../errors.js';
-import type { StepFields } from '../events.js';
+import type { AttemptRequest, CallWork, ErrorAnswer, ValueAnswer } from '../journal/requests.js';
+import type { Work } from '../journal/requests.js';
+import type { RetryPolicy } from '../language/definition.js';
+import type { ErrorHandler, MappingSite } from '../language/node.js';
+import type { CompiledInvocation } from '../language/steps/call.js';
 import type { ContextVersion } from '../trace/context-version.js';
+import type { Outcome } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
+import { EMPTY } from '../values/ownership.js';
 import type { Frame } from './frame.js';
-import type { Effect, Outcome, EffectId } from './journal.js';
-import type { Wait } from './task.js';
 
-/** How the work of one attempt ended. */
-export type Settled =
-  | { readonly value: unknown; readonly error?: undefined }
-  | { readonly error: FlowError; readonly effect: Effect; readonly interrupted?: boolean };
-
+/** The parts of a node, or of its compensation, that govern its attempts. */
 export interface LeafRules {
   readonly module?: string;
   readonly operation?: string;
-  readonly output?: Mapping;
-  readonly retry?: RetryPolicy;
-  readonly onError?: OnErrorDefinition;
+  readonly output?: MappingSite | undefined;
+  readonly retry?: RetryPolicy | undefined;
+  readonly onError?: ErrorHandler | undefined;
 }
 
-/** One step in one place of a run, across its attempts. Each kind of leaf supplies the work. */
-export abstract class Leaf implements EffectId, StepFields {
-  abstract readonly kind: 'call' | 'wait' | 'undo';
-  readonly module: string | null;
-  readonly operation: string | null;
-  readonly output: Mapping | undefined;
-  readonly retry: RetryPolicy | undefined;
-  onError: OnErrorDefinition | undefined;
+/**
+ * A step that makes attempts, in one place of a run: the state that lasts from one attempt to the
+ * next. Each kind of leaf supplies the input and the work.
+ */
+export abstract class Leaf<Rules extends LeafRules = LeafRules> {
+  /** The number of the latest attempt. */
   attempt = 0;
-  /** Attempts that count against `retry.maxAttempts`. */
-  tries = 0;
+  /** Attempts that count against `retry.maxAttempts`. An interrupted step counts afresh. */
+  countedAttempts = 0;
   onErrorRetrySpent = false;
-  /** Business errors so far. Each gives the next attempt a new idempotency key. */
-  refusals = 0;
-  /** `refusals` at the last attempt that had, or may have had, an effect. */
-  refusalsAtEffect: number | undefined;
-  last: Outcome | undefined;
-  undoes: string | undefined;
-  /** When a wait began. */
-  since = 0;
+  /** Each gives the next attempt a new idempotency key. */
+  businessErrors = 0;
+  /** `businessErrors` at the last attempt that had, or may have had, an effect. */
+  businessErrorsAtEffect: number | undefined;
+  lastOutcome: Outcome | undefined;
 
   constructor(
+    readonly kind: 'call' | 'wait' | 'undo',
     public frame: Frame,
     readonly stepName: string,
     readonly path: string,
-    rules: LeafRules,
-  ) {
-    this.module = rules.module ?? null;
-    this.operation = rules.operation ?? null;
-    this.output = rules.output;
-    this.retry = rules.retry;
-    this.onError = rules.onError ?? frame.flow.definition.onError;
-  }
+    readonly rules: Rules,
+  ) {}
 
   /** Throws a `FlowError`. */
   abstract evaluateInput(): DataRecord;
 
-  /** Gives a wait for a `Settled`. May throw a `FlowError` before any work is done. */
-  abstract start(input: DataRecord): Wait;
+  abstract work(input: DataRecord, startTime: number): Work;
+
+  /** What it means when the time of its wait comes. */
+  answerWhenDue(): ValueAnswer | ErrorAnswer {
+    return { type: 'value', value: EMPTY };
+  }
+
+  undoable(): AttemptRequest['undoable'] {
+    return 'never';
+  }
 
   /** The context that the trace shows for its attempts. */
-  before(): ContextVersion {
+  contextBefore(): ContextVersion {
     return this.frame.context.version;
   }
 
-  renew(tries = 0): void {
-    this.tries = tries;
+  resetRetries(countedAttempts = 0): void {
+    this.countedAttempts = countedAttempts;
     this.onErrorRetrySpent = false;
   }
 }
 
-export function newOutcome(step: StepFields, startTime: number): Outcome {
-  return {
-    stepName: step.stepName,
-    path: step.path,
-    attempt: step.attempt,
-    evaluatedInput: null,
-    rawOutput: null,
-    mappedOutput: null,
-    error: null,
-    startTime,
-    endTime: startTime,
-    skipped: false,
-    compensation: false,
-    effect: 'none',
-    decision: 'proceed',
-  };
+/** The work of a call, or of a compensation. */
+export function callWork(
+  { rules, businessErrors }: Leaf<CompiledInvocation>,
+  input: DataRecord,
+  businessErrorsOfUndone?: number,
+): CallWork {
+  const { module, operation, timeoutMillis } = rules;
+  const type = 'call';
+  return { type, module, operation, input, timeoutMillis, businessErrors, businessErrorsOfUndone };
 }

@@ -1,25 +1,26 @@
 import { UnusableOutputException } from '../errors.js';
-import { frozenCopy, describeMarker, findMarker, isSoundRecord } from '../values/frozen-copy.js';
-import { describeValue, isEmpty, isRecord, type DataRecord } from '../values/data.js';
+import { frozenCopy, describeMarker, findMarker, isOwnedRecord } from '../values/frozen-copy.js';
+import { describeValue, isRecord, type DataRecord } from '../values/data.js';
 import { EMPTY, Marker, seal, TOO_DEEP } from '../values/ownership.js';
 import { stepError } from './evaluation.js';
 import type { Leaf } from './leaf.js';
 
-export function recordable(leaf: Leaf, what: string, values: DataRecord): DataRecord {
-  const objection = leaf.frame.run.journal.validate(values);
-  if (objection === undefined) return values;
-  throw stepError(leaf, `its ${what} ${objection}`, 'NOT_STORABLE');
+/** Throws if the journal could not record the values. */
+export function requireRecordable(leaf: Leaf, what: string, values: DataRecord): DataRecord {
+  const problem = leaf.frame.run.journal.validate(values);
+  if (problem === undefined) return values;
+  throw stepError(leaf.path, `its ${what} ${problem}`, 'NOT_STORABLE');
 }
 
-/** Makes what a call returned the run's own, or says why it is of no use. */
-export function takeOutput(leaf: Leaf, value: unknown): DataRecord {
+/** A frozen copy of what a call returned. Throws if that is of no use. */
+export function adoptOutput(leaf: Leaf, value: unknown): DataRecord {
   if (value === undefined || value === null) return EMPTY;
   const { values, journal, mask } = leaf.frame.run;
   const raw = frozenCopy(value, values);
-  const sound = isSoundRecord(raw, values);
-  if (!sound && !isRecord(raw)) {
+  const isData = isOwnedRecord(raw);
+  if (!isData && !isRecord(raw)) {
     // Something unreadable does no harm as long as the flow wants nothing from it.
-    const unread = leaf.output === undefined || isEmpty(leaf.output);
+    const unread = leaf.rules.output === undefined;
     if (raw instanceof Marker && typeof value === 'object' && unread) return seal({ value: raw });
     const primitive = typeof value === 'object' ? undefined : `a ${typeof value}`;
     const found = raw instanceof Marker ? raw.reason : (primitive ?? describeValue(value));
@@ -27,15 +28,16 @@ export function takeOutput(leaf: Leaf, value: unknown): DataRecord {
     throw unusable(leaf, `returned ${found}. ${advice}`, undefined);
   }
   mask?.collectSecrets(raw);
-  const tooDeep = !sound && findMarker(raw, TOO_DEEP);
+  const tooDeep = !isData && findMarker(raw, TOO_DEEP);
   if (tooDeep) throw unusable(leaf, `returned too much: ${describeMarker('output', tooDeep)}`, raw);
-  const objection = journal.validate(raw);
-  if (objection !== undefined) throw unusable(leaf, `returned a value that ${objection}`, raw);
+  const problem = journal.validate(raw);
+  if (problem !== undefined) throw unusable(leaf, `returned a value that ${problem}`, raw);
   return raw;
 }
 
 function unusable(leaf: Leaf, text: string, returned: unknown): UnusableOutputException {
-  const operation = leaf.module === null ? 'its signal' : `${leaf.module}.${leaf.operation}`;
+  const { module, operation: name } = leaf.rules;
+  const operation = module === undefined ? 'its signal' : `${module}.${name}`;
   return new UnusableOutputException(`Step "${leaf.path}": ${operation} ${text}`, returned);
 }
 

@@ -9,10 +9,10 @@ import { defensiveCopy } from '../values/defensive-copy.js';
 import { EMPTY } from '../values/ownership.js';
 import { undoCalls } from './compensation.js';
 import { ExecutionContext } from './context.js';
+import { spawn, type Task } from './fiber.js';
+import { evaluateFlowOutput, runFlowSteps } from './flow-body.js';
 import { HALTED, type Failure, type Frame, type Log } from './frame.js';
 import type { Run } from './run.js';
-import { flowOutput, runWithDeadline } from './steps/sub-flow.js';
-import type { Task } from './task.js';
 
 export interface RunResult {
   readonly result: FlowResult;
@@ -22,22 +22,27 @@ export interface RunResult {
   readonly undone: boolean;
 }
 
+/** Takes the run up to its first requests. From there on its journal moves it. */
+export function startRun(run: Run, onEnd: (end: RunResult) => void): void {
+  spawn(runFlow(run), onEnd, run.crash);
+}
+
 /** A whole run, from its first step to the end of any undoing. */
-export function* runFlow(run: Run): Task<RunResult> {
+function* runFlow(run: Run): Task<RunResult> {
   const { scope, journal } = run;
   const context = new ExecutionContext(run.input);
   const frame: Frame = { run, flow: run.plan.root, context, scope, log: [], prefix: '' };
-  const ending = yield* runWithDeadline(frame, '', (error) => run.abort(error));
+  const stepsResult = yield* runFlowSteps(frame, '', run);
 
   const asFailure = (error?: FlowError) => error && { error, step: undefined, effects: [] };
   const { cancelledBy } = run;
   let failure: Failure | undefined =
     asFailure(cancelledBy) ??
-    (ending === HALTED ? undefined : ending) ??
+    (stepsResult === HALTED ? undefined : stepsResult) ??
     asFailure(scope.abortedBy);
   let output = EMPTY;
   try {
-    if (!failure) output = flowOutput(frame, '');
+    if (!failure) output = evaluateFlowOutput(frame, '');
   } catch (thrown) {
     failure = asFailure(run.redact(toFlowError(thrown)));
   }
@@ -69,8 +74,8 @@ function toResult(
   status: FlowStatus,
   output: DataRecord,
 ): FlowResult {
-  const errors = run.failedUndos.map(({ stepName, path, last }) =>
-    Object.freeze({ stepName, path, error: last!.error! }),
+  const errors = run.failedUndos.map(({ stepName, path, lastOutcome }) =>
+    Object.freeze({ stepName, path, error: lastOutcome!.error! }),
   );
   const fields = {
     runId: run.id,
@@ -93,8 +98,9 @@ export function announceEnd(run: Run, { result, failure }: RunResult, startTime:
 /** What the caller of a run that did not complete is rejected with. */
 export function toException(result: FlowResult, { error, step }: Failure): FlowError {
   const run = `Flow "${result.flowName}" (run ${result.runId})`;
-  const stuck = result.compensationErrors.map(({ path }) => path);
-  const warning = stuck.length > 0 ? ` (could not undo: ${stuck.slice(0, 10).join(', ')})` : '';
+  const notUndone = result.compensationErrors.map(({ path }) => path);
+  const warning =
+    notUndone.length > 0 ? ` (could not undo: ${notUndone.slice(0, 10).join(', ')})` : '';
   if (result.status === 'cancelled') {
     return new FlowCancelledException(`${run} was cancelled${warning}`, error, result);
   }

@@ -22,13 +22,22 @@ export class CallbackWatcher extends Watcher {
 
 const NOTHING = () => undefined;
 
-/** Tells a part of a run that it has to end. What happens to a scope happens to those inside it. */
-export class CancellationScope {
+/** Tells work that its part of the run has to end. */
+export interface StopSignal {
   /** No further step or attempt starts, and waits end. Calls under way are left to settle. */
-  halted = false;
+  readonly halted: boolean;
   /** Set when calls under way are to be aborted as well. */
+  readonly abortedBy: FlowError | undefined;
+  /** Watchers are told of each change, in the order in which they began to watch. */
+  watch(watcher: Watcher): void;
+}
+
+/** A part of a run that can be stopped. What happens to a scope happens to those inside it. */
+export class CancellationScope implements StopSignal {
+  halted = false;
   abortedBy: FlowError | undefined;
-  private readonly ring: Watcher = new CallbackWatcher(NOTHING);
+  /** The head of a circular list. */
+  private readonly head: Watcher = new CallbackWatcher(NOTHING);
 
   halt(): void {
     if (this.halted) return;
@@ -44,10 +53,10 @@ export class CancellationScope {
   }
 
   watch(watcher: Watcher): void {
-    const { ring } = this;
-    watcher.previous = ring.previous;
-    watcher.next = ring;
-    ring.previous = ring.previous.next = watcher;
+    const { head } = this;
+    watcher.previous = head.previous;
+    watcher.next = head;
+    head.previous = head.previous.next = watcher;
   }
 
   /** A scope that can also end on its own. `close` detaches it. */
@@ -64,7 +73,7 @@ export class CancellationScope {
 
   private notify(): void {
     const watchers: Watcher[] = [];
-    for (let each = this.ring.next; each !== this.ring; each = each.next) watchers.push(each);
+    for (let each = this.head.next; each !== this.head; each = each.next) watchers.push(each);
     for (const watcher of watchers) if (watcher.next !== watcher) watcher.onScopeChange();
   }
 }

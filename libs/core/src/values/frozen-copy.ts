@@ -29,10 +29,9 @@ export function frozenCopy(value: unknown, policy: ValuePolicy): unknown {
   return isUsable(traitsOf(value), 0, policy) ? value : new Copier(policy).copy(value);
 }
 
-/** The usual case, told in one look: an owned record that holds no marker. */
-export function isSoundRecord(value: unknown, policy: ValuePolicy): value is DataRecord {
-  const traits = traitsOf(value);
-  return (traits & (RECORD | MARKER)) === RECORD && isUsable(traits, 0, policy);
+/** Whether what `frozenCopy` gave is a record that holds nothing but data. It walks nothing. */
+export function isOwnedRecord(copy: unknown): copy is DataRecord {
+  return (traitsOf(copy) & (RECORD | MARKER)) === RECORD;
 }
 
 function isUsable(traits: number, depth: number, policy: ValuePolicy): boolean {

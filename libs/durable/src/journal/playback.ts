@@ -1,5 +1,5 @@
-import { Run, runFlow, spawn, type RunResult } from '../../../core/src/internal.js';
-import type { Plan, Settings } from '../../../core/src/internal.js';
+import { Run, startRun, type RunResult } from '../../../core/src/internal.js';
+import type { Plan, RunSetup, Settings } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
 import { nextTurn } from '../../../platform/src/internal.js';
@@ -21,11 +21,18 @@ export interface RunHistory {
 
 const RECORDS_IN_A_TURN = 2000;
 
-/** A run on the interpreter, moved on by journal records alone. */
+/**
+ * How a run resumes. No state of the interpreter is stored, only one record for each request that
+ * it made. So the flow is started again from its first step, and each request is answered from its
+ * record, which rebuilds the context, the trace and the calls to undo. What is still open after the
+ * last record is where the run stands, and a worker's `Execution` takes it on from there.
+ */
 export class Playback {
+  readonly setup: RunSetup;
   readonly run: Run;
   readonly journal: StoredJournal;
-  conclusion: RunResult | undefined;
+  runResult: RunResult | undefined;
+  /** The numbers of the records that no longer count, because `FlowRuns.retry` set them aside. */
   private readonly setAside: ReadonlySet<number>;
   private fault: UnreadableRun | undefined;
 
@@ -43,23 +50,16 @@ export class Playback {
     const crash = (error: unknown) => {
       this.fault ??= new UnreadableRun(`The engine failed: ${messageOf(error)}`, null, error);
     };
-    const values = codec.policy;
-    this.run = new Run(settings, {
-      id,
-      plan,
-      input,
-      attributes,
-      origin: { baggage: history.baggage },
-      journal,
-      values,
-      crash,
-    });
+    const origin = { baggage: history.baggage };
+    this.setup = { id, plan, input, attributes, origin, values: codec.policy, crash };
+    this.run = new Run(settings, this.setup, journal);
+    this.run.events.muted = true;
   }
 
-  /** Walks the flow through what is stored. No operation is called and no event is emitted. */
+  /** Walks the flow through what is stored. No operation is called, and events stay muted. */
   async replay(): Promise<this> {
     const { run, journal, history } = this;
-    spawn(runFlow(run), (conclusion) => (this.conclusion = conclusion), run.crash);
+    startRun(run, (runResult) => (this.runResult = runResult));
     this.checkHealth();
     for (const [index, record] of history.records.entries()) {
       if (index % RECORDS_IN_A_TURN === RECORDS_IN_A_TURN - 1) await nextTurn();
@@ -69,18 +69,19 @@ export class Playback {
         this.deliver({ ...record, outcome: { ...record.outcome, decision: 'interrupted' } });
       }
     }
-    for (const work of journal.open.values()) work.inherited = true;
+    for (const pending of journal.open.values()) journal.inherited.add(pending);
     return this;
   }
 
   deliver(record: JournalRecord): void {
     if (record.kind === 'cancel') this.run.cancel();
     else if (record.kind === 'retry') {
-      for (const { slot } of this.journal.open.values()) slot.renew?.(1);
+      for (const pending of this.journal.open.values()) pending.resetRetries();
     } else if (isEffectRecord(record)) this.journal.deliver(record);
     this.checkHealth();
   }
 
+  /** Throws if the interpreter itself has failed. */
   checkHealth(): void {
     if (this.fault) throw this.fault;
   }

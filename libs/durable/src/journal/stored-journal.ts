@@ -1,23 +1,14 @@
-import type { Awaited, Journal, Outcome, EffectId, Task } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
+import type { DeadlineRequest, Doubt, Journal } from '../../../core/src/internal.js';
+import type { PendingRequest } from '../../../core/src/internal.js';
 import type { Codec } from '../codec/codec.js';
 import { UnreadableRun } from '../errors.js';
 import { effectKey, type EffectRecord } from './records.js';
 import { Waits } from './waits.js';
 
-/** Work that the interpreter has asked for, and that has no record yet. */
-export interface OpenWork {
-  readonly slot: EffectId;
-  readonly task: Task<Outcome | null>;
-  readonly resume: (outcome: Outcome | null) => void;
-  /** It was open when the stored journal ran out, so an earlier process knew of it. */
-  inherited: boolean;
-}
-
-export interface Alarm {
-  readonly slot: EffectId;
-  readonly at: number;
-  readonly ring: () => boolean;
+export interface OpenDeadline {
+  readonly request: DeadlineRequest;
+  readonly expire: () => boolean;
 }
 
 /**
@@ -26,19 +17,22 @@ export interface Alarm {
  *
  * Records are delivered one at a time in the order in which they are stored, and the interpreter
  * runs synchronously from each to its next requests. That order therefore fixes every decision:
- * which items were let in, which failure came first, and which calls may have begun.
+ * which items of a loop were started, which failure came first, and which calls may have begun.
  */
 export class StoredJournal implements Journal {
-  quiet = true;
   undoRounds = 0;
-  /** Whether inherited work may have begun. */
+  /** Whether the worker that had the run before may have begun the inherited requests. */
   inDoubt = false;
-  /** Inherited calls have been taking workers down. */
+  /** Workers have died again and again while they ran the inherited requests. */
   poisoned = false;
-  readonly open = new Map<string, OpenWork>();
-  readonly unstarted = new Set<OpenWork>();
-  readonly alarms = new Map<string, Alarm>();
-  /** Deadlines that came when their flow had ended, or was being aborted already. */
+  /** The requests that have no record yet, by `effectKey`. */
+  readonly open = new Map<string, PendingRequest>();
+  /** Those of them that this process has not begun. */
+  readonly unstarted = new Set<PendingRequest>();
+  /** Those of them that were open after the last stored record, so that an earlier worker had them. */
+  readonly inherited = new Set<PendingRequest>();
+  readonly deadlines = new Map<string, OpenDeadline>();
+  /** The records of deadlines that came when their flow had ended, or was being aborted already. */
   readonly idleDeadlines = new Set<EffectRecord>();
   readonly waits = new Waits();
 
@@ -47,72 +41,65 @@ export class StoredJournal implements Journal {
     private time: number,
   ) {}
 
+  /** The time of the latest record, not of the clock, so that it is the same at every resume. */
   now(): number {
     return this.time;
   }
 
-  *record<Value extends Outcome | null>(slot: EffectId, task: Task<Value>): Task<Value> {
-    return (yield (resume) => {
-      const work = { slot, task, resume, inherited: false };
-      this.open.set(effectKey(slot), work);
-      this.unstarted.add(work);
-    }) as Value;
+  ask(pending: PendingRequest): void {
+    this.open.set(effectKey(pending.request), pending);
+    this.unstarted.add(pending);
   }
 
-  wasCutOff(slot: EffectId): boolean {
-    return this.inDoubt && this.open.get(effectKey(slot))?.inherited === true;
-  }
-
-  canFinish(slot: EffectId): boolean {
-    return !this.poisoned && this.wasCutOff(slot);
+  setDeadline(request: DeadlineRequest, expire: () => boolean): () => void {
+    const key = effectKey(request);
+    this.deadlines.set(key, { request, expire });
+    return () => this.deadlines.delete(key);
   }
 
   validate(value: DataRecord): string | undefined {
     return this.codec.validate(value);
   }
 
-  wait(awaited: Awaited, wake: (payload?: DataRecord) => void): () => void {
-    return this.waits.add(awaited, wake);
-  }
-
-  alarm(slot: EffectId, at: number, ring: () => boolean): () => void {
-    const key = effectKey(slot);
-    this.alarms.set(key, { slot, at, ring });
-    return () => this.alarms.delete(key);
-  }
-
   /** Each step waits for the store anyway, and a pause that is not recorded could not be repeated. */
-  pace(): undefined {
+  yieldIfBusy(): undefined {
     return undefined;
   }
 
+  /** Answers the request that the record belongs to. */
   deliver(record: EffectRecord): void {
     const key = effectKey(record);
     this.time = Math.max(this.time, record.at);
     if (record.kind === 'deadline') {
       // Its flow may have ended while the record was being written.
-      const alarm = this.alarms.get(key);
-      this.alarms.delete(key);
-      if (!alarm?.ring()) this.idleDeadlines.add(record);
+      const deadline = this.deadlines.get(key);
+      this.deadlines.delete(key);
+      if (!deadline?.expire()) this.idleDeadlines.add(record);
       return;
     }
-    const work = this.open.get(key);
-    if (!work) {
+    const pending = this.open.get(key);
+    if (!pending) {
       throw new UnreadableRun(
         `The journal has a ${record.kind} of step "${record.path}" where the flow does not lead ` +
           'to one. Has an evaluator or a limit changed since the run began?',
       );
     }
     this.open.delete(key);
-    this.unstarted.delete(work);
-    work.resume(record.outcome ?? null);
+    this.unstarted.delete(pending);
+    this.inherited.delete(pending);
+    pending.resume(record.outcome ?? null);
   }
 
-  /** True while a call that an earlier process may have begun has no record. */
+  doubtAbout(pending: PendingRequest): Doubt {
+    if (!this.inDoubt || !this.inherited.has(pending)) return 'none';
+    return this.poisoned ? 'suspect' : 'inDoubt';
+  }
+
+  /** True while a call that an earlier worker may have begun has no record. */
   hasCallsInDoubt(): boolean {
     if (!this.inDoubt) return false;
-    for (const { slot, inherited } of this.open.values()) {
-      if (inherited && (slot.kind === 'call' || slot.kind === 'undo')) return true;
+    for (const { request } of this.inherited) {
+      if (request.kind === 'call' || request.kind === 'undo') return true;
     }
     return false;
   }

@@ -1,8 +1,13 @@
-import type { Awaited } from '../../../core/src/internal.js';
+import type { EffectId, WaitWork } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
 import { effectKey, type Signal } from './records.js';
 
-interface Waiter extends Awaited {
+/** A wait that has begun: a `sleep`, a `waitFor`, or the delay before another attempt. */
+export interface OpenWait extends WaitWork {
+  readonly id: EffectId;
+}
+
+interface Waiter extends OpenWait {
   readonly wake: (payload?: DataRecord) => void;
 }
 
@@ -10,26 +15,28 @@ const channel = (name: string, key: string | undefined): string => JSON.stringif
 
 /** What one run is waiting for, and the signals that it has not used yet. */
 export class Waits {
-  /** Slot key → the number of the signal that it was given. */
+  /** The number of the signal that each wait was given, by its `effectKey`. */
   readonly taken = new Map<string, number>();
   private readonly waiters = new Set<Waiter>();
+  /** The waits for a signal, by its name and key. */
   private readonly channels = new Map<string, Set<Waiter>>();
-  /** Latest first, so that the next one is taken off the end. Ended waiters leave lazily. */
+  /** Latest first, so that the next one is taken off the end. Ended waiters are dropped there. */
   private readonly timers: Waiter[] = [];
   private unused: Signal[] = [];
   private sorted = true;
+  /** No unused signal fits an open wait. */
   private matched = true;
 
   get size(): number {
     return this.waiters.size;
   }
 
-  [Symbol.iterator](): Iterator<Awaited> {
+  [Symbol.iterator](): Iterator<OpenWait> {
     return this.waiters.values();
   }
 
-  add(awaited: Awaited, wake: Waiter['wake']): () => void {
-    const waiter = { ...awaited, wake };
+  add(id: EffectId, wait: WaitWork, wake: Waiter['wake']): () => void {
+    const waiter = { ...wait, id, wake };
     this.waiters.add(waiter);
     if (waiter.until !== Infinity) {
       this.timers.push(waiter);
@@ -49,7 +56,7 @@ export class Waits {
   }
 
   /** The wait that ends first if no signal comes. */
-  next(): Awaited | undefined {
+  next(): OpenWait | undefined {
     if (!this.sorted) this.timers.sort((one, other) => other.until - one.until);
     this.sorted = true;
     while (this.timers.length > 0 && !this.waiters.has(this.timers.at(-1)!)) this.timers.pop();
@@ -77,7 +84,7 @@ export class Waits {
       for (const waiter of this.channels.get(channel(name, wanted)) ?? []) {
         if (sentAt > waiter.until) continue;
         this.remove(waiter);
-        this.taken.set(effectKey(waiter.slot), seq);
+        this.taken.set(effectKey(waiter.id), seq);
         waiter.wake(payload);
         return true;
       }

@@ -93,7 +93,7 @@ export class Activation {
     const { records, input } = history;
     journal.inDoubt = leased.row.inDoubt;
     journal.poisoned = earlier.deadly === true;
-    journal.quiet = false;
+    run.events.muted = false;
     run.events.sequence = earlier.sequence ?? 0;
 
     const first = records.length === 0 && run.events.sequence === 0 && !leased.row.inDoubt;
@@ -104,7 +104,7 @@ export class Activation {
     const announced = !first && records.at(-1)?.kind !== 'retry';
     const execution = new Execution(services, leased, playback, this.capabilities, announced);
     const suspension = await execution.proceed(() => journal.hasCallsInDoubt() || this.onProven());
-    const { conclusion: runResult } = playback;
+    const { runResult: runResult } = playback;
     if (!runResult) return this.suspend(playback, suspension);
 
     const { status } = runResult.result;
@@ -163,7 +163,7 @@ export class Activation {
       if (!(failure instanceof RunAbandoned)) this.services.settings.onError(failure);
       return {};
     } finally {
-      if (playback) playback.journal.quiet = true;
+      if (playback) playback.run.events.muted = true;
       const text = 'This worker has given the run up. Another goes on with it';
       playback?.run.scope.abort(new SystemException(text, { code: 'HANDED_OVER' }));
     }

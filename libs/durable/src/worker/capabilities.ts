@@ -1,4 +1,4 @@
-import type { EffectId } from '../../../core/src/internal.js';
+import type { AttemptRequest } from '../../../core/src/internal.js';
 import type { ModuleCatalog } from '../../../runtime/src/internal.js';
 import { capability } from '../errors.js';
 import type { Services } from '../services.js';
@@ -20,7 +20,7 @@ export class Capabilities {
     this.catalog = readCatalog();
   }
 
-  missingFor({ module, operation, path }: EffectId): MissingCapability | undefined {
+  missingFor({ module, operation, path }: AttemptRequest): MissingCapability | undefined {
     if (!module || !operation) return undefined;
     const has = () => !this.catalog || this.catalog.get(module)?.has(operation) === true;
     if (has()) return undefined;

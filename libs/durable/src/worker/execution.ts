@@ -1,8 +1,8 @@
-import { spawn, type Outcome, type EffectId } from '../../../core/src/internal.js';
+import { isAttemptRequest, Performer, willCall } from '../../../core/src/internal.js';
+import type { EffectId, Outcome, PendingRequest } from '../../../core/src/internal.js';
 import { startTimer } from '../../../platform/src/internal.js';
 import type { Playback } from '../journal/playback.js';
 import { effectKey } from '../journal/records.js';
-import type { OpenWork } from '../journal/stored-journal.js';
 import type { Services } from '../services.js';
 import type { Capabilities, MissingCapability } from './capabilities.js';
 import { RunAbandoned, type LeasedRun } from './leased-run.js';
@@ -16,23 +16,26 @@ export interface Suspension {
   readonly missing: MissingCapability | undefined;
 }
 
-/** A shorter wait is sat out on the worker, which is cheaper than suspending and resuming. */
+/** A run stays on its worker through a shorter wait, which is cheaper than suspending and resuming. */
 const MAX_HELD_WAIT_MILLIS = 1000;
 
 /**
- * Takes a run on from where its journal ends: starts the open work, has each outcome written, and
- * only then delivers it to the interpreter.
+ * Takes a run on from where its journal ends: does the work of the open requests, has each
+ * outcome written to the store, and only then delivers it to the interpreter. So no step starts
+ * before all that it depends on is stored, and a crash repeats only the calls that were under way.
  */
 export class Execution {
-  private readonly recorder: JournalWriter;
+  private readonly writer: JournalWriter;
   private readonly inbox: Inbox;
+  private readonly performer: Performer;
   /** Work that has started and has given no outcome yet. Waits are among it. */
   private underWay = 0;
   private writing = false;
   private refreshing = false;
-  private readonly rung = new Set<string>();
+  /** The deadlines whose records have been handed to the writer. */
+  private readonly expired = new Set<string>();
   private timer: { readonly at: number; readonly cancel: () => void } | undefined;
-  private over = false;
+  private finished = false;
   private wake: () => void = () => undefined;
   private advanceRequested = false;
   private fault: { readonly error: unknown } | undefined;
@@ -45,12 +48,21 @@ export class Execution {
     /** Whether listeners heard of the inherited waits when those began. */
     private readonly waitsAnnounced: boolean,
   ) {
-    this.recorder = new JournalWriter(services, leased, playback.history.records);
+    this.writer = new JournalWriter(services, leased, playback.history.records);
     this.inbox = new Inbox(services, leased, playback);
+    const setup = { ...playback.setup, crash: this.fail };
+    this.performer = new Performer(services.interpreter.settings, setup, {
+      startWait: (id, wait, wake) => playback.journal.waits.add(id, wait, wake),
+      onOutcome: ({ request }, outcome) => {
+        this.underWay--;
+        this.addRecord(request, outcome);
+        this.requestAdvance();
+      },
+    });
   }
 
   /**
-   * Resolves when the run has concluded or stands still. All its work starts from this one loop,
+   * Resolves when the run has ended or has to be suspended. All its work starts from this one loop,
    * so it never inherits the async context of whoever sent a signal or fired a timer.
    */
   async proceed(onProgress: () => void): Promise<Suspension> {
@@ -66,7 +78,7 @@ export class Execution {
         this.leased.idle = false;
       }
     } finally {
-      this.over = true;
+      this.finished = true;
       this.timer?.cancel();
     }
   }
@@ -82,96 +94,95 @@ export class Execution {
   };
 
   private advance(): Suspension | undefined {
-    const { leased, playback, recorder, inbox } = this;
+    const { leased, playback, writer, inbox } = this;
     const { journal } = playback;
     if (leased.abandonedBecause) throw new RunAbandoned();
     if (this.fault) throw this.fault.error;
-    if (playback.conclusion) return { wakeAt: Infinity, missing: undefined };
+    if (playback.runResult) return { wakeAt: Infinity, missing: undefined };
 
     const { clock } = this.services.interpreter.settings;
     const now = clock.now();
     let missing: MissingCapability | undefined;
-    const ringing = this.ringAlarms(now);
+    const expiring = this.recordDeadlines(now);
+    // New work starts only under a lease that is sure to hold, and with no stop about to be recorded.
     if (leased.leaseMayHaveExpired || inbox.needsRefresh) this.refresh();
-    else if (!this.refreshing && !ringing && !recorder.mustRecordCancel && !leased.stopping) {
+    else if (!this.refreshing && !expiring && !writer.mustRecordCancel && !leased.stopping) {
       missing = this.startOpenWork();
       if (!journal.waits.wakeDue(now, inbox.knownUntil)) this.refresh();
     }
-    if (recorder.hasWork) this.write();
+    if (writer.hasWork) this.write();
 
     let wakeAt = journal.waits.next()?.until ?? Infinity;
-    for (const { at } of journal.alarms.values()) wakeAt = Math.min(wakeAt, at);
+    for (const { request } of journal.deadlines.values()) wakeAt = Math.min(wakeAt, request.until);
     const busy = this.writing || this.refreshing || this.underWay > journal.waits.size;
     const long = wakeAt - now > MAX_HELD_WAIT_MILLIS;
     if (!busy && (leased.stopping || long)) return { wakeAt, missing };
 
     if (wakeAt !== this.timer?.at) {
       this.timer?.cancel();
-      const ring = () => {
+      const onDue = () => {
         this.timer = undefined;
         this.requestAdvance();
       };
       const ahead = wakeAt > now && wakeAt !== Infinity;
       this.timer = ahead
-        ? { at: wakeAt, cancel: startTimer(clock, wakeAt - now, ring) }
+        ? { at: wakeAt, cancel: startTimer(clock, wakeAt - now, onDue) }
         : undefined;
     }
     return undefined;
   }
 
   /** True while a deadline that has passed is on its way into the journal. */
-  private ringAlarms(now: number): boolean {
-    let ringing = false;
-    for (const [key, { slot, at }] of this.playback.journal.alarms) {
-      if (at > now) continue;
-      ringing = true;
-      if (!this.rung.has(key)) this.addRecord(slot, null);
-      this.rung.add(key);
+  private recordDeadlines(now: number): boolean {
+    let expiring = false;
+    for (const [key, { request }] of this.playback.journal.deadlines) {
+      if (request.until > now) continue;
+      expiring = true;
+      if (!this.expired.has(key)) this.addRecord(request, null);
+      this.expired.add(key);
     }
-    return ringing;
+    return expiring;
   }
 
   /** Gives what keeps some of the work from starting here, if anything does. */
   private startOpenWork(): MissingCapability | undefined {
     const { journal } = this.playback;
     let missing: MissingCapability | undefined;
-    for (const work of journal.unstarted) {
-      const unmet = work.slot.willCall?.() ? this.capabilities.missingFor(work.slot) : undefined;
+    for (const pending of journal.unstarted) {
+      const { request } = pending;
+      const calls = isAttemptRequest(request) && willCall(pending, journal.doubtAbout(pending));
+      const unmet = calls ? this.capabilities.missingFor(request) : undefined;
       if (unmet) missing ??= unmet;
-      else this.start(work);
+      else this.start(pending);
     }
     return missing;
   }
 
-  private start(work: OpenWork): void {
-    const { journal } = this.playback;
-    journal.unstarted.delete(work);
+  private start(pending: PendingRequest): void {
+    const { journal, run } = this.playback;
+    journal.unstarted.delete(pending);
     this.underWay++;
-    const finish = (outcome: Outcome | null) => {
-      this.underWay--;
-      this.addRecord(work.slot, outcome);
-      this.requestAdvance();
-    };
-    journal.quiet = work.inherited && work.slot.kind === 'wait' && this.waitsAnnounced;
-    spawn(work.task, finish, this.fail);
-    journal.quiet = false;
+    const isInheritedWait = pending.request.kind === 'wait' && journal.inherited.has(pending);
+    run.events.muted = isInheritedWait && this.waitsAnnounced;
+    this.performer.perform(pending, journal.doubtAbout(pending));
+    run.events.muted = false;
   }
 
-  private addRecord(slot: EffectId, outcome: Outcome | null): void {
-    const { kind, path, attempt } = slot;
+  private addRecord(id: EffectId, outcome: Outcome | null): void {
+    const { kind, path, attempt } = id;
     const at = this.services.interpreter.settings.clock.now();
     const signal =
-      kind === 'wait' ? this.playback.journal.waits.taken.get(effectKey(slot)) : undefined;
-    this.recorder.add({ kind, path, attempt, at, outcome: outcome ?? undefined, signal });
+      kind === 'wait' ? this.playback.journal.waits.taken.get(effectKey(id)) : undefined;
+    this.writer.add({ kind, path, attempt, at, outcome: outcome ?? undefined, signal });
   }
 
   private write(): void {
     if (this.writing) return;
     this.writing = true;
-    this.recorder
+    this.writer
       .write()
       .then((records) => {
-        if (this.over) return;
+        if (this.finished) return;
         for (const record of records) this.playback.deliver(record);
         this.writing = false;
         this.requestAdvance();

@@ -1,7 +1,7 @@
 import type { RunResult } from '../../../core/src/internal.js';
 import type { StepTraceEntry } from '../../../core/src/index.js';
 import { keyOf, toJson, type RecordedEntry, type Recording } from './recording.js';
-import { findMismatch, type Mismatch } from './shown.js';
+import { findMismatch, type Mismatch } from './withheld.js';
 
 export interface ReplayDifference {
   /**
@@ -108,10 +108,10 @@ function compareEnds(recording: Recording, { result, failure }: RunResult) {
 /** `isExcused` tells the entries whose absence from the recording proves nothing. */
 export function compare(
   recording: Recording,
-  conclusion: RunResult,
+  end: RunResult,
   isExcused: (entry: StepTraceEntry) => boolean,
 ): ReplayReport {
-  const actuals = conclusion.result.trace.entries.filter((entry) => !isExcused(entry));
+  const actuals = end.result.trace.entries.filter((entry) => !isExcused(entry));
   let compared = 0;
   let difference: ReplayDifference | undefined;
   for (; compared < Math.max(actuals.length, recording.entries.length); compared++) {
@@ -120,7 +120,7 @@ export function compare(
       difference = compareAttempt(recorded, actual);
     } else {
       // What took the place of a recorded step explains its absence, excused or not.
-      const all = conclusion.result.trace.entries;
+      const all = end.result.trace.entries;
       const following = all[compared === 0 ? 0 : all.indexOf(actuals[compared - 1]!) + 1];
       const reached = new Set(actuals.map(keyOf));
       const displaced = recorded && !reached.has(keyOf(recorded));
@@ -128,6 +128,6 @@ export function compare(
     }
     if (difference) break;
   }
-  difference ??= compareEnds(recording, conclusion);
+  difference ??= compareEnds(recording, end);
   return difference ? { matches: false, compared, difference } : { matches: true, compared };
 }

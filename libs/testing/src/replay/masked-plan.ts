@@ -1,10 +1,10 @@
-import { MASKED, type InputProblem, type Plan } from '../../../core/src/internal.js';
+import { compile, MASKED, type InputProblem, type Plan } from '../../../core/src/internal.js';
 import { BusinessException } from '../../../core/src/index.js';
 import type { ContextView, DataRecord, Mapping, StepEvaluator } from '../../../core/src/index.js';
 import type { InputCheck } from '../../../core/src/internal.js';
-import type { Guesses } from './guesses.js';
+import type { ChoicePoints } from './choice-points.js';
 import type { Recording } from './recording.js';
-import { follow, hasWithheld, isWithheld, partOf } from './shown.js';
+import { follow, hasWithheld, isWithheld, partOf } from './withheld.js';
 
 type Flow = Plan['root'];
 
@@ -33,9 +33,12 @@ function waysOf({ nodes }: Flow, written: unknown, lengths: readonly number[]): 
   return [...new Set(ways)];
 }
 
-function tolerantEvaluator(flow: Flow, guesses: Guesses, lengths: number[]): StepEvaluator {
-  const { evaluator } = flow;
-
+function tolerantEvaluator(
+  evaluator: StepEvaluator,
+  flow: () => Flow,
+  choices: ChoicePoints,
+  lengths: number[],
+): StepEvaluator {
   function evaluate(mapping: Mapping, context: ContextView, raw?: DataRecord): DataRecord {
     const whole = (part: Mapping) =>
       raw ? evaluator.evaluateOutput(part, raw, context) : evaluator.evaluateInput(part, context);
@@ -49,7 +52,7 @@ function tolerantEvaluator(flow: Flow, guesses: Guesses, lengths: number[]): Ste
 
     const fields = Object.entries(mapping);
     if (fields.every(([, written]) => readsWithheld(written) === false)) return whole(mapping);
-    const decides = flow.nodes.some(({ values }) =>
+    const decides = flow().nodes.some(({ values }) =>
       values.some((site) => site.mapping === mapping),
     );
     const evaluateField = (key: string, written: unknown): unknown => {
@@ -61,10 +64,10 @@ function tolerantEvaluator(flow: Flow, guesses: Guesses, lengths: number[]): Ste
       } catch {
         // It was given a stand-in for the real value.
       }
-      const ways = decides ? waysOf(flow, written, lengths) : [];
+      const ways = decides ? waysOf(flow(), written, lengths) : [];
       const plausible = withheld === undefined && !isWithheld(value);
       if (ways.length > 0) {
-        return guesses.pick(JSON.stringify(written), plausible ? [value, ...ways] : ways);
+        return choices.pick(JSON.stringify(written), plausible ? [value, ...ways] : ways);
       }
       return plausible || hasWithheld(value) ? value : MASKED;
     };
@@ -77,7 +80,7 @@ function tolerantEvaluator(flow: Flow, guesses: Guesses, lengths: number[]): Ste
   };
 }
 
-function tolerantCheck(check: InputCheck, guesses: Guesses): InputCheck {
+function tolerantCheck(check: InputCheck, choices: ChoicePoints): InputCheck {
   return (input) => {
     try {
       check(input);
@@ -86,18 +89,22 @@ function tolerantCheck(check: InputCheck, guesses: Guesses): InputCheck {
       const { problems } = error.details as { problems: InputProblem[] };
       const inDoubt = ({ path }: InputProblem) =>
         hasWithheld(follow(input, path.match(/[^.[\]]+/g) ?? []));
-      if (!problems.every(inDoubt) || guesses.pick('inputSchema', [false, true])) throw error;
+      if (!problems.every(inDoubt) || choices.pick('inputSchema', [false, true])) throw error;
     }
   };
 }
 
 /** The plan, made to put up with the stand-ins that a recording has in place of secrets. */
-export function tolerateMasks(plan: Plan, guesses: Guesses, lengths: number[]): Plan {
-  const adapt = (flow: Flow): Flow => ({
-    ...flow,
-    evaluator: tolerantEvaluator(flow, guesses, lengths),
-    checkInput: flow.checkInput && tolerantCheck(flow.checkInput, guesses),
-  });
-  const subFlows = new Map([...plan.subFlows].map(([name, flow]) => [name, adapt(flow)]));
+export function tolerateMasks(plan: Plan, choices: ChoicePoints, lengths: number[]): Plan {
+  const subFlows = new Map<string, Flow>();
+  const adapt = ({ definition, evaluator, checkInput }: Flow): Flow => {
+    const adapted: Flow = compile(definition, {
+      evaluator: tolerantEvaluator(evaluator, () => adapted, choices, lengths),
+      checkInput: checkInput && tolerantCheck(checkInput, choices),
+      subFlow: (name) => subFlows.get(name),
+    });
+    return adapted;
+  };
+  for (const [name, flow] of plan.subFlows) subFlows.set(name, adapt(flow));
   return { ...plan, root: adapt(plan.root), subFlows };
 }

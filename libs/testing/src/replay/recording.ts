@@ -1,7 +1,8 @@
 import { FlowCancelledException, FlowFailedException } from '../../../core/src/index.js';
 import type { DataRecord, ErrorKind } from '../../../core/src/index.js';
 import { describeValue, ERROR_CLASSES, isRecord, serialize } from '../../../core/src/internal.js';
-import { hasWithheld } from './shown.js';
+import type { Decision, Effect } from '../../../core/src/internal.js';
+import { hasWithheld } from './withheld.js';
 
 export interface RecordedError {
   readonly name?: string;
@@ -22,6 +23,18 @@ export interface RecordedEntry {
   readonly endTime: number;
   readonly skipped: boolean;
   readonly compensation: boolean;
+  /** Only the export of a stored run has these three. `seq` is the number of the entry's record. */
+  readonly seq?: number;
+  readonly effect?: Effect;
+  readonly decision?: Decision;
+}
+
+/** A record of a durable run that has no trace entry, such as a cancellation or a retry's delay. */
+export interface RecordedMark {
+  readonly seq: number;
+  readonly kind: string;
+  readonly path?: string;
+  readonly attempt?: number;
 }
 
 export interface Recording {
@@ -31,13 +44,21 @@ export interface Recording {
   readonly output: unknown;
   readonly entries: readonly RecordedEntry[];
   readonly byKey: ReadonlyMap<string, RecordedEntry>;
+  /** Present when the recording tells in which order everything happened. */
+  readonly marks: readonly RecordedMark[] | undefined;
 }
 
-type Place = Pick<RecordedEntry, 'path' | 'attempt' | 'compensation'>;
+type EntryId = Pick<RecordedEntry, 'path' | 'attempt' | 'compensation'>;
 
 /** Tells an entry from all others of its run. */
-export const keyOf = ({ path, attempt, compensation }: Place): string =>
+export const keyOf = ({ path, attempt, compensation }: EntryId): string =>
   `${compensation ? 'undo' : 'do'} ${attempt} ${path}`;
+
+export const markKey = ({ kind, attempt, path }: Omit<RecordedMark, 'seq'>): string =>
+  `${kind} ${attempt} ${path}`;
+
+export const isTroubled = ({ status, entries }: Recording): boolean =>
+  status !== 'completed' || entries.some(({ error }) => error);
 
 export const toJson = (value: unknown): unknown =>
   JSON.parse(JSON.stringify(serialize(value) ?? null));
@@ -62,9 +83,25 @@ const OBJECT: Rule = ['an object', isRecord];
 const VALUES: Rule = ['an object or null', (value) => value === null || isRecord(value)];
 const TIME: Rule = ['epoch milliseconds', Number.isFinite];
 const FLAG: Rule = ['true or false', (value) => typeof value === 'boolean'];
+const TEXT: Rule = ['text', (value) => typeof value === 'string'];
+const WHOLE: Rule = ['a whole number', Number.isInteger];
+const oneOf = (...words: string[]): Rule => [
+  `one of ${words.join(', ')}`,
+  (value) => words.includes(value as string),
+];
+const optional = ([accepted, fits]: Rule): Rule => [
+  accepted,
+  (value) => value === undefined || value === null || fits(value),
+];
+const MARK: Record<keyof RecordedMark, Rule> = {
+  seq: WHOLE,
+  kind: TEXT,
+  path: optional(TEXT),
+  attempt: optional(WHOLE),
+};
 const ENTRY: Record<keyof RecordedEntry, Rule> = {
-  path: ['text', (value) => typeof value === 'string'],
-  attempt: ['a whole number', Number.isInteger],
+  path: TEXT,
+  attempt: WHOLE,
   evaluatedInput: VALUES,
   rawOutput: VALUES,
   error: [
@@ -75,6 +112,9 @@ const ENTRY: Record<keyof RecordedEntry, Rule> = {
   endTime: TIME,
   skipped: FLAG,
   compensation: FLAG,
+  seq: optional(WHOLE),
+  effect: optional(oneOf('none', 'unknown', 'returned')),
+  decision: optional(oneOf('proceed', 'retry', 'onErrorRetry', 'fail', 'interrupted')),
 };
 
 function malformed(text: string): TypeError {
@@ -87,11 +127,14 @@ function check<Value>(place: string, value: unknown, [accepted, fits]: Rule): Va
   throw malformed(`${place} must be ${accepted}, but is ${describeValue(value)}`);
 }
 
-function readEntry(given: unknown, index: number): RecordedEntry {
-  const place = `trace.entries[${index}]`;
-  const entry = check<DataRecord>(place, given, OBJECT);
-  for (const [key, rule] of Object.entries(ENTRY)) check(`${place}.${key}`, entry[key], rule);
-  return entry as unknown as RecordedEntry;
+function readList<Item>(place: string, given: unknown, rules: Record<keyof Item, Rule>): Item[] {
+  return check<unknown[]>(place, given, ['a list', Array.isArray]).map((each, index) => {
+    const item = check<DataRecord>(`${place}[${index}]`, each, OBJECT);
+    for (const [key, rule] of Object.entries<Rule>(rules)) {
+      check(`${place}[${index}].${key}`, item[key], rule);
+    }
+    return item as Item;
+  });
 }
 
 export function readRecording(given: unknown): Recording {
@@ -100,14 +143,11 @@ export function readRecording(given: unknown): Recording {
   const run = check<DataRecord>('it', toJson(thrown ? given.result : given), OBJECT);
   const trace = check<DataRecord>('trace', run.trace, OBJECT);
   const list = check<unknown[]>('trace.entries', trace.entries, ['a list', Array.isArray]);
-  const status = check<string>('status', run.status, [
-    `one of ${STATUSES.join(', ')}`,
-    (value) => STATUSES.includes(value as string),
-  ]);
+  const status = check<string>('status', run.status, oneOf(...STATUSES));
   const input = check<DataRecord>('input', run.input, OBJECT);
   if (status === 'completed') check('output', run.output, OBJECT);
 
-  const entries = list.map(readEntry);
+  const entries = readList<RecordedEntry>('trace.entries', list, ENTRY);
   const byKey = new Map<string, RecordedEntry>();
   for (const [index, entry] of entries.entries()) {
     if (byKey.has(keyOf(entry))) {
@@ -117,5 +157,8 @@ export function readRecording(given: unknown): Recording {
     }
     byKey.set(keyOf(entry), entry);
   }
-  return { status, ended: ENDED.includes(status), input, output: run.output, entries, byKey };
+  const isOrdered = run.marks !== undefined && entries.every(({ seq }) => typeof seq === 'number');
+  const marks = isOrdered ? readList<RecordedMark>('marks', run.marks, MARK) : undefined;
+  const ended = ENDED.includes(status);
+  return { status, ended, input, output: run.output, entries, byKey, marks };
 }

@@ -1,43 +1,52 @@
-import type { Awaited, Journal, Outcome, EffectId, Task } from '../../../core/src/internal.js';
-import type { Guesses } from './guesses.js';
-import { keyOf, type RecordedEntry, type Recording } from './recording.js';
-import { leafOf, passOver, placeOf, reenact } from './reenact.js';
+import { isAttemptRequest } from '../../../core/src/internal.js';
+import type { AttemptRequest, DeadlineRequest, Journal } from '../../../core/src/internal.js';
+import type { PendingRequest, ValuePolicy } from '../../../core/src/internal.js';
+import type { ChoicePoints } from './choice-points.js';
+import { replayAttempt, unrecordedOutcome } from './recorded-answer.js';
+import { keyOf, markKey, type RecordedEntry, type Recording } from './recording.js';
 
-/** An attempt that has begun, and whose end is in the recording. */
-export interface OpenAttempt {
-  readonly slot: EffectId;
-  readonly entry: RecordedEntry;
+/** A request that has been made, and whose end is in the recording. */
+export interface OpenRequest {
+  readonly pending: PendingRequest;
+  /** The number of its record, if the recording has those. */
+  readonly seq: number | undefined;
+  /** Absent for a pause, which has no trace entry. */
+  readonly entry: RecordedEntry | undefined;
   readonly finish: () => void;
 }
 
-export interface Deadline {
-  readonly path: string;
-  readonly at: number;
-  readonly ring: () => void;
+export interface OpenDeadline extends DeadlineRequest {
+  readonly expire: () => void;
 }
 
-/** Does no work and no waiting: what the interpreter asks for stays open until it is finished. */
+const entryKeyOf = ({ kind, path, attempt }: AttemptRequest) =>
+  keyOf({ path, attempt, compensation: kind === 'undo' });
+
+/** Does no work and no waiting: each request stays open until a scheduler finishes it. */
 export class ReplayJournal implements Journal {
-  readonly quiet = true;
-  readonly undoRounds = 0;
-  readonly open = new Set<OpenAttempt>();
-  readonly deadlines = new Set<Deadline>();
+  readonly undoRounds: number;
+  readonly open = new Set<OpenRequest>();
+  readonly deadlines = new Set<OpenDeadline>();
   /** Entries that the run has not come to. */
   readonly unreached: Set<RecordedEntry>;
   /** Attempts that the recording lacks because the run was stopped before them. */
   readonly excused = new Set<string>();
-  /** Attempts that the recording lacks, and that wait to see whether the run is stopped. */
-  private readonly strangers = new Map<EffectId, () => void>();
   /** When the last delay between attempts ends. No entry shows the time that those take. */
   delayedUntil = -Infinity;
+  /** Attempts that the recording lacks. They stay open until their part of the run is stopped. */
+  private readonly unrecorded = new Map<PendingRequest, AttemptRequest>();
+  private readonly markNumbers: ReadonlyMap<string, number>;
   private time: number;
   private closed = false;
 
   constructor(
     private readonly recording: Recording,
-    private readonly guesses: Guesses,
+    private readonly choices: ChoicePoints,
+    private readonly values: ValuePolicy,
   ) {
-    const { entries } = recording;
+    const { entries, marks = [] } = recording;
+    this.undoRounds = marks.filter(({ kind }) => kind === 'retryCompensation').length;
+    this.markNumbers = new Map(marks.map((mark) => [markKey(mark), mark.seq]));
     this.unreached = new Set(entries);
     this.time = entries.reduce(
       (first, { startTime }) => Math.min(first, startTime),
@@ -49,41 +58,39 @@ export class ReplayJournal implements Journal {
     return this.time;
   }
 
-  *record<Value extends Outcome | null>(slot: EffectId, work: Task<Value>): Task<Value> {
-    // Begun only to learn how long it is.
-    if (slot.kind === 'delay') work.next();
-    if (!['call', 'wait', 'undo', 'note'].includes(slot.kind)) return null as Value;
-    const key = keyOf(placeOf(slot));
-    const entry = this.closed ? undefined : this.recording.byKey.get(key);
-    if (entry) {
-      this.unreached.delete(entry);
-      yield (resume) => {
-        const finish = () => {
-          this.open.delete(attempt);
-          this.time = Math.max(this.time, entry.endTime);
-          resume();
-        };
-        const attempt = { slot, entry, finish };
-        this.open.add(attempt);
-      };
-      return reenact(slot, work as Task<Outcome>, entry, this.recording) as Value;
+  ask(pending: PendingRequest): void {
+    const { request } = pending;
+    if (isAttemptRequest(request)) return this.askForAttempt(pending, request);
+    if (request.kind === 'delay' && !pending.stop.halted) {
+      this.delayedUntil = Math.max(this.delayedUntil, request.until);
     }
-
-    this.guesses.strayed();
-    if (this.closed || !this.recording.ended) this.excused.add(key);
-    const leaf = leafOf(slot);
-    if (!leaf) return yield* work;
-    if (slot.kind !== 'undo') yield (resume) => void this.strangers.set(slot, resume);
-    return passOver(leaf) as Value;
+    const seq = this.closed ? undefined : this.markNumbers.get(markKey(request));
+    if (seq === undefined) pending.resume(null);
+    else this.keepOpen(pending, seq, undefined);
   }
 
-  /** Lets go of the unrecorded attempts in the parts of the run that have been stopped. */
-  dismissStrangers(): void {
-    for (const [slot, resume] of this.strangers) {
-      if (!leafOf(slot)!.frame.scope.halted) continue;
-      if (!this.closed) this.excused.add(keyOf(placeOf(slot)));
-      this.strangers.delete(slot);
-      resume();
+  setDeadline(request: DeadlineRequest, expire: () => void): () => void {
+    const cancel = () => void this.deadlines.delete(deadline);
+    const deadline = { ...request, expire: () => (cancel(), expire()) };
+    this.deadlines.add(deadline);
+    return cancel;
+  }
+
+  validate(): undefined {
+    return undefined;
+  }
+
+  yieldIfBusy(): undefined {
+    return undefined;
+  }
+
+  /** Ends the unrecorded attempts in the parts of the run that have been stopped. */
+  endStoppedAttempts(): void {
+    for (const [pending, request] of this.unrecorded) {
+      if (!pending.stop.halted) continue;
+      if (!this.closed) this.excused.add(entryKeyOf(request));
+      this.unrecorded.delete(pending);
+      pending.resume(unrecordedOutcome(request));
     }
   }
 
@@ -92,32 +99,27 @@ export class ReplayJournal implements Journal {
     this.closed = true;
   }
 
-  alarm({ path }: EffectId, at: number, ring: () => void): () => void {
-    const cancel = () => void this.deadlines.delete(deadline);
-    const deadline = { path, at, ring: () => (cancel(), ring()) };
-    this.deadlines.add(deadline);
-    return cancel;
+  private askForAttempt(pending: PendingRequest, request: AttemptRequest): void {
+    const key = entryKeyOf(request);
+    const entry = this.closed ? undefined : this.recording.byKey.get(key);
+    if (entry) {
+      this.unreached.delete(entry);
+      return this.keepOpen(pending, entry.seq, entry);
+    }
+    this.choices.diverged();
+    if (this.closed || !this.recording.ended) this.excused.add(key);
+    if (request.kind === 'note') pending.resume(pending.end(undefined));
+    else if (request.kind === 'undo') pending.resume(unrecordedOutcome(request));
+    else this.unrecorded.set(pending, request);
   }
 
-  wait({ until }: Awaited, wake: () => void): () => void {
-    this.delayedUntil = Math.max(this.delayedUntil, until);
-    wake();
-    return () => undefined;
-  }
-
-  wasCutOff(): boolean {
-    return false;
-  }
-
-  canFinish(): boolean {
-    return false;
-  }
-
-  validate(): undefined {
-    return undefined;
-  }
-
-  pace(): undefined {
-    return undefined;
+  private keepOpen(pending: PendingRequest, seq?: number, entry?: RecordedEntry): void {
+    const finish = () => {
+      this.open.delete(open);
+      if (entry) this.time = Math.max(this.time, entry.endTime);
+      pending.resume(entry ? replayAttempt(pending, entry, this.recording, this.values) : null);
+    };
+    const open = { pending, seq, entry, finish };
+    this.open.add(open);
   }
 }

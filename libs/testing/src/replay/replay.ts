@@ -8,12 +8,14 @@ import { refuseUnknownOptions } from '../../../platform/src/internal.js';
 import { loadFlows, type FlowParser, type FlowSource } from '../../../runtime/src/index.js';
 import { createEngine } from '../../../runtime/src/internal.js';
 import { compare, type ReplayReport } from './compare.js';
-import { Director } from './director.js';
-import { Guesses, type Answers } from './guesses.js';
+import { InferredOrder } from './inferred-order.js';
+import { ChoicePoints, type Choices } from './choice-points.js';
 import { loopLengths, tolerateMasks } from './masked-plan.js';
 import { keyOf, readRecording, type Recording } from './recording.js';
+import { RecordedOrder } from './recorded-order.js';
 import { ReplayJournal } from './replay-journal.js';
-import { hasWithheld } from './shown.js';
+import { play } from './scheduler.js';
+import { hasWithheld } from './withheld.js';
 
 export interface ReplayOptions extends Pick<
   FlowEngineOptions,
@@ -30,10 +32,10 @@ interface Pass {
   readonly report: ReplayReport;
   /** Grows as the pass comes closer to the recording. */
   readonly score: number;
-  readonly variations: Iterator<Answers, void>;
+  readonly variations: Iterator<Choices, void>;
 }
 
-/** Bounds the search for other guesses, in trace entries replayed. */
+/** Bounds the search for other choices, in trace entries replayed. */
 const MAX_ENTRIES = 100_000;
 const MIN_PASSES = 20;
 const MAX_PASSES = 1000;
@@ -42,36 +44,43 @@ function crash(error: unknown): never {
   throw error;
 }
 
-function playOnce(settings: Settings, plan: Plan, recording: Recording, guesses: Guesses): Pass {
+function playOnce(
+  settings: Settings,
+  plan: Plan,
+  recording: Recording,
+  choices: ChoicePoints,
+): Pass {
   const input = validateRecord('input', recording.input, settings);
-  const journal = new ReplayJournal(recording, guesses);
+  const journal = new ReplayJournal(recording, choices, settings);
   const setup = { id: 'replay', plan, input, attributes: EMPTY, origin: { request: undefined } };
-  const run = new Run(settings, { ...setup, journal, values: settings, crash });
-  const director = new Director(run, journal, recording, guesses);
-  const report = compare(recording, director.play(), (entry) => {
+  const run = new Run(settings, { ...setup, values: settings, crash }, journal);
+  const scheduler = recording.marks
+    ? new RecordedOrder(run, journal, recording)
+    : new InferredOrder(run, journal, recording, choices);
+  const report = compare(recording, play(run, journal, scheduler), (entry) => {
     const key = keyOf(entry);
     if (journal.excused.has(key)) return true;
-    return entry.skipped && director.troubled && !recording.byKey.has(key);
+    return entry.skipped && scheduler.troubled && !recording.byKey.has(key);
   });
   const score = report.compared - journal.unreached.size;
-  return { report, score, variations: guesses.variations() };
+  return { report, score, variations: choices.variations() };
 }
 
-/** Varies the guesses of the best pass so far, until one matches or none is left to try. */
-function search(play: (answers: Answers) => Pass, mostPasses: number): ReplayReport {
-  let best = play(new Map());
+/** Varies the choices of the best pass so far, until one matches or none is left to try. */
+function search(playWith: (picks: Choices) => Pass, maxPasses: number): ReplayReport {
+  let best = playWith(new Map());
   const candidates = [best];
   const tried = new Set<string>();
-  while (!best.report.matches && candidates.length > 0 && tried.size < mostPasses) {
-    const { value: answers } = candidates[0]!.variations.next();
-    if (!answers) {
+  while (!best.report.matches && candidates.length > 0 && tried.size < maxPasses) {
+    const { value: picks } = candidates[0]!.variations.next();
+    if (!picks) {
       candidates.shift();
       continue;
     }
-    const name = JSON.stringify([...answers].map(String).sort());
+    const name = JSON.stringify([...picks].map(String).sort());
     if (tried.has(name)) continue;
     tried.add(name);
-    const pass = play(answers);
+    const pass = playWith(picks);
     if (pass.report.matches || pass.score > best.score) best = pass;
     const place = candidates.findIndex(({ score }) => score < pass.score);
     candidates.splice(place < 0 ? candidates.length : place, 0, pass);
@@ -132,13 +141,14 @@ export async function replay(
   const { input, entries } = recording;
   const masked = hasWithheld([input, entries.map(({ rawOutput, error }) => [rawOutput, error])]);
   const lengths = masked ? loopLengths(recording) : [];
-  const planFor = (guesses: Guesses) => (masked ? tolerateMasks(plan, guesses, lengths) : plan);
+  const planFor = (choices: ChoicePoints) =>
+    masked ? tolerateMasks(plan, choices, lengths) : plan;
 
-  const difference = refusedInput(settings, planFor(new Guesses(new Map())), recording);
+  const difference = refusedInput(settings, planFor(new ChoicePoints(new Map())), recording);
   if (difference) return { matches: false, compared: 0, difference };
-  const play = (answers: Answers) => {
-    const guesses = new Guesses(answers);
-    return playOnce(settings, planFor(guesses), recording, guesses);
+  const playWith = (picks: Choices) => {
+    const choices = new ChoicePoints(picks);
+    return playOnce(settings, planFor(choices), recording, choices);
   };
-  return search(play, Math.min(MAX_PASSES, MIN_PASSES + MAX_ENTRIES / entries.length));
+  return search(playWith, Math.min(MAX_PASSES, MIN_PASSES + MAX_ENTRIES / entries.length));
 }

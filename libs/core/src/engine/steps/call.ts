@@ -1,49 +1,36 @@
-import type { CallStep, Invocation } from '../../language/steps/call.js';
+import type { AttemptRequest, Work } from '../../journal/requests.js';
+import type { CallNode, CompiledCompensation } from '../../language/steps/call.js';
 import type { DataRecord } from '../../values/data.js';
-import { defensiveCopy } from '../../values/defensive-copy.js';
-import { EMPTY } from '../../values/ownership.js';
+import { runAttempts } from '../attempt-loop.js';
+import { registerUndo } from '../compensation.js';
 import { evaluateInput } from '../evaluation.js';
-import type { Frame } from '../frame.js';
-import { Leaf, type Settled } from '../leaf.js';
-import type { Wait } from '../task.js';
-import { CallUnderWay } from './call-under-way.js';
+import type { Task } from '../fiber.js';
+import type { Frame, StepResult } from '../frame.js';
+import { callWork, Leaf } from '../leaf.js';
 
-export class CallLeaf extends Leaf {
-  readonly kind: 'call' | 'undo' = 'call';
-
-  constructor(
-    frame: Frame,
-    stepName: string,
-    path: string,
-    protected readonly step: Invocation & Pick<CallStep, 'compensate'>,
-  ) {
-    super(frame, stepName, path, step);
-  }
-
+class CallLeaf extends Leaf<CallNode> {
   evaluateInput(): DataRecord {
-    return evaluateInput(this.frame, this, 'input', this.step.input ?? EMPTY);
+    return evaluateInput(this.frame, this.path, this.rules.input);
   }
 
-  start(input: DataRecord): Wait {
-    const { abortedBy } = this.frame.scope;
-    if (abortedBy && !this.mustFinish())
-      return Promise.resolve({ error: abortedBy, effect: 'none' } satisfies Settled);
-    const lent = defensiveCopy(input, this.frame.run.values);
-    return (settle) => new CallUnderWay(this, this.step, settle).begin(lent);
+  work(input: DataRecord): Work {
+    return callWork(this, input);
   }
 
-  willCall(): boolean {
-    return !this.frame.scope.abortedBy || this.mustFinish();
+  override undoable(): AttemptRequest['undoable'] {
+    const { compensate } = this.rules;
+    if (!compensate) return 'never';
+    return compensate.whenUnknown ? 'whenUnknown' : 'whenReturned';
   }
+}
 
-  /**
-   * A call that a crash cut off may have had its effect. Where undoing it depends on its answer,
-   * it is repeated under the same key even in a run that is ending, rather than forgotten.
-   */
-  private mustFinish(): boolean {
-    const { compensate } = this.step;
-    return (
-      compensate !== undefined && !compensate.whenUnknown && this.frame.run.journal.canFinish(this)
-    );
-  }
+export function runCall(node: CallNode, frame: Frame, path: string): Task<StepResult> {
+  const leaf = new CallLeaf('call', frame, node.name, path, node);
+  return node.compensate ? runUndoable(leaf, node.compensate) : runAttempts(leaf);
+}
+
+function* runUndoable(leaf: Leaf, compensation: CompiledCompensation): Task<StepResult> {
+  const result = yield* runAttempts(leaf);
+  registerUndo(leaf, compensation);
+  return result;
 }

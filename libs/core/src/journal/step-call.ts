@@ -1,23 +1,10 @@
 import type { StepCall } from '../contracts.js';
+import { ORIGIN, type RunOrigin } from '../engine/origin.js';
+import type { RunSetup } from '../engine/run.js';
 import type { DataRecord } from '../values/data.js';
 import { defensiveCopy } from '../values/defensive-copy.js';
-import { EMPTY } from '../values/ownership.js';
-import type { Leaf } from './leaf.js';
-import { ORIGIN, type RunOrigin } from './origin.js';
-import type { Run } from './run.js';
-
-/**
- * A version 8 UUID. Payment providers hold these keys, so the recipe must never change: a run
- * that is resumed by a later release has to send the same ones.
- */
-export function idempotencyKey(run: Run, path: string, undo: boolean, refusals: number): string {
-  const hex = run.settings.platform.sha256(
-    JSON.stringify([run.flowName, run.id, path, undo ? 'undo' : 'do', refusals]),
-  );
-  const variant = '89ab'[Number.parseInt(hex[16]!, 16) & 3]!;
-  const groups = [hex.slice(0, 8), hex.slice(8, 12), `8${hex.slice(13, 16)}`];
-  return [...groups, variant + hex.slice(17, 20), hex.slice(20, 32)].join('-');
-}
+import type { IdempotencyKeys } from './idempotency-keys.js';
+import type { AttemptRequest, CallWork } from './requests.js';
 
 const LAZY_KEYS: readonly (string | symbol)[] = ['signal', 'idempotencyKey'];
 
@@ -36,6 +23,7 @@ const AS_OWN_FIELDS: ProxyHandler<Call> = {
       : Reflect.getOwnPropertyDescriptor(call, key),
 };
 
+/** An operation's second argument. */
 export class Call implements StepCall {
   declare readonly runId: string;
   declare readonly flowName: string;
@@ -44,22 +32,24 @@ export class Call implements StepCall {
   declare readonly attempt: number;
   declare readonly undoes: string | undefined;
   declare readonly attributes: DataRecord;
-  readonly #run: Run;
-  readonly #refusals: number;
+  readonly #origin: RunOrigin;
+  readonly #keys: IdempotencyKeys;
+  readonly #businessErrors: number;
   #controller: AbortController | undefined;
   #key: string | undefined;
 
-  constructor(leaf: Leaf) {
-    const { run } = leaf.frame;
-    this.#run = run;
-    this.#refusals = leaf.refusals;
+  constructor(run: RunSetup, keys: IdempotencyKeys, request: AttemptRequest, work: CallWork) {
+    const undone = work.businessErrorsOfUndone;
+    this.#origin = run.origin;
+    this.#keys = keys;
+    this.#businessErrors = work.businessErrors;
     this.runId = run.id;
-    this.flowName = run.flowName;
-    this.stepName = leaf.stepName;
-    this.path = leaf.path;
-    this.attempt = leaf.attempt;
-    this.undoes = leaf.undoes;
-    this.attributes = run.attributes === EMPTY ? EMPTY : defensiveCopy(run.attributes, run.values);
+    this.flowName = run.plan.root.name;
+    this.stepName = request.stepName;
+    this.path = request.path;
+    this.attempt = request.attempt;
+    this.undoes = undone === undefined ? undefined : keys.keyOf(request.path, 'do', undone);
+    this.attributes = defensiveCopy(run.attributes, run.values);
   }
 
   // Both are costly to make, and often unused.
@@ -68,12 +58,12 @@ export class Call implements StepCall {
   }
 
   get idempotencyKey(): string {
-    const undo = this.undoes !== undefined;
-    return (this.#key ??= idempotencyKey(this.#run, this.path, undo, this.#refusals));
+    const direction = this.undoes === undefined ? 'do' : 'undo';
+    return (this.#key ??= this.#keys.keyOf(this.path, direction, this.#businessErrors));
   }
 
   get [ORIGIN](): RunOrigin {
-    return this.#run.origin;
+    return this.#origin;
   }
 
   /** What the operation gets. */

@@ -1,0 +1,91 @@
+import type { RunSetup } from '../engine/run.js';
+import type { Settings } from '../engine/settings.js';
+import type { Outcome } from '../trace/entry.js';
+import type { Journal, PendingRequest } from './journal.js';
+import { Performer, type PerformerOwner } from './performer.js';
+import type { DeadlineRequest, EffectId, WaitWork } from './requests.js';
+
+const STEPS_BETWEEN_CLOCK_READINGS = 16;
+const MAX_STEPS_IN_A_TURN = 2048;
+const MAX_MILLIS_IN_A_TURN = 10;
+
+/** The journal of `execute()`: it does each request's work at once, and records nothing. */
+export class InProcessJournal implements Journal, PerformerOwner {
+  readonly undoRounds = 0;
+  readonly performer: Performer;
+  /** The time of each deadline, by the function that expires it. */
+  private deadlines: Map<() => void, number> | undefined;
+  /** No deadline comes before this. */
+  private nextDeadline = Infinity;
+  private stepsInTurn = 0;
+  private turnStart: number | undefined;
+  private nextTurn: Promise<void> | undefined;
+
+  constructor(
+    private readonly settings: Settings,
+    run: RunSetup,
+  ) {
+    this.performer = new Performer(settings, run, this);
+  }
+
+  now(): number {
+    return this.settings.clock.now();
+  }
+
+  ask(pending: PendingRequest): void {
+    this.performer.perform(pending, 'none');
+  }
+
+  onOutcome(pending: PendingRequest, outcome: Outcome | null): void {
+    pending.resume(outcome);
+  }
+
+  startWait(_id: EffectId, { until }: WaitWork, wake: () => void): () => void {
+    const { platform, clock } = this.settings;
+    return platform.startTimer(clock, until - clock.now(), wake);
+  }
+
+  setDeadline({ until }: DeadlineRequest, expire: () => void): () => void {
+    const { platform, clock } = this.settings;
+    const cancelTimer = platform.startTimer(clock, until - clock.now(), expire);
+    const deadlines = (this.deadlines ??= new Map()).set(expire, until);
+    this.nextDeadline = Math.min(this.nextDeadline, until);
+    return () => {
+      deadlines.delete(expire);
+      cancelTimer();
+    };
+  }
+
+  validate(): undefined {
+    return undefined;
+  }
+
+  /** Steps that never really wait would otherwise keep the event loop from timers and I/O. */
+  yieldIfBusy(): Promise<void> | undefined {
+    if (this.deadlines) this.expireOverdue(this.deadlines);
+    if (this.nextTurn) return this.nextTurn;
+    if (++this.stepsInTurn % STEPS_BETWEEN_CLOCK_READINGS !== 0) return undefined;
+
+    const now = this.now();
+    this.turnStart ??= now;
+    const isBusy =
+      this.stepsInTurn >= MAX_STEPS_IN_A_TURN || now - this.turnStart >= MAX_MILLIS_IN_A_TURN;
+    if (!isBusy) return undefined;
+    return (this.nextTurn = this.settings.platform.nextTurn().then(() => {
+      this.stepsInTurn = 0;
+      this.turnStart = this.now();
+      this.nextTurn = undefined;
+    }));
+  }
+
+  /** A deadline holds even when the run gives its timer no turn to fire in. */
+  private expireOverdue(deadlines: Map<() => void, number>): void {
+    const now = this.now();
+    if (now < this.nextDeadline) return;
+    this.nextDeadline = Infinity;
+    for (const [expire, until] of deadlines) {
+      if (until > now) this.nextDeadline = Math.min(this.nextDeadline, until);
+      else if (deadlines.delete(expire)) expire();
+    }
+  }
+}

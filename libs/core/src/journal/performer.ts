@@ -1,0 +1,150 @@
+import type { RunSetup } from '../engine/run.js';
+import { CallbackWatcher } from '../engine/scope.js';
+import type { Settings } from '../engine/settings.js';
+import type { Outcome } from '../trace/entry.js';
+import type { DataRecord } from '../values/data.js';
+import { IdempotencyKeys } from './idempotency-keys.js';
+import type { PendingRequest } from './journal.js';
+import { isAttemptRequest, type Answer, type EffectId, type WaitWork } from './requests.js';
+import { RunningCall } from './running-call.js';
+
+/** What differs between a run in process and a durable run on a worker. */
+export interface PerformerOwner {
+  /** Calls `wake` later, with a signal's payload or at the time. Gives a function to cancel that. */
+  startWait(id: EffectId, wait: WaitWork, wake: (payload?: DataRecord) => void): () => void;
+  onOutcome(pending: PendingRequest, outcome: Outcome | null): void;
+}
+
+/**
+ * Whether an earlier process may have begun the work without recording its outcome. It is
+ * `suspect` when the work may also be what killed that process.
+ */
+export type Doubt = 'none' | 'inDoubt' | 'suspect';
+
+/** Whether performing the request now would call its operation. */
+export function willCall({ request, stop }: PendingRequest, doubt: Doubt): boolean {
+  if (!isAttemptRequest(request) || (request.kind !== 'call' && request.kind !== 'undo')) {
+    return false;
+  }
+  // A call in doubt may have had its effect. Where undoing it depends on its answer, it is repeated
+  // under the same key even in a run that is ending, rather than forgotten.
+  return !stop.abortedBy || (doubt === 'inDoubt' && request.undoable === 'whenReturned');
+}
+
+const notCalled = ({ stop }: PendingRequest): Answer => ({
+  type: 'error',
+  error: stop.abortedBy!,
+  effect: 'none',
+});
+
+/** Really does the work of one run's requests: it calls the operations, and waits. */
+export class Performer {
+  readonly keys: IdempotencyKeys;
+  /** Calls that the run has given up on, as at a timeout, but that are still running. */
+  private abandonedCalls: Set<Promise<unknown>> | undefined;
+  private deferred: (() => void)[] | undefined;
+  private runDeferred: (() => void) | undefined;
+
+  constructor(
+    readonly settings: Settings,
+    readonly run: RunSetup,
+    private readonly owner: PerformerOwner,
+  ) {
+    this.keys = new IdempotencyKeys(settings.platform, run.plan.root.name, run.id);
+    void new Promise<void>((resolve) => (this.runDeferred = resolve)).then(() => {
+      const actions = this.deferred!;
+      this.deferred = undefined;
+      for (const action of actions) action();
+    });
+  }
+
+  /** The outcome goes to the owner, at once if there is nothing to wait for. */
+  perform(pending: PendingRequest, doubt: Doubt): void {
+    const work = pending.begin(doubt !== 'none');
+    switch (work?.type) {
+      case undefined:
+        return this.finish(pending, undefined);
+      case 'call':
+        if (willCall(pending, doubt)) return new RunningCall(this, pending, work).start();
+        return this.finishAfter(pending, Promise.resolve(notCalled(pending)));
+      case 'wait':
+        return this.finishAfter(pending, this.wait(pending, work));
+      case 'awaitAbandonedCalls':
+        if (!this.abandonedCalls?.size) return this.finish(pending, undefined);
+        return this.finishAfter(pending, this.awaitAbandonedCalls(this.abandonedCalls, work.until));
+      case 'fail':
+        return this.finish(pending, { type: 'error', error: work.error, effect: 'none' });
+    }
+  }
+
+  finish(pending: PendingRequest, answer: Answer | undefined): void {
+    try {
+      this.owner.onOutcome(pending, pending.end(answer));
+    } catch (error) {
+      this.run.crash(error);
+    }
+  }
+
+  abandon(call: Promise<unknown>): void {
+    const calls = (this.abandonedCalls ??= new Set()).add(call);
+    void call.then(() => calls.delete(call));
+  }
+
+  /**
+   * For a cancellation that arrives in somebody else's async context. What follows from it,
+   * compensations above all, has to run in the run's own, which only a promise reaction that was
+   * set up at the run's start still has.
+   */
+  cancelFromOutside(cancel: () => void): void {
+    const { runDeferred } = this;
+    if (!runDeferred) return;
+    this.runDeferred = undefined;
+    this.deferred = [];
+    cancel();
+    runDeferred();
+  }
+
+  inOwnContext(action: () => void): void {
+    if (this.deferred) this.deferred.push(action);
+    else action();
+  }
+
+  /** Going through a promise also brings the run back to its own async context. */
+  private finishAfter(pending: PendingRequest, answer: Promise<Answer | undefined>): void {
+    void answer.then((settled) => this.finish(pending, settled), this.run.crash);
+  }
+
+  private async wait({ request, stop }: PendingRequest, work: WaitWork): Promise<Answer> {
+    const end = await new Promise<DataRecord | undefined | 'halted'>((resolve) => {
+      if (stop.halted) return resolve('halted');
+      const onHalt = new CallbackWatcher(() => {
+        onHalt.unwatch();
+        cancel();
+        resolve('halted');
+      });
+      stop.watch(onHalt);
+      const cancel = this.owner.startWait(request, work, (payload) => {
+        onHalt.unwatch();
+        resolve(payload);
+      });
+    });
+    if (end === 'halted') return { type: 'halted' };
+    return end ? { type: 'value', value: end } : { type: 'due' };
+  }
+
+  private async awaitAbandonedCalls(
+    abandoned: Set<Promise<unknown>>,
+    until: number,
+  ): Promise<undefined> {
+    const { platform, clock } = this.settings;
+    const calls = [...abandoned];
+    let cancelTimer: (() => void) | undefined;
+    await new Promise<unknown>((resolve) => {
+      cancelTimer = platform.startTimer(clock, until - clock.now(), () => resolve(null));
+      void Promise.all(calls).then(resolve);
+    });
+    cancelTimer?.();
+    // They have had their grace: one that hangs for good must not hold up every later undoing.
+    for (const call of calls) abandoned.delete(call);
+  }
+}

@@ -1,0 +1,97 @@
+import type { FlowError } from '../errors.js';
+import type { StepFields } from '../events.js';
+import type { Effect } from '../trace/entry.js';
+import type { DataRecord } from '../values/data.js';
+
+// The plain data that passes between the interpreter and a journal:
+//
+//   Request   what the run needs next, such as attempt 2 of the step "pay"
+//   Work      what has to be done for it, once its input has been evaluated
+//   Answer    how that work ended
+//   Outcome   what the interpreter made of the answer; this is what a journal records
+
+/** Tells a request, and its record, from all others of its run. */
+export interface EffectId {
+  readonly kind: 'call' | 'wait' | 'undo' | 'note' | 'delay' | 'undoDelay' | 'undoing' | 'deadline';
+  readonly path: string;
+  readonly attempt: number;
+}
+
+/** What gives a trace entry. A `note` has no work: it is a skipped step, or a block's error. */
+export interface AttemptRequest extends EffectId, StepFields {
+  readonly kind: 'call' | 'wait' | 'undo' | 'note';
+  /** Which effect of a call its `compensate` would undo: only a known one, or also an unknown one. */
+  readonly undoable: 'never' | 'whenReturned' | 'whenUnknown';
+}
+
+/** The pause before another attempt of a step, or of a compensation. */
+export interface DelayRequest extends EffectId {
+  readonly kind: 'delay' | 'undoDelay';
+  readonly until: number;
+}
+
+/** The start of undoing the calls of the block at `path`. */
+export interface UndoingRequest extends EffectId {
+  readonly kind: 'undoing';
+}
+
+/** The `timeoutMillis` of the run's flow, or of the sub-flow at `path`. */
+export interface DeadlineRequest extends EffectId {
+  readonly kind: 'deadline';
+  readonly until: number;
+}
+
+export type Request = AttemptRequest | DelayRequest | UndoingRequest;
+
+export interface CallWork {
+  readonly type: 'call';
+  readonly module: string;
+  readonly operation: string;
+  readonly input: DataRecord;
+  readonly timeoutMillis: number | undefined;
+  /** How many earlier attempts ended in a business error. It is part of the idempotency key. */
+  readonly businessErrors: number;
+  /** In a compensation, the `businessErrors` of the attempt that it undoes. */
+  readonly businessErrorsOfUndone: number | undefined;
+}
+
+/** Ends with the signal, or at the time if that comes first. */
+export interface WaitWork {
+  readonly type: 'wait';
+  /** Epoch milliseconds, or `Infinity`. */
+  readonly until: number;
+  readonly signal?: { readonly name: string; readonly key: string | undefined };
+}
+
+export type Work =
+  | CallWork
+  | WaitWork
+  /** Waits for the calls that the run gave up on, so that a refund does not overtake its charge. */
+  | { readonly type: 'awaitAbandonedCalls'; readonly until: number }
+  /** The input is one that no work can be done with, such as a `sleep` of -1. */
+  | { readonly type: 'fail'; readonly error: FlowError };
+
+/** What a call returned, or a signal's payload. */
+export interface ValueAnswer {
+  readonly type: 'value';
+  readonly value: unknown;
+}
+
+export interface ErrorAnswer {
+  readonly type: 'error';
+  readonly error: FlowError;
+  readonly effect: Effect;
+  /** The step is not to blame, so neither `retry` nor `onError` applies. */
+  readonly interrupted?: boolean;
+}
+
+export type Answer =
+  | ValueAnswer
+  | ErrorAnswer
+  /** A wait's time has come. */
+  | { readonly type: 'due' }
+  /** A wait was ended early, because its part of the run has to stop. */
+  | { readonly type: 'halted' };
+
+export const isAttemptRequest = (request: Request): request is AttemptRequest =>
+  'stepName' in request;
