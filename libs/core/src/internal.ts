@@ -2,6 +2,10 @@
 export type { ListenerErrorHandler } from './contracts.js';
 export type * from './language/definition.js';
 export { definitionError, formatDiagnostic } from './language/diagnostic.js';
+export { DATA_LEVELS_PER_BLOCK, EXTENSION_PREFIX } from './language/grammar.js';
+export { FLOW_RULE, STEP_GRAMMARS } from './language/grammar.js';
+export { affectsDataFlow, toPartialDefinition } from './language/partial-definition.js';
+export type * from './language/rules.js';
 export { readFlow as readFlowWith } from './language/read-flow.js';
 export type { Problem } from './language/validators.js';
 export { childLists, isLeaf, walkSteps } from './language/walk.js';

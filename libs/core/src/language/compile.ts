@@ -3,6 +3,7 @@ import { DefaultStepEvaluator } from '../evaluators/flat.js';
 import { isEmpty } from '../values/data.js';
 import { EMPTY, seal } from '../values/ownership.js';
 import type { DefinitionPath, FlowDefinition, Mapping, OnErrorDefinition } from './definition.js';
+import { grammarsOf } from './grammar.js';
 import { KINDS, type StepDefinition, type StepNode } from './kinds.js';
 import type { CompiledFlow, ErrorHandler, InputCheck, MappingSite } from './node.js';
 import type { NodeBase, StepList, ValueSite } from './node.js';
@@ -21,7 +22,7 @@ export interface CompileOptions {
 export function compile(definition: FlowDefinition, options: CompileOptions = {}): CompiledFlow {
   const { evaluator = new DefaultStepEvaluator(), checkInput, subFlow = () => undefined } = options;
   const flow: FlowScope = { subFlow, onError: undefined };
-  const parts = new Parts(flow, [], '', -1);
+  const parts = new StepPartCompiler(flow, [], '', -1);
   flow.onError = parts.handler(definition.onError, true);
   const output = definition.output && parts.input(['output'], definition.output);
   const steps = parts.steps(['steps'], definition.steps);
@@ -55,13 +56,16 @@ interface FlowScope {
   onError: ErrorHandler | undefined;
 }
 
-const ALL_KINDS = Object.values(KINDS);
-
-function compileStep(step: StepDefinition, at: DefinitionPath, parent: Parts): StepNode {
+function compileStep(step: StepDefinition, at: DefinitionPath, parent: StepPartCompiler): StepNode {
   const { flow } = parent;
-  const kind = ALL_KINDS.find(({ key }) => key in step)!;
+  const kind = KINDS[grammarsOf(step)[0]!.kind];
   const segment = segmentOf(step.name);
-  const parts = new Parts(flow, at, childPath(parent.path, { segment }), parent.depth + 1);
+  const parts = new StepPartCompiler(
+    flow,
+    at,
+    childPath(parent.path, { segment }),
+    parent.depth + 1,
+  );
   const when = step.when === undefined ? undefined : parts.value(['when'], step.when);
   const unless = step.unless === undefined ? undefined : parts.value(['unless'], step.unless);
   const fields = kind.compile(step, parts);
@@ -89,7 +93,7 @@ function compileStep(step: StepDefinition, at: DefinitionPath, parent: Parts): S
 }
 
 /** Compiles and lists the parts of one step, or of the flow itself. */
-class Parts implements PartCompiler {
+class StepPartCompiler implements PartCompiler {
   readonly children: StepList[] = [];
   readonly mappings: MappingSite[] = [];
   readonly values: ValueSite[] = [];

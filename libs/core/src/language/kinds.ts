@@ -30,6 +30,7 @@ export type StepNode =
 /** `NodeOf<'call'>` is the node of a call. */
 export type NodeOf<Kind extends StepNode['kind']> = Extract<StepNode, { readonly kind: Kind }>;
 
+/** Messages and the editor's JSON Schema list the kinds in this order. */
 export const KINDS: {
   readonly [Kind in StepNode['kind']]: StepKind<StepDefinition, NodeOf<Kind>>;
 } = { call, sleep, waitFor, subFlow, group, switch: switchKind, repeat, parallel, forEach };

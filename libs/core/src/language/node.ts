@@ -21,7 +21,7 @@ export interface ValueSite extends MappingSite {
   readonly written: unknown;
 }
 
-/** What follows an error that `retry` has not mended. */
+/** What to do with an error once `retry` is used up. */
 export interface ErrorHandler {
   readonly action: OnErrorDefinition['action'];
   readonly delayMillis: number;
@@ -40,7 +40,7 @@ export interface StepList {
 export interface NodeBase {
   readonly name: string;
   readonly description: string | undefined;
-  /** The name as a path spells it. */
+  /** The name, escaped for use in a path. */
   readonly segment: string;
   /** Its path within its own flow, without the `[n]` of an item or a round. */
   readonly path: string;
@@ -49,7 +49,7 @@ export interface NodeBase {
   readonly depth: number;
   /** A leaf makes attempts of its own. Any other step is a block, which runs other steps. */
   readonly isLeaf: boolean;
-  /** Only a durable run can take it. */
+  /** Only a durable run can execute it. */
   readonly needsStore: boolean;
   readonly when: ValueSite | undefined;
   readonly unless: ValueSite | undefined;
@@ -57,7 +57,7 @@ export interface NodeBase {
   readonly onError: ErrorHandler | undefined;
   /** In written order. A sub-flow's steps are not among them: they are in its `target`. */
   readonly children: readonly StepList[];
-  /** Each place where it reads values and gives them names. An inherited handler is left out. */
+  /** All its mappings, such as `input` and `output`, except that of an inherited handler. */
   readonly mappings: readonly MappingSite[];
   /** Each single value that it reads, its conditions included. */
   readonly values: readonly ValueSite[];

@@ -1,6 +1,7 @@
 import type { DefinitionPath, Mapping } from './definition.js';
 import type { StepDefinition, StepNode } from './kinds.js';
 import type { CompiledFlow, MappingSite, NodeBase, ValueSite } from './node.js';
+import type { Keys } from './rules.js';
 
 /**
  * Compiles the parts of one step. Each method takes the keys that lead from the step to the part,
@@ -22,10 +23,12 @@ export interface PartCompiler {
 
 /** All that the language knows about one kind of step. */
 export interface StepKind<Step, Node extends NodeBase> {
-  /** The key that tells a step of this kind from the others. */
-  readonly key: string;
   readonly isLeaf: boolean;
   readonly needsStore?: boolean;
+  /** These keys also identify the kind, so no other kind may take one of them. */
+  readonly required: Keys;
+  /** Besides those that every step takes, which are in `shared-keys.ts`. */
+  readonly optional?: Keys;
   /** Gives the fields that the kind adds to a node. */
   compile(step: Step, parts: PartCompiler): Omit<Node, keyof NodeBase>;
 }

@@ -39,7 +39,7 @@ export class FlowYamlParser implements FlowParser {
   #read(content: string | Uint8Array, file: string | undefined): FlowDefinition {
     const limits = this.#limits;
     const { source, data, locate, yamlProblems } = readYaml(content, file, limits);
-    const { definition, problems = [], remains = definition } = readFlow(data, limits);
+    const { definition, problems = [], validParts = definition } = readFlow(data, limits);
     if (definition && yamlProblems.length === 0) {
       rememberSource(definition, source, locate);
       return definition;
@@ -49,7 +49,7 @@ export class FlowYamlParser implements FlowParser {
       [...yamlProblems, ...located].sort((one, other) => one.offset! - other.offset!),
     );
     const keysLost = yamlProblems.some(({ code }) => code !== 'lossy-integer');
-    const partial = attachPartialFlow(exception, remains, problems, keysLost);
+    const partial = attachPartialFlow(exception, validParts, problems, keysLost);
     if (partial) rememberSource(partial, source, locate);
     throw exception;
   }

@@ -1,7 +1,7 @@
 import { Composer, CST, isScalar, Lexer, Parser } from 'yaml';
 import type { Document, ParsedNode, YAMLError } from 'yaml';
 import type { Limits } from '../../../core/src/index.js';
-import { limitMessage } from '../../../core/src/internal.js';
+import { DATA_LEVELS_PER_BLOCK, limitMessage } from '../../../core/src/internal.js';
 import { findSlip } from './common-mistakes.js';
 import type { SourceProblem, SourceText } from './source-text.js';
 
@@ -19,8 +19,8 @@ const OPTIONS = {
 const MAX_SYNTAX_ERRORS = 20;
 
 function tokenise(source: SourceText, limits: Limits): CST.Token[] {
-  // Each level of blocks costs up to four levels of YAML.
-  const deepest = limits.maxValueDepth + 4 * (limits.maxNesting + 2);
+  // The limit is for the user's values, so the levels that blocks take up are added to it.
+  const maxDepth = limits.maxValueDepth + DATA_LEVELS_PER_BLOCK * (limits.maxNesting + 2);
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   const unquoted: SourceProblem[] = [];
@@ -42,7 +42,7 @@ function tokenise(source: SourceText, limits: Limits): CST.Token[] {
       });
     }
     for (const token of parser.next(lexeme)) tokens.push(token);
-    if (parser.stack.length > deepest) {
+    if (parser.stack.length > maxDepth) {
       const message = limitMessage('Values are nested too deeply', 'maxValueDepth', limits);
       throw source.toException([{ code: 'limit', message, offset }]);
     }

@@ -41,11 +41,11 @@ export interface ReadFlows {
 /** What code or someone else's parser hands over has not been checked yet. */
 function check(given: FlowDefinition, limits: Limits, source?: SourceText): FlowDefinition {
   if (sourceOf(given)) return given;
-  const { definition, problems, remains } = readFlow(given, limits);
+  const { definition, problems, validParts } = readFlow(given, limits);
   if (!definition) {
     if (source) throw source.toException(problems);
     const exception = new FlowDefinitionException(problems.map((each) => diagnose(given, each)));
-    attachPartialFlow(exception, remains, problems);
+    attachPartialFlow(exception, validParts, problems);
     throw exception;
   }
   if (source) rememberSource(definition, source);

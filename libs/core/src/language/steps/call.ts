@@ -1,5 +1,7 @@
 import type { DefinitionPath, Mapping, RetryPolicy, StepBase } from '../definition.js';
 import type { MappingSite, NodeBase } from '../node.js';
+import { ANY_MAP, BOOLEAN, NAME, type Keys, type Rule } from '../rules.js';
+import { ATTEMPT_KEYS } from '../shared-keys.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface Invocation {
@@ -29,7 +31,7 @@ export interface CompiledInvocation {
 }
 
 export interface CompiledCompensation extends CompiledInvocation {
-  /** Also undo a call of which it is not known whether it had its effect. */
+  /** Also compensate a call that is in doubt: it gave no answer, so it may have had its effect. */
   readonly whenUnknown: boolean;
 }
 
@@ -44,11 +46,48 @@ function invocation(written: Invocation, input: MappingSite): CompiledInvocation
   return { module, operation, input, retry, timeoutMillis };
 }
 
-const UNDO_INPUT: DefinitionPath = ['compensate', 'input'];
+const COMPENSATION_INPUT: DefinitionPath = ['compensate', 'input'];
+
+const OPERATION_KEYS: Keys = {
+  module: { rule: NAME, description: 'The service to call, by its module name.' },
+  operation: { rule: NAME, description: 'The method of that module.' },
+};
+
+const COMPENSATION: Rule = {
+  type: 'object',
+  required: OPERATION_KEYS,
+  optional: {
+    input: { rule: ANY_MAP, description: "Reads the undone call's raw output, then the context." },
+    ...ATTEMPT_KEYS,
+    whenUnknown: {
+      rule: BOOLEAN,
+      description: 'Also undo a call that gave no answer and so may have had its effect.',
+      affectsDataFlow: false,
+    },
+  },
+};
 
 export const call: StepKind<CallStep, CallNode> = {
-  key: 'module',
   isLeaf: true,
+  required: OPERATION_KEYS,
+  optional: {
+    input: {
+      rule: ANY_MAP,
+      description:
+        "The operation's first argument. Each value is a literal or a placeholder such as ${orderId}.",
+    },
+    output: {
+      rule: ANY_MAP,
+      description:
+        'What to keep from what the operation returns. Only these keys reach the context.',
+    },
+    ...ATTEMPT_KEYS,
+    compensate: {
+      rule: COMPENSATION,
+      description: 'The call that undoes this one if the run fails later.',
+      whenMisplaced: 'Only a call takes it: put it on each call that needs undoing.',
+    },
+  },
   compile: (step, parts) => ({
     kind: 'call',
     ...invocation(step, parts.input(['input'], step.input)),
@@ -57,7 +96,7 @@ export const call: StepKind<CallStep, CallNode> = {
       step.compensate &&
       Object.freeze({
         whenUnknown: step.compensate.whenUnknown === true,
-        ...invocation(step.compensate, parts.input(UNDO_INPUT, step.compensate.input)),
+        ...invocation(step.compensate, parts.input(COMPENSATION_INPUT, step.compensate.input)),
       }),
   }),
 };

@@ -1,6 +1,7 @@
 import type { Mapping, StepBase } from '../definition.js';
 import type { StepDefinition, StepNode } from '../kinds.js';
 import type { MappingSite, NodeBase, ValueSite } from '../node.js';
+import { ANY_MAP, NAME, POSITIVE_INTEGER, primitive, STEPS, type Rule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface ForEachStep extends StepBase {
@@ -25,12 +26,36 @@ export interface ForEachNode extends NodeBase {
   readonly collect: MappingSite | undefined;
 }
 
+const FOR_EACH: Rule = {
+  type: 'object',
+  required: {
+    items: {
+      rule: primitive('a list or a placeholder', 'anyList', 'placeholder'),
+      description: 'A list, or a placeholder that gives one.',
+    },
+    steps: { rule: STEPS, description: 'The steps for one item.' },
+  },
+  optional: {
+    as: { rule: NAME, description: 'The name of the item in the context: item unless given.' },
+    indexAs: { rule: NAME, description: "A name for the item's position, counted from 0." },
+    concurrency: {
+      rule: POSITIVE_INTEGER,
+      description: 'How many items may be under way at once: 1 unless given.',
+      affectsDataFlow: false,
+    },
+    collect: {
+      rule: ANY_MAP,
+      description: 'What leaves the loop. Each key becomes a list, in item order.',
+    },
+  },
+};
+
 export const forEach: StepKind<ForEachStep, ForEachNode> = {
-  key: 'forEach',
   isLeaf: false,
+  required: { forEach: { rule: FOR_EACH, description: 'Runs its steps for each item of a list.' } },
   compile(step, parts) {
     const { items, as = 'item', indexAs, concurrency = 1, steps, collect } = step.forEach;
-    // Each item gets this name, so masking has to follow the list there.
+    // Listed as a mapping too, so that the items of a sensitive list are masked under this name.
     parts.input(['forEach', 'items'], { [as]: items });
     return {
       kind: 'forEach',

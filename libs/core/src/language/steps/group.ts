@@ -1,6 +1,7 @@
 import type { StepBase } from '../definition.js';
 import type { StepDefinition, StepNode } from '../kinds.js';
 import type { NodeBase } from '../node.js';
+import { STEPS } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface GroupStep extends StepBase {
@@ -13,7 +14,7 @@ export interface GroupNode extends NodeBase {
 }
 
 export const group: StepKind<GroupStep, GroupNode> = {
-  key: 'steps',
   isLeaf: false,
+  required: { steps: { rule: STEPS, description: 'A group of steps in the same context.' } },
   compile: (step, parts) => ({ kind: 'group', steps: parts.steps(['steps'], step.steps) }),
 };

@@ -1,6 +1,7 @@
 import type { StepBase } from '../definition.js';
 import type { StepDefinition, StepNode } from '../kinds.js';
 import type { NodeBase } from '../node.js';
+import { STEPS } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface ParallelStep extends StepBase {
@@ -13,8 +14,13 @@ export interface ParallelNode extends NodeBase {
 }
 
 export const parallel: StepKind<ParallelStep, ParallelNode> = {
-  key: 'parallel',
   isLeaf: false,
+  required: {
+    parallel: {
+      rule: STEPS,
+      description: 'Steps that run at once, each on its own copy of the context.',
+    },
+  },
   compile: (step, parts) => ({
     kind: 'parallel',
     branches: parts.steps(['parallel'], step.parallel),

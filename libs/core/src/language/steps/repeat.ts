@@ -1,6 +1,7 @@
 import type { StepBase } from '../definition.js';
 import type { StepDefinition, StepNode } from '../kinds.js';
 import type { NodeBase, ValueSite } from '../node.js';
+import { CONDITION, POSITIVE_INTEGER, STEPS, type Rule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface RepeatStep extends StepBase {
@@ -18,9 +19,27 @@ export interface RepeatNode extends NodeBase {
   readonly steps: readonly StepNode[];
 }
 
+const REPEAT: Rule = {
+  type: 'object',
+  required: {
+    while: { rule: CONDITION, description: 'A placeholder, read after each round.' },
+    maxIterations: {
+      rule: POSITIVE_INTEGER,
+      description: 'Needing more rounds than this is an error.',
+      affectsDataFlow: false,
+    },
+    steps: { rule: STEPS, description: 'The steps of one round.' },
+  },
+};
+
 export const repeat: StepKind<RepeatStep, RepeatNode> = {
-  key: 'repeat',
   isLeaf: false,
+  required: {
+    repeat: {
+      rule: REPEAT,
+      description: 'Runs its steps once, then again for as long as while is true.',
+    },
+  },
   compile: (step, parts) => ({
     kind: 'repeat',
     while: parts.value(['repeat', 'while'], step.repeat.while),

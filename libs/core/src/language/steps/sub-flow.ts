@@ -1,5 +1,6 @@
 import type { Mapping, StepBase } from '../definition.js';
 import type { CompiledFlow, MappingSite, NodeBase } from '../node.js';
+import { ANY_MAP, NAME } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface SubFlowStep extends StepBase {
@@ -21,8 +22,15 @@ export interface SubFlowNode extends NodeBase {
 }
 
 export const subFlow: StepKind<SubFlowStep, SubFlowNode> = {
-  key: 'flow',
   isLeaf: false,
+  required: { flow: { rule: NAME, description: 'The name of a flow to run inside this run.' } },
+  optional: {
+    input: { rule: ANY_MAP, description: "The sub-flow's input." },
+    output: {
+      rule: ANY_MAP,
+      description: "What to keep from the sub-flow's output. Only these keys reach the context.",
+    },
+  },
   compile(step, parts) {
     const find = parts.subFlow;
     return {

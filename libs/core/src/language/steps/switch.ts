@@ -1,6 +1,7 @@
 import type { StepBase } from '../definition.js';
 import type { StepDefinition, StepNode } from '../kinds.js';
 import type { NodeBase, ValueSite } from '../node.js';
+import { primitive, STEP, type Rule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface SwitchStep extends StepBase {
@@ -18,9 +19,31 @@ export interface SwitchNode extends NodeBase {
   readonly default: readonly StepNode[] | undefined;
 }
 
+const CASE_STEPS: Rule = { type: 'list', expected: 'a list of steps', items: STEP };
+
+const SWITCH: Rule = {
+  type: 'object',
+  required: {
+    value: {
+      rule: primitive('a placeholder such as "${country}"', 'placeholder'),
+      description: 'A placeholder, compared as text with the keys of cases.',
+    },
+    cases: {
+      rule: { type: 'map', expected: 'a map from values to lists of steps', values: CASE_STEPS },
+      description: 'The steps for each value.',
+    },
+  },
+  optional: {
+    default: {
+      rule: CASE_STEPS,
+      description: 'The steps for any other value. Without it, such a value is an error.',
+    },
+  },
+};
+
 export const switchKind: StepKind<SwitchStep, SwitchNode> = {
-  key: 'switch',
   isLeaf: false,
+  required: { switch: { rule: SWITCH, description: 'Runs one list of steps, chosen by a value.' } },
   compile: ({ switch: { value, cases, default: otherwise } }, parts) => ({
     kind: 'switch',
     value: parts.value(['switch', 'value'], value),

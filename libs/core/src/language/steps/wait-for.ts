@@ -1,5 +1,7 @@
 import type { Mapping, RetryPolicy, StepBase } from '../definition.js';
 import type { MappingSite, NodeBase, ValueSite } from '../node.js';
+import { ANY_MAP, NAME, primitive, type Rule } from '../rules.js';
+import { ATTEMPT_KEYS } from '../shared-keys.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface WaitForStep extends StepBase {
@@ -18,14 +20,32 @@ export interface WaitForNode extends NodeBase {
   readonly timeoutMillis: number | undefined;
 }
 
+const WAIT_FOR: Rule = {
+  type: 'object',
+  required: { signal: { rule: NAME, description: "The signal's name." } },
+  optional: {
+    key: {
+      rule: primitive('a placeholder, text or a number', 'placeholder', 'anyNumber'),
+      description: 'Takes only a signal that was sent with this key.',
+    },
+  },
+};
+
 export const waitFor: StepKind<WaitForStep, WaitForNode> = {
-  key: 'waitFor',
   isLeaf: true,
   needsStore: true,
+  required: { waitFor: { rule: WAIT_FOR, description: 'Waits for a signal. Durable runs only.' } },
+  optional: {
+    output: {
+      rule: ANY_MAP,
+      description: "What to keep from the signal's payload. Only these keys reach the context.",
+    },
+    ...ATTEMPT_KEYS,
+  },
   compile(step, parts) {
     const { signal, key } = step.waitFor;
     const output = parts.output(['output'], step.output);
-    // The trace shows the value under the name `key`, so masking has to follow it there.
+    // Listed as a mapping too, so that a sensitive value is masked where the trace shows it as `key`.
     parts.input(['waitFor'], { key });
     return {
       kind: 'waitFor',
