@@ -4,7 +4,7 @@ import { requireMethods } from '../../platform/src/internal.js';
 import type { ListenerErrorHandler } from '../../core/src/internal.js';
 import { isThenable } from './thenable.js';
 
-function raise(errors: readonly unknown[]): void {
+function throwIfAny(errors: readonly unknown[]): void {
   if (errors.length > 1) throw new AggregateError(errors, `${errors.length} listeners failed`);
   if (errors.length === 1) throw errors[0];
 }
@@ -12,8 +12,8 @@ function raise(errors: readonly unknown[]): void {
 /**
  * Gives each event to several listeners in order. One that fails changes nothing for the others.
  *
- * Without a handler of its own it fails in their place once all have finished, so that the error
- * reaches the engine's handler. Several errors for one event arrive as an `AggregateError`.
+ * Without a handler of its own it rethrows their errors once all have finished, so that they
+ * reach the engine's handler. Several errors for one event arrive as an `AggregateError`.
  */
 export class CompositeFlowEngineEventListener implements FlowEngineEventListener {
   readonly #listeners: readonly FlowEngineEventListener[];
@@ -36,25 +36,27 @@ export class CompositeFlowEngineEventListener implements FlowEngineEventListener
   }
 
   onEvent(event: FlowEvent): unknown {
-    if (!this.#onListenerError) return this.#notifyAndRaise(event);
+    if (!this.#onListenerError) return this.#notifyAndRethrow(event);
     for (const listener of this.#listeners) {
       if (!listener.idle) notifyListener(listener, event, this.#onListenerError);
     }
     return undefined;
   }
 
-  #notifyAndRaise(event: FlowEvent): Promise<void> | void {
+  #notifyAndRethrow(event: FlowEvent): Promise<void> | void {
     const errors: unknown[] = [];
     const pending: Promise<unknown>[] = [];
     for (const listener of this.#listeners) {
       try {
-        const answer = listener.idle ? undefined : listener.onEvent(event);
-        if (!isThenable(answer)) continue;
-        pending.push(Promise.resolve(answer).catch((error: unknown) => errors.push(error)));
+        const result = listener.idle ? undefined : listener.onEvent(event);
+        if (!isThenable(result)) continue;
+        pending.push(Promise.resolve(result).catch((error: unknown) => errors.push(error)));
       } catch (error) {
         errors.push(error);
       }
     }
-    return pending.length === 0 ? raise(errors) : Promise.all(pending).then(() => raise(errors));
+    return pending.length === 0
+      ? throwIfAny(errors)
+      : Promise.all(pending).then(() => throwIfAny(errors));
   }
 }

@@ -5,7 +5,7 @@ import { compileMask } from './secrets/run-mask.js';
 
 const extensions: Extensions = { compileInputSchema, compileMask };
 
-/** The one place that makes a fully configured engine. */
+/** Makes an engine that also validates `inputSchema` and masks `sensitive` keys. */
 export function createEngine(options: FlowEngineOptions): FlowEngine {
   return new FlowEngine(options, extensions);
 }

@@ -74,7 +74,9 @@ export class FlowExecutor {
       }
       const found = this.#flows.resolve(flowName);
       return isThenable(found)
-        ? Promise.resolve(found).then((late) => this.#run(flowName, late, input, options))
+        ? Promise.resolve(found).then((definition) =>
+            this.#run(flowName, definition, input, options),
+          )
         : this.#run(flowName, found, input, options);
     } catch (error) {
       return Promise.reject(error);

@@ -6,7 +6,7 @@ declare global {
   interface BareFlowRegistry {}
 }
 
-/** It depends on no type parameter, so that generic callers compile while the registry is empty. */
+/** The condition uses no type parameter, so generic callers compile while the registry is empty. */
 export type IfRegistered<Then, Else> = [keyof BareFlowRegistry] extends [never] ? Else : Then;
 
 type Part<Name, Side, Fallback> = Name extends keyof BareFlowRegistry

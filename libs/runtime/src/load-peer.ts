@@ -12,7 +12,7 @@ export async function loadPeer<T extends object>(
     return (loaded as { default?: T }).default ?? loaded;
   } catch (cause) {
     const { code, message } = cause as NodeJS.ErrnoException;
-    // A peer that is there but lacks a package of its own keeps its own error.
+    // If the peer is installed but one of its dependencies is not, the original error says so.
     if (!code?.endsWith('MODULE_NOT_FOUND') || !message.split('\n')[0]?.includes(`'${name}'`))
       throw cause;
     throw new Error(

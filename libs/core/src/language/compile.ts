@@ -69,8 +69,8 @@ function compileStep(step: StepDefinition, at: DefinitionPath, parent: StepPartC
   const when = step.when === undefined ? undefined : parts.value(['when'], step.when);
   const unless = step.unless === undefined ? undefined : parts.value(['unless'], step.unless);
   const fields = kind.compile(step, parts);
-  // The one place that decides which handler applies. A block does not inherit the flow's, because
-  // each leaf inside it already has.
+  // The one place that decides which handler applies. A block does not inherit the flow's handler,
+  // because each leaf inside it does.
   const onError = parts.handler(step.onError, false) ?? (kind.isLeaf ? flow.onError : undefined);
   const base: NodeBase = {
     name: step.name,

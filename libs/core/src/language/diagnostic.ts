@@ -2,7 +2,7 @@ import { brand, hasBrand } from '../errors.js';
 
 /** One finding about a flow. `line` and `column` count from 1; a flow written in code has none. */
 export interface Diagnostic {
-  /** `info` is no problem: it never stops a boot, even a strict one. */
+  /** `info` is only a note: it never stops a boot, even a strict one. */
   readonly severity: 'error' | 'warning' | 'info';
   readonly code: string;
   readonly message: string;
@@ -15,8 +15,8 @@ export interface Diagnostic {
 
 export function formatDiagnostic(diagnostic: Diagnostic): string {
   const { severity, code, message, suggestion, file, line, column, sourceLine } = diagnostic;
-  const place = [file, line, column].filter((part) => part !== undefined).join(':');
-  const lines = [`${place && `${place}: `}${severity} ${code}: ${message}`];
+  const location = [file, line, column].filter((part) => part !== undefined).join(':');
+  const lines = [`${location && `${location}: `}${severity} ${code}: ${message}`];
   if (sourceLine !== undefined) {
     lines.push(`    ${sourceLine}`);
     if (column !== undefined && column <= sourceLine.length + 1) {

@@ -62,7 +62,7 @@ it.each([
   expect(messages(data)).toEqual([expect.stringContaining(text)]);
 });
 
-it('reports every problem with its place', () => {
+it('reports every problem with its location', () => {
   const { problems } = read(flow([step('a', { input: 1 }), step('b', { x: 1 })], { name: 1 }));
   expect(problems.map(({ at }) => at.join('.'))).toEqual(['name', 'steps.0.input', 'steps.1.x']);
 });
@@ -96,9 +96,9 @@ it('suggests the nearest name, else lists the known ones', () => {
 });
 
 it('points at the column of a diagnostic', () => {
-  const place = { file: 'f.yaml', line: 2, column: 4, sourceLine: 'a: b' };
+  const location = { file: 'f.yaml', line: 2, column: 4, sourceLine: 'a: b' };
   const error = new FlowDefinitionException([
-    { severity: 'error', code: 'c', message: 'm', ...place },
+    { severity: 'error', code: 'c', message: 'm', ...location },
   ]);
   expect(error.message).toBe('f.yaml:2:4: error c: m\n    a: b\n       ^');
 });

@@ -12,11 +12,11 @@ export interface Problem {
   readonly at: DefinitionPath;
   /** The key itself is at fault, not its value. */
   readonly inKey?: boolean;
-  /** The key that is missing, or that an unknown one max likely misspells. */
+  /** The key that is missing, or that an unknown one most likely misspells. */
   readonly key?: string;
 }
 
-/** The candidate that `name` max likely misspells, if any is close. */
+/** The candidate that `name` most likely misspells, if any is close. */
 export type NearestName = (name: string, candidates: Iterable<string>) => string | undefined;
 
 export interface ValidationState {
@@ -24,7 +24,7 @@ export interface ValidationState {
   readonly problems: Problem[];
 }
 
-/** Gives a value in its normalized form. For an invalid one it adds a problem and gives `undefined`. */
+/** Gives a value normalized. For an invalid one it adds a problem and gives `undefined`. */
 export type Validator<State extends ValidationState = ValidationState> = (
   value: unknown,
   at: DefinitionPath,

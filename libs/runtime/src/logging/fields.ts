@@ -4,8 +4,8 @@ import { VERBOSITY, type LogLevel } from './levels.js';
 
 type Fields = Record<string, unknown>;
 
-const PLACE = ['runId', 'flowName', 'path', 'module', 'operation', 'attempt'];
-const PAYLOADS = ['input', 'evaluatedInput', 'rawOutput', 'mappedOutput', 'output'];
+const LOCATION_KEYS = ['runId', 'flowName', 'path', 'module', 'operation', 'attempt'];
+const PAYLOAD_KEYS = ['input', 'evaluatedInput', 'rawOutput', 'mappedOutput', 'output'];
 
 const recordOf = (value: unknown): DataRecord => (isRecord(value) ? value : {});
 
@@ -26,27 +26,29 @@ function addOutcome(event: FlowEvent, fields: Fields): void {
   if ('delayMillis' in event) fields.delayMillis = event.delayMillis;
 }
 
-/** The end of a step or run leaves its error to the event that reported it. */
+/** `StepEnd` and `FlowEnd` do not repeat an error, because an earlier event has logged it. */
 function reportsError(event: FlowEvent): boolean {
   if (event.type === 'CompensationEnd') return Boolean(event.entry.error);
   return event.type !== 'FlowEnd' && 'error' in event;
 }
 
-/** What a line holds, in order. A run's values come only from `show`, which masks secrets. */
+/** The fields of a log line, in order. A run's values go through `serialize`, which masks secrets. */
 export function fieldsOf(event: FlowEvent, level: LogLevel): Fields {
   const fields: Fields = { event: event.type };
-  copy(PLACE, event, fields);
+  copy(LOCATION_KEYS, event, fields);
   addOutcome(event, fields);
   if (VERBOSITY[level] >= VERBOSITY.debug) copy(['sequence', 'timestamp'], event, fields);
 
   const withError = reportsError(event);
-  const withPayload = level === 'trace' && PAYLOADS.some((key) => key in event);
+  const withPayload = level === 'trace' && PAYLOAD_KEYS.some((key) => key in event);
   if (!withError && !withPayload) return fields;
 
-  const shown = recordOf(serialize(event));
-  if (withPayload) copy(PAYLOADS, shown, fields);
+  const serialized = recordOf(serialize(event));
+  if (withPayload) copy(PAYLOAD_KEYS, serialized, fields);
   if (withError) {
-    const { kind, code, message, details } = recordOf(shown.error ?? recordOf(shown.entry).error);
+    const { kind, code, message, details } = recordOf(
+      serialized.error ?? recordOf(serialized.entry).error,
+    );
     const error = { errorKind: kind, errorCode: code, errorMessage: message };
     copy(Object.keys(error), error, fields);
     if (level === 'trace' && details !== undefined) fields.errorDetails = details;

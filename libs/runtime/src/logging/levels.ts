@@ -21,7 +21,7 @@ export function readLevel(level: unknown): LogLevel {
   );
 }
 
-const USUAL_LEVELS: Readonly<Record<FlowEventType, LogLevel>> = {
+const DEFAULT_LEVELS: Readonly<Record<FlowEventType, LogLevel>> = {
   UnhandledError: 'error',
   BusinessError: 'warn',
   SystemError: 'warn',
@@ -50,5 +50,5 @@ export function levelOf(event: FlowEvent): LogLevel {
   if (event.type === 'FlowEnd' && event.status === 'cancelled') return 'warn';
   if (event.type === 'FlowSuspended' && event.reason === 'parked') return 'error';
   if (event.type === 'CompensationEnd' && event.entry.error) return 'error';
-  return USUAL_LEVELS[event.type];
+  return DEFAULT_LEVELS[event.type];
 }

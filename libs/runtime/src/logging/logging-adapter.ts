@@ -27,7 +27,7 @@ function methodsOf(logger: Logger): Record<LogLevel, keyof Logger> {
   const info = has('log') && !has('info') ? 'log' : 'info';
   requireMethods('logger', logger, 'error', 'warn', info);
   const debug = has('debug') ? 'debug' : info;
-  // The `trace` of a console, which unlike pino also has `log`, prints a stack.
+  // `console.trace` prints a stack, so it is not used. A console has `log`, and pino does not.
   const trace = has('trace') && !has('log') ? 'trace' : debug;
   return { error: 'error', warn: 'warn', info, debug, trace: has('verbose') ? 'verbose' : trace };
 }

@@ -1,7 +1,7 @@
 import type { SourceProblem } from './source-text.js';
 
-/** What YAML would misread, or refuse without naming the cause, at the start of unquoted text. */
-const SLIPS = [
+/** Mistakes at the start of unquoted text, which YAML misreads or rejects with an unclear error. */
+const COMMON_MISTAKES = [
   {
     pattern: /^(?:-|[\w.-]+:)?(?=\u00A0)/,
     message: 'A no-break space (U+00A0) stands where YAML needs an ordinary one',
@@ -20,8 +20,8 @@ const SLIPS = [
 ];
 
 /** `lexeme` is unquoted text at `offset` that does not follow a key on its line. */
-export function findSlip(lexeme: string, offset: number): SourceProblem | undefined {
-  for (const { pattern, message, suggestion } of SLIPS) {
+export function findCommonMistake(lexeme: string, offset: number): SourceProblem | undefined {
+  for (const { pattern, message, suggestion } of COMMON_MISTAKES) {
     const match = pattern.exec(lexeme);
     if (match) return { code: 'syntax', message, suggestion, offset: offset + match[0].length };
   }

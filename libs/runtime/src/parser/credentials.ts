@@ -1,5 +1,6 @@
 import { MASKED } from '../../../core/src/internal.js';
 
+/** The formats of well-known API keys and tokens, and a password inside a URL. */
 export const CREDENTIAL = new RegExp(
   [
     /\b[sr]k[_-](live|test|proj|ant)[_-][\w-]{8,}/,
@@ -18,17 +19,18 @@ export const CREDENTIAL = new RegExp(
     .join('|'),
 );
 
-const SECRET_ENDING =
+const SECRET_SUFFIX =
   /(^|_)(pass(word|wd|phrase)|secret|token|credentials?|authorization|(api|access|secret|private|signing)_?key|(credit_)?card_?(number|no)|cv[cv]2?|ssn|pin|otp)$/;
-/** Tokens that only mark a place. */
-const HARMLESS = /(^|_)(page|next|continuation|sync|cursor|idempotency)_token$|^(has|is|needs)_/;
+/** Names with a secret's suffix that hold no secret, such as `nextPageToken` and `hasPassword`. */
+const NOT_SECRET = /(^|_)(page|next|continuation|sync|cursor|idempotency)_token$|^(has|is|needs)_/;
 
+/** Tells whether the name of a key suggests that its value is a secret. */
 export function looksSecret(key: string): boolean {
   const words = key
     .replaceAll(/([a-z\d])([A-Z])/g, '$1_$2')
     .replaceAll(/[-.\s]/g, '_')
     .toLowerCase();
-  return SECRET_ENDING.test(words) && !HARMLESS.test(words);
+  return SECRET_SUFFIX.test(words) && !NOT_SECRET.test(words);
 }
 
 /** A key and the start of a value that is no placeholder, map, list or alias. */

@@ -30,7 +30,7 @@ export class FlowYamlParser implements FlowParser {
       return this.#read(textOrBytes, sourceName);
     } catch (error) {
       if (error instanceof FlowDefinitionException) throw error;
-      // Such as a full stack, when the limits have been raised very far.
+      // For example a stack overflow, when the limits have been raised very far.
       const message = `The file cannot be parsed: ${messageOf(error)}`;
       throw new SourceText(sourceName, '').toException([{ code: 'syntax', message }]);
     }

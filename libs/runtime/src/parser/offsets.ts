@@ -6,22 +6,23 @@ export interface EntryOffsets {
   readonly value: number;
 }
 
-/** For each parsed map and list, the places of its entries. */
+/** For each parsed map and list, the offsets of its entries. */
 export type OffsetTable = WeakMap<object, Map<string | number, EntryOffsets>>;
 
+/** Gives the offset in the text that a problem points to. */
 export type Locator = (problem: Problem) => number;
 
-/** A path that leaves the data gives the last place that it reached. */
-export function createLocator(data: unknown, start: number, places: OffsetTable): Locator {
+/** For a path that does not exist, such as that of a missing key, it gives the nearest ancestor. */
+export function createLocator(data: unknown, start: number, offsets: OffsetTable): Locator {
   return ({ at, inKey }) => {
-    let place: EntryOffsets = { key: start, value: start };
-    let holder = data;
+    let entry: EntryOffsets = { key: start, value: start };
+    let parent = data;
     for (const key of at) {
-      const next = places.get(holder as object)?.get(key);
+      const next = offsets.get(parent as object)?.get(key);
       if (!next) break;
-      place = next;
-      holder = (holder as Record<string | number, unknown>)[key];
+      entry = next;
+      parent = (parent as Record<string | number, unknown>)[key];
     }
-    return inKey ? place.key : place.value;
+    return inKey ? entry.key : entry.value;
   };
 }

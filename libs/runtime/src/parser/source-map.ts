@@ -3,15 +3,15 @@ import type { Problem } from '../../../core/src/internal.js';
 import type { Locator } from './offsets.js';
 import { SourceText } from './source-text.js';
 
-const origins = new WeakMap<object, { source: SourceText; locate?: Locator }>();
+const sourceMaps = new WeakMap<object, { source: SourceText; locate?: Locator }>();
 
-/** Kept beside the definition, which stays plain data with the keys of its YAML. */
+/** Records where a definition was written. It is kept apart, so the definition stays plain data. */
 export function rememberSource(
   definition: FlowDefinition,
   source: SourceText,
   locate?: Locator,
 ): void {
-  origins.set(definition, { source, locate });
+  sourceMaps.set(definition, { source, locate });
 }
 
 /** How a diagnostic names a flow that has no file. The definition may not be a valid one. */
@@ -22,11 +22,11 @@ function labelOf(definition: FlowDefinition): string {
 
 /** The `file` of a definition's diagnostics. */
 export const fileOf = (definition: FlowDefinition): string =>
-  origins.get(definition)?.source.file ?? labelOf(definition);
+  sourceMaps.get(definition)?.source.file ?? labelOf(definition);
 
 /** The text that a definition was parsed from. */
 export function sourceOf(definition: FlowDefinition): { file: string; text: string } | undefined {
-  const source = origins.get(definition)?.source;
+  const source = sourceMaps.get(definition)?.source;
   return source && { file: fileOf(definition), text: source.text };
 }
 
@@ -36,7 +36,7 @@ export function diagnose(
   problem: Problem,
   severity: Diagnostic['severity'] = 'error',
 ): Diagnostic {
-  const { source = new SourceText(undefined, ''), locate } = origins.get(definition) ?? {};
+  const { source = new SourceText(undefined, ''), locate } = sourceMaps.get(definition) ?? {};
   const diagnostic = source.diagnose({ ...problem, offset: locate?.(problem) }, severity);
   return { ...diagnostic, file: fileOf(definition) };
 }

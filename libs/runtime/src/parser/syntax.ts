@@ -2,7 +2,7 @@ import { Composer, CST, isScalar, Lexer, Parser } from 'yaml';
 import type { Document, ParsedNode, YAMLError } from 'yaml';
 import type { Limits } from '../../../core/src/index.js';
 import { DATA_LEVELS_PER_BLOCK, limitMessage } from '../../../core/src/internal.js';
-import { findSlip } from './common-mistakes.js';
+import { findCommonMistake } from './common-mistakes.js';
 import type { SourceProblem, SourceText } from './source-text.js';
 
 // The library's own duplicate check and alias lookup are quadratic, so `to-data.ts` does both.
@@ -15,26 +15,28 @@ const OPTIONS = {
   intAsBigInt: true,
 } as const;
 
-/** After a syntax error the rest is guesswork, so a long list helps nobody. */
+/** One syntax error tends to cause many more, so a long list is of no use. */
 const MAX_SYNTAX_ERRORS = 20;
 
-function tokenise(source: SourceText, limits: Limits): CST.Token[] {
+function tokenize(source: SourceText, limits: Limits): CST.Token[] {
   // The limit is for the user's values, so the levels that blocks take up are added to it.
   const maxDepth = limits.maxValueDepth + DATA_LEVELS_PER_BLOCK * (limits.maxNesting + 2);
   const parser = new Parser();
   const tokens: CST.Token[] = [];
-  const unquoted: SourceProblem[] = [];
-  let startsText = false;
+  const unquotedPlaceholders: SourceProblem[] = [];
+  let isUnquotedText = false;
   let previous = '';
   for (const lexeme of new Lexer().lex(source.text)) {
     const { offset } = parser;
-    const slip = startsText && previous !== ':' ? findSlip(lexeme, offset) : undefined;
-    if (slip) throw source.toException([slip]);
-    startsText = lexeme === CST.SCALAR;
-    if (!startsText && lexeme[0] !== ' ') previous = lexeme;
+    const mistake =
+      isUnquotedText && previous !== ':' ? findCommonMistake(lexeme, offset) : undefined;
+    if (mistake) throw source.toException([mistake]);
+    // The lexer emits this marker before each unquoted text.
+    isUnquotedText = lexeme === CST.SCALAR;
+    if (!isUnquotedText && lexeme[0] !== ' ') previous = lexeme;
     // Outside braces and brackets, `${x}` is a single lexeme.
     if (lexeme === '{' && source.text[offset - 1] === '$') {
-      unquoted.push({
+      unquotedPlaceholders.push({
         code: 'unquoted-placeholder',
         message: 'A placeholder inside { } or [ ] needs quotes, or YAML reads its braces as a map',
         suggestion: 'Put the whole value in quotes, as in { id: "${orderId}" }.',
@@ -47,11 +49,11 @@ function tokenise(source: SourceText, limits: Limits): CST.Token[] {
       throw source.toException([{ code: 'limit', message, offset }]);
     }
   }
-  if (unquoted.length > 0) throw source.toException(unquoted);
+  if (unquotedPlaceholders.length > 0) throw source.toException(unquotedPlaceholders);
   return [...tokens, ...parser.end()];
 }
 
-function explain({ code, message, pos: [offset] }: YAMLError, source: SourceText): SourceProblem {
+function toProblem({ code, message, pos: [offset] }: YAMLError, source: SourceText): SourceProblem {
   if (
     code === 'TAB_AS_INDENT' ||
     (code === 'BAD_INDENT' && /^ *\t/.test(source.lineAt(offset).text))
@@ -73,14 +75,14 @@ function explain({ code, message, pos: [offset] }: YAMLError, source: SourceText
 
 function checkSyntax({ errors, warnings }: Document.Parsed, source: SourceText): void {
   // The library only warns of an unknown tag, and then drops it.
-  const faults = [...errors, ...warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')];
-  if (faults.length === 0) return;
-  const findings = faults.map((fault) => explain(fault, source));
-  const tabs = findings.filter(({ code }) => code === 'tab-indent');
+  const yamlErrors = [...errors, ...warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')];
+  if (yamlErrors.length === 0) return;
+  const problems = yamlErrors.map((error) => toProblem(error, source));
+  const tabs = problems.filter(({ code }) => code === 'tab-indent');
   const byLine = new Map<number, SourceProblem>();
-  for (const finding of tabs.length > 0 ? tabs : findings) {
-    const { line } = source.lineAt(finding.offset!);
-    if (!byLine.has(line) && byLine.size < MAX_SYNTAX_ERRORS) byLine.set(line, finding);
+  for (const problem of tabs.length > 0 ? tabs : problems) {
+    const { line } = source.lineAt(problem.offset!);
+    if (!byLine.has(line) && byLine.size < MAX_SYNTAX_ERRORS) byLine.set(line, problem);
   }
   throw source.toException([...byLine.values()]);
 }
@@ -88,7 +90,7 @@ function checkSyntax({ errors, warnings }: Document.Parsed, source: SourceText):
 /** The file's one document. Empty ones, as a trailing `---` makes, do not count. */
 export function parseYaml(source: SourceText, limits: Limits): ParsedNode {
   let root: ParsedNode | undefined;
-  const tokens = tokenise(source, limits);
+  const tokens = tokenize(source, limits);
   for (const document of new Composer(OPTIONS).compose(tokens, true, source.text.length)) {
     checkSyntax(document, source);
     const { contents } = document;

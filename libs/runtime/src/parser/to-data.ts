@@ -8,11 +8,14 @@ import type { SourceProblem, SourceText } from './source-text.js';
 
 interface Anchor {
   value?: unknown;
-  /** With its own aliases expanded. Absent while the anchored value is still being read. */
+  /** Its size with its own aliases expanded. Absent while the value is still being read. */
   bytes?: number;
 }
 
-/** Reads YAML nodes in one pass. An alias shares its anchor's value and is charged its size. */
+/**
+ * Turns YAML nodes into plain data in one pass. An alias shares its anchor's value, but each use
+ * counts toward `maxFlowBytes`, so that a small file cannot expand without bound.
+ */
 class DataReader {
   readonly problems: SourceProblem[] = [];
   readonly offsets: OffsetTable = new WeakMap();

@@ -6,22 +6,23 @@ import { messageOf, serialize, type CompiledFlow, type Mask } from '../../../cor
 import { Scrubber } from './scrubber.js';
 import { findSecretKeys, type SecretKeys } from './secret-keys.js';
 
-/** Every outlet shows a run through `show`, which asks the run's mask: there is no other masking. */
+/** Gives a factory of masks, one for each run. All output is masked by `serialize`, which asks it. */
 export function compileMask(flows: readonly CompiledFlow[]): () => RunMask {
   const keys = findSecretKeys(flows);
   return () => new RunMask(keys);
 }
 
-const MAX_LEVELS = 500;
+const MAX_DEPTH = 500;
 const MAX_CAUSES = 20;
-const SAFE_TO_LIST = new Set<string | symbol>(['kind', 'code']);
+const ENUMERABLE_ERROR_KEYS = new Set<string | symbol>(['kind', 'code']);
 
+/** Collects the secret values of one run, to mask them by key and wherever they occur in text. */
 export class RunMask implements Mask {
   private readonly scrubber = new Scrubber();
-  // Runs share their values, so most of what is noticed has been seen before.
+  // Steps pass the same objects along, so each is searched for secrets only once.
   private readonly seen = new WeakSet<object>();
   private readonly seenAsSecret = new WeakSet<object>();
-  private readonly standIns = new WeakSet<object>();
+  private readonly redactedCopies = new WeakSet<object>();
 
   constructor(private readonly keys: SecretKeys) {}
 
@@ -44,12 +45,12 @@ export class RunMask implements Mask {
 
   collectSecrets(value: unknown, secret = false, depth = 0): void {
     if (typeof value !== 'object' || value === null) {
-      const isText = ['string', 'number', 'bigint'].includes(typeof value);
-      if (secret && isText) this.scrubber.add(String(value));
+      const canAppearInText = ['string', 'number', 'bigint'].includes(typeof value);
+      if (secret && canAppearInText) this.scrubber.add(String(value));
       return;
     }
     const seen = secret ? this.seenAsSecret : this.seen;
-    if (seen.has(value) || isBytes(value) || isReference(value) || depth > MAX_LEVELS) return;
+    if (seen.has(value) || isBytes(value) || isReference(value) || depth > MAX_DEPTH) return;
     seen.add(value);
     for (const [key, part] of partsOf(value)) {
       this.collectSecrets(part, secret || this.keys.sources.has(key as string), depth + 1);
@@ -57,30 +58,30 @@ export class RunMask implements Mask {
   }
 
   redact<Failure extends FlowError>(error: Failure): Failure {
-    return this.standIn(error, 0) as Failure;
+    return this.redactedCopy(error, 0) as Failure;
   }
 
   /** The user's own error is left as it is. Code can still read the real `details` of the copy. */
-  private standIn(original: unknown, depth: number): unknown {
+  private redactedCopy(original: unknown, depth: number): unknown {
     if (typeof original !== 'object' || original === null || tagOf(original) !== 'Error') {
       return serialize(original, this);
     }
-    if (this.standIns.has(original)) return original;
+    if (this.redactedCopies.has(original)) return original;
     const { stack, details, cause } = original as DataRecord;
     this.collectSecrets(serialize(details));
 
     const copy = Object.setPrototypeOf(new Error(), Object.getPrototypeOf(original)) as Error;
     const define = (key: string | symbol, value: unknown) => {
-      const enumerable = SAFE_TO_LIST.has(key) && value !== undefined;
+      const enumerable = ENUMERABLE_ERROR_KEYS.has(key) && value !== undefined;
       Object.defineProperty(copy, key, { value, enumerable, writable: true, configurable: true });
     };
-    // Hidden, because loggers print an error's enumerable fields without asking it how.
+    // Not enumerable, because loggers print an error's enumerable fields without calling `toJSON`.
     for (const key of Reflect.ownKeys(original)) define(key, Reflect.get(original, key));
     define('name', (original as Error).name);
     define('message', this.scrub(messageOf(original)));
     define('stack', this.scrub(String(stack)));
     if (cause !== undefined) {
-      define('cause', depth < MAX_CAUSES ? this.standIn(cause, depth + 1) : undefined);
+      define('cause', depth < MAX_CAUSES ? this.redactedCopy(cause, depth + 1) : undefined);
     }
     define(SERIALIZE, (serializer: Serializer) => serializer.serializeError(copy, this));
     define('toJSON', () => serialize(copy));
@@ -88,7 +89,7 @@ export class RunMask implements Mask {
       const { name: _name, message: _message, ...fields } = serialize(copy) as DataRecord;
       return `${this.scrub(String(copy.stack))} ${inspect(fields, { depth: 6 })}`;
     });
-    this.standIns.add(copy);
+    this.redactedCopies.add(copy);
     return copy;
   }
 }

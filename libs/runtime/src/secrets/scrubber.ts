@@ -1,22 +1,22 @@
 import { MASKED } from '../../../core/src/internal.js';
 
 /** Shorter values would match too much ordinary text. */
-const SHORTEST_SECRET = 6;
+const MIN_SECRET_LENGTH = 6;
 
 /** Replaces known secret values in text, in time that does not grow with their number. */
 export class Scrubber {
-  /** The secrets as they were added, without their other spellings. */
+  /** The secrets as they were added, without their other encodings. */
   readonly added: string[] = [];
   private readonly secrets = new Set<string>();
   /** The lengths of the secrets that start with each prefix. */
   private readonly lengths = new Map<string, Set<number>>();
 
   add(secret: string): void {
-    if (secret.length < SHORTEST_SECRET || this.secrets.has(secret)) return;
+    if (secret.length < MIN_SECRET_LENGTH || this.secrets.has(secret)) return;
     this.added.push(secret);
-    for (const form of spellings(secret)) {
+    for (const form of encodings(secret)) {
       this.secrets.add(form);
-      const prefix = form.slice(0, SHORTEST_SECRET);
+      const prefix = form.slice(0, MIN_SECRET_LENGTH);
       this.lengths.set(prefix, (this.lengths.get(prefix) ?? new Set<number>()).add(form.length));
     }
   }
@@ -24,23 +24,23 @@ export class Scrubber {
   scrub(text: string): string {
     if (this.secrets.size === 0) return text;
     let scrubbed = '';
-    let covered = 0;
-    for (let start = 0; start + SHORTEST_SECRET <= text.length; start++) {
-      for (const length of this.lengths.get(text.slice(start, start + SHORTEST_SECRET)) ?? []) {
+    let maskedUpTo = 0;
+    for (let start = 0; start + MIN_SECRET_LENGTH <= text.length; start++) {
+      for (const length of this.lengths.get(text.slice(start, start + MIN_SECRET_LENGTH)) ?? []) {
         const end = start + length;
-        if (end <= covered || end > text.length || !this.secrets.has(text.slice(start, end)))
+        if (end <= maskedUpTo || end > text.length || !this.secrets.has(text.slice(start, end)))
           continue;
         // Secrets that overlap become one mask.
-        if (start >= covered) scrubbed += text.slice(covered, start) + MASKED;
-        covered = end;
+        if (start >= maskedUpTo) scrubbed += text.slice(maskedUpTo, start) + MASKED;
+        maskedUpTo = end;
       }
     }
-    return scrubbed + text.slice(covered);
+    return scrubbed + text.slice(maskedUpTo);
   }
 }
 
-/** Error messages often quote a request body or a URL. */
-function spellings(secret: string): string[] {
+/** The secret as it is, in JSON and in a URL, because error messages often quote a request. */
+function encodings(secret: string): string[] {
   const inJson = JSON.stringify(secret).slice(1, -1);
   if (/\p{Surrogate}/u.test(secret)) return [secret, inJson];
   const inUrl = encodeURIComponent(secret);

@@ -4,28 +4,28 @@ import { isRecord, type CompiledFlow } from '../../../core/src/internal.js';
 export interface SecretKeys {
   /** The `sensitive` keys, and the keys that their values are taken from. */
   readonly sources: ReadonlySet<string>;
-  /** Those, and every key that a mapping carries one of them to. */
+  /** Those, and every key that a mapping copies one of them to. */
   readonly hidden: ReadonlySet<string>;
 }
 
-/** A mapping puts what `reads` names under the last of `keys`, which lies inside the others. */
-interface Link {
+/** One value in a mapping: the keys that lead to it, outermost first, and the names that it reads. */
+interface Assignment {
   readonly keys: readonly string[];
   readonly reads: readonly Reference[];
 }
 
-function* linksIn(
+function* assignmentsIn(
   keys: readonly string[],
   value: unknown,
   read: (value: unknown) => readonly Reference[],
-): Generator<Link> {
+): Generator<Assignment> {
   const reads = read(value);
   if (reads.length === 0) return;
-  if (Array.isArray(value)) for (const item of value) yield* linksIn(keys, item, read);
+  if (Array.isArray(value)) for (const item of value) yield* assignmentsIn(keys, item, read);
   else if (!isRecord(value)) yield { keys, reads };
   else {
     const inner = Object.entries(value).flatMap(([key, part]) => [
-      ...linksIn([...keys, key], part, read),
+      ...assignmentsIn([...keys, key], part, read),
     ]);
     // An evaluator may read a map as one expression, whose parts say nothing on their own.
     yield* inner.length > 0 ? inner : [{ keys, reads }];
@@ -56,23 +56,24 @@ function reachable(start: Iterable<string>, edges: readonly [string, string][]):
 
 /** Follows the `sensitive` keys of a flow and its sub-flows through their mappings. */
 export function findSecretKeys(flows: readonly CompiledFlow[]): SecretKeys {
-  const links: Link[] = [];
+  const assignments: Assignment[] = [];
   // An evaluator that cannot say what it reads might carry a secret to any key.
   const untraceable: string[] = [];
   for (const { mappings, evaluator } of flows) {
     for (const { mapping, side } of mappings) {
       const read = (value: unknown) => referencesOf(evaluator, value, side);
       for (const [key, value] of Object.entries(mapping)) {
-        if (evaluator.references) links.push(...linksIn([key], value, read));
+        if (evaluator.references) assignments.push(...assignmentsIn([key], value, read));
         else untraceable.push(key);
       }
     }
   }
 
-  const backward = links.flatMap(({ keys, reads }) =>
+  // Edges from a key to the key that its value comes from, and then in the other direction.
+  const backward = assignments.flatMap(({ keys, reads }) =>
     keys.flatMap((key) => reads.map((read): [string, string] => [key, namesIn(read).at(-1)!])),
   );
-  const forward = links.flatMap(({ keys, reads }) =>
+  const forward = assignments.flatMap(({ keys, reads }) =>
     reads.flatMap(namesIn).map((name): [string, string] => [name, keys.at(-1)!]),
   );
   const declared = flows.flatMap(({ definition }) => definition.sensitive ?? []);

@@ -5,7 +5,7 @@ import { messageOf } from '../../../core/src/internal.js';
 
 const FLOW_FILE = /\.(ya?ml|json)$/i;
 
-const HOW_TO_SHIP =
+const MISSING_SOURCE_HINT =
   'A relative path starts at the working directory. A build does not copy YAML by itself: list ' +
   'the files under compilerOptions.assets in nest-cli.json and give their path in the build, or ' +
   'add a line such as "COPY flows ./flows" to the Dockerfile.';
@@ -17,7 +17,13 @@ export function unreadable(file: string, error: unknown): Diagnostic {
 
 function missing(file: string): Diagnostic {
   const message = `There is no folder or file of flows at ${resolve(file)}`;
-  return { severity: 'error', code: 'missing-source', message, suggestion: HOW_TO_SHIP, file };
+  return {
+    severity: 'error',
+    code: 'missing-source',
+    message,
+    suggestion: MISSING_SOURCE_HINT,
+    file,
+  };
 }
 
 /** Finds flow files, each once however many paths and links lead to it. */
@@ -26,9 +32,9 @@ export class FlowFileFinder {
 
   constructor(private readonly report: (diagnostic: Diagnostic) => void) {}
 
-  /** `asked` is false for what was merely found in a folder. */
-  *find(path: string, asked = true): Generator<{ file: string; bytes: number }> {
-    const wanted = asked || FLOW_FILE.test(path);
+  /** `isExplicit` is true for a path that the user gave, and false for one found in a folder. */
+  *find(path: string, isExplicit = true): Generator<{ file: string; bytes: number }> {
+    const wanted = isExplicit || FLOW_FILE.test(path);
     try {
       const stats = statSync(path);
       if (!stats.isDirectory() && !wanted) return;
@@ -44,7 +50,7 @@ export class FlowFileFinder {
       }
     } catch (error) {
       const absent = (error as NodeJS.ErrnoException).code === 'ENOENT';
-      if (absent && asked) this.report(missing(path));
+      if (absent && isExplicit) this.report(missing(path));
       else if (wanted || !absent) this.report(unreadable(path, error));
     }
   }

@@ -7,7 +7,7 @@ import type {
 } from '../../../core/src/index.js';
 import { diagnose, sourceOf } from '../parser/source-map.js';
 
-function placeOf(definition: FlowDefinition): string {
+function describeOrigin(definition: FlowDefinition): string {
   if (!sourceOf(definition)) return 'a definition in code';
   const { file, line } = diagnose(definition, { code: '', message: '', at: ['name'] });
   return line === undefined ? `${file}` : `${file}:${line}`;
@@ -29,7 +29,7 @@ export function indexByName(definitions: readonly FlowDefinition[]): {
         code: 'duplicate-flow',
         message:
           `Two different flows are named ${JSON.stringify(definition.name)}: ` +
-          `${placeOf(first)} and ${placeOf(definition)}`,
+          `${describeOrigin(first)} and ${describeOrigin(definition)}`,
         suggestion: 'Rename or remove one of them.',
         at: ['name'],
       }),

@@ -32,14 +32,14 @@ export interface LoadOptions {
 export interface ReadFlows {
   readonly definitions: FlowDefinition[];
   readonly diagnostics: Diagnostic[];
-  /** What could be read of the flows that were refused. */
+  /** What could be read of the invalid flows. */
   readonly partialFlows: PartialFlow[];
-  /** Some source did not even give its flow's name. */
+  /** A source was too broken to give its flow's name, so a name that is not here may still exist. */
   readonly hasOtherFlows: boolean;
 }
 
-/** What code or someone else's parser hands over has not been checked yet. */
-function check(given: FlowDefinition, limits: Limits, source?: SourceText): FlowDefinition {
+/** Validates a definition from code or from a custom parser. One with a source is valid already. */
+function validate(given: FlowDefinition, limits: Limits, source?: SourceText): FlowDefinition {
   if (sourceOf(given)) return given;
   const { definition, problems, validParts } = readFlow(given, limits);
   if (!definition) {
@@ -54,10 +54,10 @@ function check(given: FlowDefinition, limits: Limits, source?: SourceText): Flow
 
 function readFile(file: string, bytes: number, parser: FlowParser, limits: Limits): FlowDefinition {
   try {
-    const excess = checkFileSize(bytes, limits);
-    if (excess) throw new SourceText(file, '').toException([excess]);
+    const sizeProblem = checkFileSize(bytes, limits);
+    if (sizeProblem) throw new SourceText(file, '').toException([sizeProblem]);
     const content = readFileSync(file);
-    return check(parser.parse(content, file), limits, new SourceText(file, content.toString()));
+    return validate(parser.parse(content, file), limits, new SourceText(file, content.toString()));
   } catch (error) {
     if (error instanceof FlowDefinitionException) throw error;
     throw new FlowDefinitionException([unreadable(file, error)]);
@@ -105,7 +105,7 @@ export function readFlowSources(
         add(() => readFile(file, bytes, parser, limits));
       }
     } else if (isRecord(source as unknown)) {
-      add(() => check(source as FlowDefinition, limits));
+      add(() => validate(source as FlowDefinition, limits));
     } else {
       const message = `flows[${index}] must be a path or a definition, but is ${describeValue(source)}`;
       report({ severity: 'error', code: 'invalid-value', message });
