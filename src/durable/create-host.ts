@@ -5,6 +5,7 @@ import { FlowEngine } from '../../libs/platform/src/index.js';
 import { describeValue, isRecord } from '../../libs/core/src/internal.js';
 import type { DurableOptions } from '../../libs/durable/src/index.js';
 import { DurableHost } from '../../libs/durable/src/internal.js';
+import { createProjector } from '../../libs/inspect/src/internal.js';
 import { providersOf } from '../container.js';
 import { FlowBoot } from '../module/boot.js';
 import { catalogOf } from '../module/check-flows.js';
@@ -59,7 +60,8 @@ export function hostProvider(optionsToken: InjectionToken): FactoryProvider<Dura
       const catalog = () => boot.booted && catalogOf(boot.booted.contracts, rootOptions);
       const onError = options.onError ?? backgroundErrorLogger();
       const baggageFor = (flowName: string) => hooks.baggageFor?.(flowName);
-      return new DurableHost({ engine, flows, catalog, baggageFor }, { ...options, onError });
+      const environment = { engine, flows, createProjector, catalog, baggageFor };
+      return new DurableHost(environment, { ...options, onError });
     },
   };
 }

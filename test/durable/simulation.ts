@@ -6,6 +6,7 @@ import { Codec } from '../../libs/durable/src/codec/codec.js';
 import { effectKey } from '../../libs/durable/src/journal/records.js';
 import { retryRun } from '../../libs/durable/src/retry.js';
 import { readHistory, replay } from '../../libs/durable/src/services.js';
+import { createProjector } from '../../libs/inspect/src/internal.js';
 import { behaviourOf, chance, randomFlows } from '../support/random-flows.js';
 
 /** Time that jumps from one event to the next. */
@@ -76,7 +77,10 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
     interpreter,
     codec,
     definitions: { load: () => plan },
-    store: { journal: () => bodies, reopen: (_run, _seq, body) => bodies.push(body) },
+    store: {
+      journal: (_id, after = 0, limit = Infinity) => bodies.slice(after, after + limit),
+      reopen: (_run, _seq, body) => bodies.push(body),
+    },
     dispatcher: { offer() {} },
   });
 
@@ -152,7 +156,8 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
   async function retry(stored) {
     const bodies = [...stored];
     clock.time += 10_000;
-    await retryRun(servicesOver(bodies), row);
+    const services = servicesOver(bodies);
+    await retryRun(services, createProjector(services), row);
     return bodies;
   }
   return { drive, retry };

@@ -2,6 +2,7 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DurableHost } from '../../libs/durable/src/internal.js';
+import { createProjector } from '../../libs/inspect/src/internal.js';
 import {
   DefaultModuleResolver,
   DefaultStepInvoker,
@@ -24,7 +25,7 @@ export async function startHost({ flows, modules, engine: engineOptions, ...opti
     ...engineOptions,
   });
   const host = new DurableHost(
-    { engine, flows: resolver, catalog: () => moduleResolver?.catalog() },
+    { engine, flows: resolver, createProjector, catalog: () => moduleResolver?.catalog() },
     { onError: (error) => errors.push(error), ...options },
   );
   await host.start();

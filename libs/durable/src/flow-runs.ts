@@ -1,17 +1,15 @@
 import { validateId, invalidInput, toException, type RunResult } from '../../core/src/internal.js';
-import type { FlowResult, FlowStatus } from '../../core/src/index.js';
+import type { FlowResult } from '../../core/src/index.js';
 import { describeValue } from '../../core/src/internal.js';
 import { refuseUnknownOptions, requireMethods } from '../../platform/src/internal.js';
 import type { FlowName, FlowOutput } from '../../runtime/src/index.js';
 import type { FlowArguments } from '../../runtime/src/internal.js';
-import { restoreArchived } from './archive.js';
 import { hasEnded, type Lease, type StoredRun } from './contracts/run-store.js';
 import { runError, unknownRun, UnreadableRun } from './errors.js';
 import type { DurableHost } from './host.js';
 import { listRuns } from './listing.js';
 import { retryCompensations, retryRun } from './retry.js';
 import type { RunFilter, RunInfo, RunPage, SignalOptions, StartOptions } from './run-info.js';
-import { readHistory, replay } from './services.js';
 import { toRunInfo } from './summary.js';
 
 /**
@@ -94,15 +92,15 @@ export class FlowRuns {
   ): Promise<FlowResult<FlowOutput<Name>>> {
     const { completions } = this.#host;
     await this.#host.ready(validateId('runId', runId));
-    let conclusion: RunResult | undefined;
+    let runResult: RunResult | undefined;
     if (this.#host.worker?.hasLease(runId))
-      conclusion = await completions.wait(runId, options.signal);
-    while (!conclusion) {
-      conclusion =
-        (await this.#concluded(runId)) ?? (await completions.wait(runId, options.signal));
+      runResult = await completions.wait(runId, options.signal);
+    while (!runResult) {
+      runResult =
+        (await this.#storedResult(runId)) ?? (await completions.wait(runId, options.signal));
     }
-    if (conclusion.failure) throw toException(conclusion.result, conclusion.failure);
-    return conclusion.result;
+    if (runResult.failure) throw toException(runResult.result, runResult.failure);
+    return runResult.result;
   }
 
   /** Gives `undefined` for an unknown run. */
@@ -155,12 +153,14 @@ export class FlowRuns {
 
   /** Continues a failed or parked run from where it stopped, with fresh attempts and deadline. */
   async retry(runId: string): Promise<void> {
-    await retryRun(this.#host.services, await this.#find(runId));
+    const { services, projector } = this.#host;
+    await retryRun(services, projector, await this.#find(runId));
   }
 
   /** Tries the compensations that failed again, and nothing else. */
   async retryCompensation(runId: string): Promise<void> {
-    await retryCompensations(this.#host.services, await this.#find(runId));
+    const { services, projector } = this.#host;
+    await retryCompensations(services, projector, await this.#find(runId));
   }
 
   async #find(runId: string): Promise<StoredRun> {
@@ -170,15 +170,12 @@ export class FlowRuns {
     return run;
   }
 
-  async #concluded(runId: string): Promise<RunResult | undefined> {
-    const { services } = this.#host;
+  async #storedResult(runId: string): Promise<RunResult | undefined> {
     const run = await this.#find(runId);
     if (!hasEnded(run.status)) return undefined;
-    const history = await readHistory(services, run);
-    if (run.archived) return restoreArchived(history, run.status as FlowStatus);
-    const { runResult: conclusion } = await replay(services, history);
+    const runResult = await this.#host.projector.result(run);
     // It may have been retried, or deleted, since its status was read.
-    if (conclusion || (await this.#find(runId)).epoch !== run.epoch) return conclusion;
+    if (runResult || (await this.#find(runId)).epoch !== run.epoch) return runResult;
     throw new UnreadableRun(
       `Run ${JSON.stringify(runId)} is ${run.status}, but its journal has no end`,
     );

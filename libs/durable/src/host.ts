@@ -3,8 +3,9 @@ import { FlowDefinitionException } from '../../core/src/index.js';
 import type { DataRecord, FlowDefinitionResolver } from '../../core/src/index.js';
 import type { FlowEngine } from '../../platform/src/index.js';
 import { unknownFlow, type ModuleCatalog } from '../../runtime/src/internal.js';
-import { archiveRun } from './archive.js';
+import { archiveRun } from './archive/archive-run.js';
 import { Codec } from './codec/codec.js';
+import type { RunProjector } from './contracts/run-projector.js';
 import { Definitions } from './definitions.js';
 import { CompletionWaiters } from './completion-waiters.js';
 import { shutDown } from './errors.js';
@@ -18,6 +19,8 @@ import { Worker } from './worker/worker.js';
 export interface DurableEnvironment {
   readonly engine: FlowEngine;
   readonly flows: FlowDefinitionResolver;
+  /** `createProjector` of libs/inspect, which is above this library and so has to be passed in. */
+  readonly createProjector: (services: Services) => RunProjector;
   /** The operations that this process has, if they can be listed. */
   readonly catalog?: () => ModuleCatalog | undefined;
   /** Plain data to store with a new run, which its events and calls then have in their origin. */
@@ -28,6 +31,7 @@ export interface DurableEnvironment {
 export class DurableHost {
   readonly runs = new FlowRuns(this);
   readonly services: Services;
+  readonly projector: RunProjector;
   readonly completions: CompletionWaiters;
   worker: Worker | undefined;
   private readonly archiving = new Map<Promise<void>, string>();
@@ -55,6 +59,7 @@ export class DurableHost {
       ),
       definitions: new Definitions(store, interpreter),
     };
+    this.projector = environment.createProjector(this.services);
     this.completions = new CompletionWaiters(
       this.services,
       (runId) => this.worker?.hasLease(runId) ?? false,

@@ -1,1 +1,1 @@
-export type * from './shapes.js';
+export type * from './view-types.js';

@@ -7,10 +7,10 @@ import {
   type DurableHost,
   type StoredRun,
 } from '../../durable/src/internal.js';
-import { readRecords } from './journal-reader.js';
+import { readRecords } from './read-records.js';
 import { RunSecrets } from './run-secrets.js';
 import { RunView } from './run-view.js';
-import type { FlowStatistics } from './shapes.js';
+import type { FlowStatistics } from './view-types.js';
 import { sampleStatistics } from './statistics.js';
 
 const MAX_VIEWS = 16;
@@ -92,7 +92,7 @@ export class RunInspector {
   private async mask(run: StoredRun, info: RunInfo): Promise<RunInfo> {
     const { services } = this.host;
     const plan = await services.definitions.load(run.definitionHash);
-    if (!plan.createMask) return new RunSecrets(plan).showInfo(info);
+    if (!plan.createMask) return new RunSecrets(plan).maskInfo(info);
     let learned = this.masks.get(run.id);
     if (learned?.createdAt !== run.createdAt) {
       learned = { createdAt: run.createdAt, secrets: new RunSecrets(plan), seq: 0 };
@@ -106,10 +106,10 @@ export class RunInspector {
     for (const { seq, record } of left > 0
       ? await readRecords(services, run.id, learned.seq, left)
       : []) {
-      learned.secrets.learn(record);
+      learned.secrets.collectFromRecord(record);
       learned.seq = Math.max(learned.seq, seq);
     }
-    const shown = learned.secrets.showInfo(info);
+    const shown = learned.secrets.maskInfo(info);
     return learned.seq < MAX_RECORDS_OF_A_LISTED_RUN ? shown : hideAttributes(shown);
   }
 }

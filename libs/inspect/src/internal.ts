@@ -1,4 +1,5 @@
 // What the other libraries of this package use. No entry point exports this file.
 export { RunInspector } from './inspector.js';
 export { SecretLiterals } from './literals.js';
+export { createProjector } from './projector.js';
 export type { RunView } from './run-view.js';

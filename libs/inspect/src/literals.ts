@@ -5,7 +5,7 @@ import { isRecord, type DefinitionPath, type Mask } from '../../core/src/interna
 import { mappingsOf, maskCredentials } from '../../runtime/src/internal.js';
 import { findCredentials } from '../../analysis/src/internal.js';
 import { Scrubber } from '../../runtime/src/internal.js';
-import type { FlowTree } from './shapes.js';
+import type { FlowTree } from './view-types.js';
 
 interface Literal {
   readonly at: DefinitionPath;

@@ -33,7 +33,7 @@ export class RunSecrets implements Mask {
     return error;
   }
 
-  learn(record: JournalRecord): void {
+  collectFromRecord(record: JournalRecord): void {
     if (record.kind === 'context') this.collectSecrets(record.changes);
     else if (record.kind === 'result') {
       this.collectSecrets([record.context, record.output]);
@@ -45,26 +45,26 @@ export class RunSecrets implements Mask {
     }
   }
 
-  show<Shown = DataRecord>(value: unknown): Shown {
-    return serialize(value, this) as Shown;
+  serialize<Json = DataRecord>(value: unknown): Json {
+    return serialize(value, this) as Json;
   }
 
-  showInfo(info: RunInfo): RunInfo {
-    const showError = (error: RunError): RunError => ({
+  maskInfo(info: RunInfo): RunInfo {
+    const maskError = (error: RunError): RunError => ({
       ...error,
       message: this.scrub(error.message),
       ...(error.code !== undefined && { code: this.scrub(error.code) }),
     });
     return {
       ...info,
-      attributes: this.show(info.attributes),
+      attributes: this.serialize(info.attributes),
       reason: info.reason && this.scrub(info.reason),
       waitingFor: info.waitingFor.map((wait) => ({
         ...wait,
         key: wait.key && this.scrub(wait.key),
       })),
-      error: info.error && showError(info.error),
-      compensationErrors: info.compensationErrors.map(showError),
+      error: info.error && maskError(info.error),
+      compensationErrors: info.compensationErrors.map(maskError),
     };
   }
 }

@@ -1,20 +1,22 @@
 import type { RunStatus } from '../../durable/src/index.js';
-import {
-  isEffectRecord,
-  UnreadableRun,
-  type JournalRecord,
-  type Services,
-} from '../../durable/src/internal.js';
-import { readJournal } from './journal-reader.js';
-import { stepOf } from './paths.js';
-import type { FlowStatistics } from './shapes.js';
+import { UnreadableRun, type RunHeader, type Services } from '../../durable/src/internal.js';
+import { completeLegacyArchive, isLegacyArchive } from './projection/legacy-archive.js';
+import { Timeline } from './projection/timeline.js';
+import { readBatches, type ReadRecord } from './read-records.js';
+import type { FlowStatistics } from './view-types.js';
 
 const MAX_RUNS = 100;
-const MAX_RECORDS_OF_A_RUN = 1000;
-/** Few, because one record may hold megabytes. */
-const RECORDS_IN_A_READ = 50;
+const MAX_RECORDS_PER_RUN = 1000;
 const MAX_RECORDS = 10_000;
 const MAX_CHARACTERS = 16_000_000;
+/** Small, because one record may hold megabytes. */
+const BATCH_SIZE = 50;
+
+/** How much more may be read for one answer. */
+interface Budget {
+  records: number;
+  characters: number;
+}
 
 const percentile = (sorted: readonly number[], share: number): number =>
   sorted[Math.ceil(sorted.length * share) - 1]!;
@@ -26,33 +28,20 @@ export async function sampleStatistics(
 ): Promise<FlowStatistics> {
   const byStatus: Partial<Record<RunStatus, number>> = {};
   const steps = new Map<string, { failures: number; millis: number[] }>();
-  let [runs, records, characters] = [0, 0, 0];
-  const count = (record: JournalRecord) => {
-    const outcome = isEffectRecord(record) ? record.outcome : undefined;
-    if (!outcome || outcome.skipped || outcome.compensation) return;
-    const step = stepOf(outcome.path);
-    const seen = steps.get(step) ?? { failures: 0, millis: [] };
-    steps.set(step, seen);
-    seen.millis.push(outcome.endTime - outcome.startTime);
-    if (outcome.error && outcome.decision !== 'interrupted') seen.failures++;
-  };
+  const budget = { records: MAX_RECORDS, characters: MAX_CHARACTERS };
+  let runs = 0;
 
-  for (const { id, status } of await services.store.list({ flowName, limit: MAX_RUNS })) {
-    if (records >= MAX_RECORDS || characters >= MAX_CHARACTERS) break;
+  for (const run of await services.store.list({ flowName, limit: MAX_RUNS })) {
+    if (budget.records <= 0 || budget.characters <= 0) break;
     runs++;
-    byStatus[status] = (byStatus[status] ?? 0) + 1;
-    try {
-      const limit = records + MAX_RECORDS_OF_A_RUN;
-      for await (const batch of readJournal(services, id, 0, RECORDS_IN_A_READ)) {
-        for (const { record, size } of batch) {
-          records++;
-          characters += size;
-          count(record);
-        }
-        if (records >= limit || characters >= MAX_CHARACTERS) break;
-      }
-    } catch (error) {
-      if (!(error instanceof UnreadableRun)) throw error;
+    byStatus[run.status] = (byStatus[run.status] ?? 0) + 1;
+    const { attempts } = new Timeline(await readSample(services, run, budget));
+    for (const { kind, step, outcome } of attempts) {
+      if (kind === 'undo' || outcome.skipped) continue;
+      const tally = steps.get(step) ?? { failures: 0, millis: [] };
+      steps.set(step, tally);
+      tally.millis.push(outcome.endTime - outcome.startTime);
+      if (outcome.error && outcome.decision !== 'interrupted') tally.failures++;
     }
   }
   return {
@@ -64,4 +53,24 @@ export async function sampleStatistics(
       return { step, attempts: millis.length, failures, medianMillis, p95Millis };
     }),
   };
+}
+
+/** The start of a run's journal, as far as the budget goes and this process can read it. */
+async function readSample(services: Services, run: RunHeader, budget: Budget) {
+  const records: ReadRecord[] = [];
+  try {
+    for await (const batch of readBatches(services, run.id, 0, BATCH_SIZE)) {
+      records.push(...batch);
+      budget.records -= batch.length;
+      for (const { size } of batch) budget.characters -= size;
+      if (records.length >= MAX_RECORDS_PER_RUN || budget.characters <= 0) break;
+    }
+    const legacy = isLegacyArchive(run, records) && (await services.store.get(run.id));
+    if (!legacy) return records;
+    const plan = await services.definitions.load(legacy.definitionHash);
+    return completeLegacyArchive(run, plan, records);
+  } catch (error) {
+    if (error instanceof UnreadableRun) return records;
+    throw error;
+  }
 }

@@ -5,6 +5,7 @@ import { describeValue } from '../../../core/src/internal.js';
 import { refuseUnknownOptions, requireMethods } from '../../../platform/src/internal.js';
 import type { FlowStore } from '../../../durable/src/index.js';
 import { DurableHost } from '../../../durable/src/internal.js';
+import { createProjector } from '../../../inspect/src/internal.js';
 import { loadFlows, type FlowSource } from '../../../runtime/src/index.js';
 import { createEngine } from '../../../runtime/src/internal.js';
 import { isApp, provided, type TestApp } from '../app.js';
@@ -52,7 +53,7 @@ export function plainProcess(
     : (options.flows as FlowDefinitionResolver);
   requireMethods('flows', flows, 'resolve');
   const host = new DurableHost(
-    { engine: createEngine({ ...options, flows, clock }), flows },
+    { engine: createEngine({ ...options, flows, clock }), flows, createProjector },
     durable,
   );
   return { app: undefined, host, start: () => host.start(), close: () => host.close() };

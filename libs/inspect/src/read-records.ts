@@ -8,31 +8,43 @@ export interface ReadRecord {
   readonly size: number;
 }
 
-const RECORDS_IN_A_READ = 500;
+const BATCH_SIZE = 500;
 
 export async function readRecords(
   { store, codec }: Services,
   runId: string,
-  after: number,
-  most: number,
+  afterSeq: number,
+  limit: number,
 ): Promise<ReadRecord[]> {
-  return (await store.journal(runId, after, most)).map((body, index) => {
-    const seq = after + index + 1;
+  return (await store.journal(runId, afterSeq, limit)).map((body, index) => {
+    const seq = afterSeq + index + 1;
     return { seq, record: codec.decodeRecord(runId, seq, body), size: body.length };
   });
 }
 
-/** The records after `after`, a batch at a time, so that a long journal lets other work through. */
-export async function* readJournal(
+/** Yields to the event loop between batches, so that a long journal does not block it. */
+export async function* readBatches(
   services: Services,
   runId: string,
-  after: number,
-  batchSize = RECORDS_IN_A_READ,
+  afterSeq: number,
+  batchSize: number,
 ): AsyncGenerator<ReadRecord[]> {
-  for (let seq = after; ; seq += batchSize) {
+  for (let seq = afterSeq; ; seq += batchSize) {
     const batch = await readRecords(services, runId, seq, batchSize);
     yield batch;
     if (batch.length < batchSize) return;
     await nextTurn();
   }
+}
+
+export async function readAllRecords(
+  services: Services,
+  runId: string,
+  afterSeq: number,
+): Promise<ReadRecord[]> {
+  const records: ReadRecord[] = [];
+  for await (const batch of readBatches(services, runId, afterSeq, BATCH_SIZE)) {
+    records.push(...batch);
+  }
+  return records;
 }

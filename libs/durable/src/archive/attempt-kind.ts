@@ -1,0 +1,22 @@
+import type { Outcome, StepNode } from '../../../core/src/internal.js';
+
+/** The kinds of journal record that hold an outcome. */
+export type AttemptKind = 'call' | 'wait' | 'undo' | 'note';
+
+/** The kind of record that a durable run writes for this outcome of a step. */
+export function attemptKindOf(node: StepNode, outcome: Outcome): AttemptKind {
+  if (outcome.compensation) return 'undo';
+  if (!node.isLeaf || outcome.skipped || failedInCondition(node, outcome)) return 'note';
+  return node.kind === 'call' ? 'call' : 'wait';
+}
+
+/**
+ * An error that came before there was an input is from `when`, `unless` or the input itself. A
+ * trace entry does not say which, but the engine's message for a wrong condition names its key.
+ */
+function failedInCondition(node: StepNode, { error, evaluatedInput, path }: Outcome): boolean {
+  if (!error || evaluatedInput !== null) return false;
+  return [node.when, node.unless].some(
+    (condition) => condition && error.message.includes(`Step "${path}": ${condition.key} `),
+  );
+}

@@ -1,0 +1,27 @@
+import type { RunResult } from '../../../core/src/internal.js';
+import type { StoredRun } from './run-store.js';
+
+export interface Refusal {
+  /** Ends a sentence that begins with the run's id. */
+  readonly refusal: string;
+}
+
+export interface RetryPlan {
+  /** The number of the journal's last record. */
+  readonly lastSeq: number;
+  /** The numbers of the records that made the run fail, which the retry must go past. */
+  readonly setAside: readonly number[];
+}
+
+/**
+ * Tells `FlowRuns` what a stored journal means. libs/inspect implements it with the projection that
+ * the HTTP API shows, so the two cannot disagree.
+ *
+ * It changes nothing. It throws `UnreadableRun` if it needs a journal that this process cannot read.
+ */
+export interface RunProjector {
+  /** `undefined` when the journal does not reach the end of the run. */
+  result(run: StoredRun): Promise<RunResult | undefined>;
+  planRetry(run: StoredRun): Promise<RetryPlan | Refusal>;
+  planCompensationRetry(run: StoredRun): Promise<Pick<RetryPlan, 'lastSeq'> | Refusal>;
+}

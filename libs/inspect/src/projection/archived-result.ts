@@ -1,0 +1,48 @@
+import type { FlowStatus } from '../../../core/src/index.js';
+import { ContextVersion, EMPTY, FrozenFlowResult } from '../../../core/src/internal.js';
+import { StepTrace, StepTraceEntry, type RunResult } from '../../../core/src/internal.js';
+import type { ArchivedAttempt, RunHistory } from '../../../durable/src/internal.js';
+import type { Attempt } from './timeline.js';
+
+/** Builds the result of a run that `storeExecuted` stored. `attempts` are those of its records. */
+export function archivedResult(
+  { id, plan, input, records }: RunHistory,
+  attempts: readonly Attempt[],
+  status: FlowStatus,
+): RunResult {
+  const mask = plan.createMask?.();
+  const contexts = new Map<number | undefined, ContextVersion>();
+  mask?.collectSecrets(input);
+  for (const [index, record] of records.entries()) {
+    if (record.kind !== 'context') continue;
+    mask?.collectSecrets(record.changes);
+    contexts.set(index + 1, new ContextVersion(record.changes, contexts.get(record.previous)));
+  }
+  const entries = attempts.map(({ outcome, record }) => {
+    for (const part of [outcome.evaluatedInput, outcome.rawOutput]) mask?.collectSecrets(part);
+    const error = outcome.error && (mask?.redact(outcome.error) ?? outcome.error);
+    const before = contexts.get((record as ArchivedAttempt).before)!;
+    return new StepTraceEntry({ ...outcome, error }, before, mask);
+  });
+  const compensationErrors = entries
+    .filter((entry, index) => entry.compensation && attempts[index]!.outcome.decision === 'fail')
+    // A run lists them as they fail, which in parallel branches is not the order of the trace.
+    .sort((one, other) => one.endTime - other.endTime)
+    .map(({ stepName, path, error }) => ({ stepName, path, error: error! }));
+
+  const end = records.findLast((record) => record.kind === 'result');
+  const { context = EMPTY, output = EMPTY, error, failedAt } = end ?? {};
+  const trace = new StepTrace(entries);
+  const flowName = plan.root.name;
+  const fields = { runId: id, flowName, status, context, output, trace, compensationErrors };
+  const last = entries.findLast(({ path, compensation }) => path === failedAt && !compensation);
+  const step = last && {
+    stepName: last.stepName,
+    path: last.path,
+    attempt: last.attempt,
+    module: null,
+    operation: null,
+  };
+  const failure = error && { error: mask?.redact(error) ?? error, step, effects: [] };
+  return { result: new FrozenFlowResult(fields, input, mask), failure, undone: true };
+}

@@ -1,0 +1,58 @@
+import type { RunResult } from '../../../core/src/internal.js';
+import { effectKey, hasEnded, isEffectRecord } from '../../../durable/src/internal.js';
+import type { JournalRecord, Refusal, StoredRun } from '../../../durable/src/internal.js';
+import type { Timeline } from './timeline.js';
+
+// Each rule has two parts, so that a run whose status decides the matter is not replayed.
+
+const ARCHIVED = { refusal: 'was made with execute(), so it cannot be continued' };
+
+export function refuseRetryByStatus(run: StoredRun): Refusal | undefined {
+  if (run.archived) return ARCHIVED;
+  if (run.status === 'parked') return undefined;
+  if (run.status !== 'failed') {
+    return { refusal: `is ${run.status}, and only a failed or parked run can be retried` };
+  }
+  if (run.cancelRequested) return { refusal: 'was asked to cancel, so it cannot be continued' };
+  return undefined;
+}
+
+/**
+ * The numbers of the records that made a run fail. `idleDeadlines` are the deadlines that passed
+ * when their flow was already ending.
+ */
+export function recordsToSetAside(
+  timeline: Timeline,
+  runResult: RunResult | undefined,
+  idleDeadlines: ReadonlySet<JournalRecord>,
+): number[] | Refusal {
+  const retriedUndos = timeline.marks.some(({ kind }) => kind === 'retryCompensation');
+  if (!runResult?.failure || runResult.undone || retriedUndos) {
+    return { refusal: 'has begun to undo its calls, so it cannot be continued. Start a new run' };
+  }
+  const failed = new Set(runResult.failure.effects.map(effectKey));
+  // With the failure out of the way, an idle deadline would find its flow under way and end it.
+  const causes = timeline.items.filter(
+    ({ record }) =>
+      idleDeadlines.has(record) || (isEffectRecord(record) && failed.has(effectKey(record))),
+  );
+  const returned = causes.find(({ outcome }) => outcome?.effect === 'returned');
+  if (!returned) return causes.map(({ seq }) => seq);
+  return {
+    refusal:
+      `failed because step "${returned.path}" returned a value that could not be used. That call ` +
+      'has had its effect, so it is not made again',
+  };
+}
+
+export function refuseCompensationRetryByStatus(run: StoredRun): Refusal | undefined {
+  if (run.archived) return ARCHIVED;
+  return hasEnded(run.status) ? undefined : { refusal: `is ${run.status}: wait for it to end` };
+}
+
+export function refuseCompensationRetryByResult(
+  runResult: RunResult | undefined,
+): Refusal | undefined {
+  if (runResult?.result.compensationErrors.length) return undefined;
+  return { refusal: 'has no compensation that failed' };
+}

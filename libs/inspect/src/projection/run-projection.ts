@@ -1,0 +1,139 @@
+import type { FlowEvent, FlowStatus, StepTraceEntry } from '../../../core/src/index.js';
+import type { EffectId, RunResult } from '../../../core/src/internal.js';
+import { hasEnded, NodeIndex, Playback, UnreadableRun } from '../../../durable/src/internal.js';
+import type { Refusal, RunHistory, Services, StoredRun } from '../../../durable/src/internal.js';
+import type { ReadRecord } from '../read-records.js';
+import type { RunDetail, StepState } from '../view-types.js';
+import { archivedResult } from './archived-result.js';
+import { completeLegacyArchive, isLegacyArchive } from './legacy-archive.js';
+import { recordsToSetAside, refuseRetryByStatus } from './retry-rules.js';
+import { refuseCompensationRetryByResult, refuseCompensationRetryByStatus } from './retry-rules.js';
+import { stepStates } from './step-states.js';
+import { Timeline, type Attempt } from './timeline.js';
+
+/** What a run begins with. */
+export type RunStart = Omit<RunHistory, 'records' | 'startedAt'>;
+
+/**
+ * What a journal says about its run: the attempts, the state of each step, the open waits, the
+ * result, and what may be done next. It masks nothing and calls no operation.
+ */
+export class RunProjection {
+  readonly timeline = new Timeline();
+  /** Why the journal cannot be replayed on its flow. The timeline is whole all the same. */
+  replayError: UnreadableRun | undefined;
+  /** Its attempts' decisions were worked out afterwards, and their effects are not known. */
+  isLegacyArchive = false;
+  private readonly records: RunHistory['records'][number][] = [];
+  private readonly nodes: NodeIndex;
+  private playback: Playback | undefined;
+  private archived: RunResult | undefined;
+  private started = false;
+
+  constructor(
+    private readonly services: Services,
+    private run: StoredRun,
+    private readonly start: RunStart,
+    /** Whether each attempt gets its trace entry, which makes the replay slower. */
+    private readonly withEntries = false,
+  ) {
+    this.nodes = new NodeIndex(start.plan);
+  }
+
+  /** The number of the last record that it has been given. */
+  get lastSeq(): number {
+    return this.records.length;
+  }
+
+  /** `undefined` until the journal reaches the end of the run. */
+  get runResult(): RunResult | undefined {
+    return this.archived ?? this.playback?.runResult;
+  }
+
+  /** The calls, waits and delays that the run has come to, and that have no record yet. */
+  get openEffects(): EffectId[] {
+    if (!this.playback || hasEnded(this.run.status) || this.run.startedAt === null) return [];
+    return [...this.playback.journal.open.values()].map(({ request }) => request);
+  }
+
+  /** Takes the run as it is stored now, and the records after `lastSeq`. An archive comes whole. */
+  async update(run: StoredRun, fresh: readonly ReadRecord[]): Promise<void> {
+    this.run = run;
+    if (this.started && fresh.length === 0) return;
+    this.isLegacyArchive = isLegacyArchive(run, fresh);
+    const added = this.isLegacyArchive ? completeLegacyArchive(run, this.start.plan, fresh) : fresh;
+    this.timeline.add(added);
+    for (const { record } of added) this.records.push(record);
+
+    // A retry changes the meaning of earlier records, so the replay has to begin again.
+    const retried = added.some(
+      ({ record: { kind } }) => kind === 'retry' || kind === 'retryCompensation',
+    );
+    try {
+      if (!this.started || retried) await this.replayAll();
+      else for (const { record } of added) this.playback?.deliver(record);
+    } catch (error) {
+      if (!(error instanceof UnreadableRun)) throw error;
+      this.replayError = error;
+      this.playback = undefined;
+    }
+  }
+
+  /** The attempts in the order of the result's trace, or as recorded while there is no result. */
+  trace(): Attempt[] {
+    const entries = this.runResult?.result.trace.entries;
+    if (entries) return entries.map((entry) => this.timeline.attemptOf(entry));
+    // An attempt that a retry set aside stays in the trace, but a note is made again.
+    return this.timeline.attempts.filter(({ kind, setAside }) => kind !== 'note' || !setAside);
+  }
+
+  stepStates(): StepState[] {
+    const isRunning = this.run.status === 'running';
+    return stepStates(this.nodes, this.timeline.attempts, this.openEffects, isRunning);
+  }
+
+  /** The numbers of the records that `retry` would set aside. */
+  retry(): number[] | Refusal {
+    const refusal = refuseRetryByStatus(this.run);
+    if (refusal || this.run.status === 'parked') return refusal ?? [];
+    const idleDeadlines = this.playback?.journal.idleDeadlines ?? new Set();
+    return recordsToSetAside(this.timeline, this.runResult, idleDeadlines);
+  }
+
+  refuseCompensationRetry(): Refusal | undefined {
+    return (
+      refuseCompensationRetryByStatus(this.run) ?? refuseCompensationRetryByResult(this.runResult)
+    );
+  }
+
+  allowedActions(): RunDetail['can'] {
+    const isOpen = !hasEnded(this.run.status);
+    return {
+      cancel: isOpen && !this.run.cancelRequested,
+      retry: !('refusal' in this.retry()),
+      retryCompensation: !this.refuseCompensationRetry(),
+      signal: isOpen && this.start.plan.durableStep !== undefined,
+    };
+  }
+
+  private async replayAll(): Promise<void> {
+    const { run, services, timeline } = this;
+    const startedAt = run.startedAt ?? run.createdAt;
+    const history = { ...this.start, records: [...this.records], startedAt };
+    const attach = (entry: StepTraceEntry) => void (timeline.attemptOf(entry).entry = entry);
+    this.started = true;
+    this.replayError = undefined;
+    if (run.archived) {
+      this.archived = archivedResult(history, timeline.attempts, run.status as FlowStatus);
+      return this.archived.result.trace.entries.forEach(attach);
+    }
+    // The app's own listener has heard of all this before, and must not be told again.
+    const onEvent = (event: FlowEvent) => {
+      if ('entry' in event) attach(event.entry);
+    };
+    const settings = { ...services.interpreter.settings, listener: { onEvent } };
+    this.playback = new Playback(settings, services.codec, history);
+    this.playback.run.events.muted = !this.withEntries;
+    await this.playback.replay();
+  }
+}

@@ -1,0 +1,93 @@
+import type { StepTraceEntry } from '../../../core/src/index.js';
+import { withoutIndexes, type Outcome } from '../../../core/src/internal.js';
+import { isEffectRecord, type JournalRecord } from '../../../durable/src/internal.js';
+import type { ReadRecord } from '../read-records.js';
+import type { AttemptItem, MarkItem } from '../view-types.js';
+
+interface ItemBase {
+  readonly seq: number;
+  readonly record: JournalRecord;
+  /** The length of the record's stored text. */
+  readonly size: number;
+  readonly at: number;
+  /** The path without its `[n]` parts. It is empty for an item about the whole run. */
+  readonly step: string;
+  /** A later `retry` has gone past it, so it no longer ends the run. */
+  setAside: boolean;
+}
+
+/** A record with an outcome: an attempt, a skipped step or a block's error. */
+export interface Attempt extends ItemBase {
+  readonly kind: AttemptItem['kind'];
+  readonly path: string;
+  readonly outcome: Outcome;
+  /** Knows the context before the attempt, if the run could be replayed that far. */
+  entry?: StepTraceEntry;
+}
+
+/** A record without an outcome, such as a cancellation or the end of a delay. */
+export interface Mark extends ItemBase {
+  readonly kind: MarkItem['kind'];
+  readonly path: string | undefined;
+  readonly attempt: number | undefined;
+  readonly outcome?: undefined;
+}
+
+export type TimelineItem = Attempt | Mark;
+
+const keyOf = ({ compensation, attempt, path }: Outcome | StepTraceEntry): string =>
+  `${compensation}:${attempt}:${path}`;
+
+/** A run's attempts and marks, in the order in which they are stored. It needs no replay. */
+export class Timeline {
+  readonly items: TimelineItem[] = [];
+  private readonly bySeq = new Map<number, TimelineItem>();
+  /** A key repeats only when a retry has set a note aside, and then the later attempt counts. */
+  private readonly byKey = new Map<string, Attempt>();
+
+  constructor(records: readonly ReadRecord[] = []) {
+    this.add(records);
+  }
+
+  get attempts(): Attempt[] {
+    return this.items.filter((item) => item.outcome !== undefined);
+  }
+
+  get marks(): Mark[] {
+    return this.items.filter((item) => item.outcome === undefined);
+  }
+
+  add(records: readonly ReadRecord[]): void {
+    for (const each of records) {
+      const item = toItem(each);
+      if (!item) continue;
+      this.items.push(item);
+      this.bySeq.set(item.seq, item);
+      if (item.outcome) this.byKey.set(keyOf(item.outcome), item);
+      if (each.record.kind === 'retry') this.markSetAside(each.record.setAside);
+    }
+  }
+
+  /** The attempt that a trace entry was made from. */
+  attemptOf(entry: StepTraceEntry): Attempt {
+    return this.byKey.get(keyOf(entry))!;
+  }
+
+  private markSetAside(seqs: readonly number[]): void {
+    for (const seq of seqs) {
+      const item = this.bySeq.get(seq);
+      if (item) item.setAside = true;
+    }
+  }
+}
+
+function toItem({ seq, size, record }: ReadRecord): TimelineItem | undefined {
+  if (record.kind === 'context' || record.kind === 'result') return undefined;
+  const { kind, at } = record;
+  const { path, attempt, outcome } = isEffectRecord(record) ? record : NO_EFFECT;
+  const step = withoutIndexes(path ?? '');
+  const item = { seq, record, size, at, step, setAside: false, kind, path, attempt, outcome };
+  return item as TimelineItem;
+}
+
+const NO_EFFECT = { path: undefined, attempt: undefined, outcome: undefined };

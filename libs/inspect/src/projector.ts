@@ -1,0 +1,47 @@
+import { attributesOf } from '../../durable/src/internal.js';
+import type { RunProjector, Services, StoredRun } from '../../durable/src/internal.js';
+import { refuseCompensationRetryByStatus, refuseRetryByStatus } from './projection/retry-rules.js';
+import { RunProjection } from './projection/run-projection.js';
+import { readAllRecords } from './read-records.js';
+
+/** Answers `FlowRuns` from the projection. It keeps nothing between calls. */
+export function createProjector(services: Services): RunProjector {
+  const { store, codec, definitions } = services;
+
+  async function project(run: StoredRun): Promise<RunProjection> {
+    const { id } = run;
+    const [plan, records] = await Promise.all([
+      definitions.load(run.definitionHash),
+      readAllRecords(services, id, 0),
+    ]);
+    const input = codec.decode(id, 'input', run.input);
+    const attributes = attributesOf(services, run);
+    const projection = new RunProjection(services, run, { id, plan, input, attributes });
+    await projection.update(run, records);
+    if (projection.replayError) throw projection.replayError;
+    return projection;
+  }
+
+  return {
+    result: async (run) => (await project(run)).runResult,
+
+    async planRetry(run) {
+      const refusal = refuseRetryByStatus(run);
+      if (refusal) return refusal;
+      // A run may be parked because its records cannot be decoded here, so they are only counted.
+      if (run.status === 'parked') {
+        return { lastSeq: (await store.journal(run.id)).length, setAside: [] };
+      }
+      const projection = await project(run);
+      const setAside = projection.retry();
+      return 'refusal' in setAside ? setAside : { lastSeq: projection.lastSeq, setAside };
+    },
+
+    async planCompensationRetry(run) {
+      const refusal = refuseCompensationRetryByStatus(run);
+      if (refusal) return refusal;
+      const projection = await project(run);
+      return projection.refuseCompensationRetry() ?? { lastSeq: projection.lastSeq };
+    },
+  };
+}
