@@ -13,7 +13,7 @@ import { boot, collect, failureOf, gate } from '../nest/support.js';
 import { writeFiles } from '../packaging/workspace.js';
 import { startPostgres } from '../support/servers.js';
 import { describeWith } from '../support/stores.js';
-import { arena, fail, hang, scores, stepModule, teamFlow } from './support.js';
+import { bootContest, fail, hang, scores, stepModule, teamFlow } from './support.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'bareflow-contest-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -193,7 +193,7 @@ describe('as a step', () => {
 
   test("a repeated call has the same ids and keys, and teams get the run's attributes", async () => {
     const calls = [];
-    const { run } = await arena(
+    const { run } = await bootContest(
       { a: (_, call) => (calls.push({ ...call }), { submission: 4 }) },
       { flows },
     );
@@ -210,7 +210,7 @@ describe('as a step', () => {
   });
 
   test("all failing is a business error, which shows a client no team's message", async () => {
-    const { run } = await arena({ a: fail('db.internal is down') }, { flows });
+    const { run } = await bootContest({ a: fail('db.internal is down') }, { flows });
     const { cause } = await failureOf(run('outer', { task: 1 }));
     expect(cause).toMatchObject({
       kind: 'business',
@@ -223,7 +223,7 @@ describe('as a step', () => {
 
   test("the step's timeout reaches the teams", async () => {
     let signal;
-    const { run, clock } = await arena(
+    const { run, clock } = await bootContest(
       { a: (_, call) => ((signal = call.signal), hang()) },
       { flows: [calling('outer', { timeoutMillis: 20 })] },
     );
@@ -242,14 +242,14 @@ describe('as a step', () => {
       ],
     });
     const reached = gate();
-    const before = await arena(
+    const before = await bootContest(
       { a: (_, call) => (reached.open(call.idempotencyKey), hang()) },
       options(),
     );
     await before.app.get(FlowRuns).start('outer', { task: 1 }, { runId: 'r' });
     const key = await reached.opened;
     await before.close();
-    const after = await arena(
+    const after = await bootContest(
       { a: (_, call) => ({ submission: call.idempotencyKey === key ? 9 : 0 }) },
       options(),
     );
@@ -262,7 +262,7 @@ describe('saving', () => {
     const team =
       (base) =>
       ({ task, round }) => ({ submission: base + task + round });
-    const { play, board } = await arena(
+    const { play, board } = await bootContest(
       { a: team(0), b: team(10) },
       { store, rules: { rounds: { max: 2 } } },
     );
@@ -291,7 +291,7 @@ describe('saving', () => {
 
   test('values are saved in their JSON form', async () => {
     const submission = { big: 1n, none: Number.NaN, when: new Date(0) };
-    const { play, board } = await arena(
+    const { play, board } = await bootContest(
       { a: () => ({ submission }) },
       { store: memory(), judge: { value: () => ({ score: 1 }) } },
     );
@@ -304,14 +304,17 @@ describe('saving', () => {
   });
 
   test('a failed save is counted and logged, and loses no result', async () => {
-    const { play, board, logs } = await arena({ a: scores(1), b: scores(2) }, { store: memory() });
+    const { play, board, logs } = await bootContest(
+      { a: scores(1), b: scores(2) },
+      { store: memory() },
+    );
     jest.spyOn(board, 'addSubmission').mockRejectedValueOnce(new Error('disk full'));
     expect(await play()).toMatchObject({ status: 'completed', bestScore: 2, unsavedRounds: 1 });
     expect(logs.join()).toMatch(/round was not saved.*disk full/);
   });
 
   test("a store that hangs does not outlast the contest's limit", async () => {
-    const { play, board, clock } = await arena(
+    const { play, board, clock } = await bootContest(
       { a: scores(1) },
       { store: memory(), rules: { timeoutMillis: 100 } },
     );
@@ -328,7 +331,7 @@ test("the teams' secrets are masked in metric runs, the leader board and the sum
     given.push(input),
     { score: 5, feedback: `saw ${input.submission.text}` }
   );
-  const { play, board, events } = await arena(
+  const { play, board, events } = await bootContest(
     {
       a: ({ task }) => ({
         token: 'SECRET-token',
@@ -357,7 +360,7 @@ test("the teams' secrets are masked in metric runs, the leader board and the sum
 describe('shutdown', () => {
   test('a contest may finish all its rounds within the grace', async () => {
     const slow = async ({ round }) => (await clock.sleep(10), { submission: round });
-    const { play, clock, close } = await arena(
+    const { play, clock, close } = await bootContest(
       { slow },
       { store: memory(), root: { shutdownGraceMillis: 20_000 }, rules: { rounds: { max: 3 } } },
     );
@@ -373,7 +376,10 @@ describe('shutdown', () => {
     ['team', { a: hang, b: scores(1) }, {}],
     ['model', { a: scores(1) }, { metrics: [{ name: 'm', model: 'hung', criteria: ['x'] }] }],
   ])('after the grace, a contest that waits for a %s is cancelled', async (_, teams, rules) => {
-    const { play, clock, close } = await arena(teams, { rules, models: { hung: { score: hang } } });
+    const { play, clock, close } = await bootContest(teams, {
+      rules,
+      models: { hung: { score: hang } },
+    });
     const failure = failureOf(play());
     await clock.advance(1);
     await close();

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { failureOf } from '../nest/support.js';
-import { arena, fail, hang, scores } from './support.js';
+import { bootContest, fail, hang, scores } from './support.js';
 
 const table = ({ teamResults }) =>
   teamResults.map(({ rank, teamId, score, round, stopReason }) => [
@@ -18,7 +18,7 @@ describe('results', () => {
       { name: 'style', model: 'fixed', criteria: ['style'] },
     ];
     const fixed = { score: () => ({ score: 20, usage: { tokens: 5 } }) };
-    const { play, clock } = await arena(
+    const { play, clock } = await bootContest(
       { a: scores(40), b: () => ({ submission: 80, usage: { tokens: 1, cents: 2 } }) },
       { rules: { metrics }, models: { fixed } },
     );
@@ -43,7 +43,7 @@ describe('results', () => {
 
   test('ties go to the earlier round, then to the team written first', async () => {
     const teams = { late: scores(10, 50), second: scores(50, 50), third: scores(50, 20) };
-    const { play } = await arena(teams, { rules: { rounds: { max: 2 } } });
+    const { play } = await bootContest(teams, { rules: { rounds: { max: 2 } } });
     expect(table(await play()).map((row) => row.slice(1, 4))).toEqual([
       ['second', 50, 1],
       ['third', 50, 1],
@@ -54,7 +54,7 @@ describe('results', () => {
   test('each team stops for its own reason, and none before min', async () => {
     const teams = { hit: scores(96, 10), flat: scores(10, 20, 20.5), on: scores(1, 2, 3, 4) };
     const rounds = { min: 2, max: 4, targetScore: 95, minGain: 1 };
-    const summary = await (await arena(teams, { rules: { rounds } })).play();
+    const summary = await (await bootContest(teams, { rules: { rounds } })).play();
     expect(table(summary)).toEqual([
       [1, 'hit', 96, 1, 'targetScore'],
       [2, 'flat', 20.5, 3, 'minGain'],
@@ -75,7 +75,7 @@ describe('results', () => {
         await clock.sleep(millis);
         return { submission: submission + input.round };
       };
-      const { play, clock } = await arena(
+      const { play, clock } = await bootContest(
         { a: slow(one, 30), b: slow(other, 60) },
         { rules: { rounds: { max: 2 } } },
       );
@@ -96,7 +96,7 @@ describe('results', () => {
   );
 
   test('the task is copied at the call', async () => {
-    const { play } = await arena({ a: ({ task }) => ({ submission: task.n }) });
+    const { play } = await bootContest({ a: ({ task }) => ({ submission: task.n }) });
     const task = { n: 7 };
     const playing = play(task);
     task.n = 9;
@@ -107,7 +107,7 @@ describe('results', () => {
 describe('failures', () => {
   test('a team that throws is listed, and keeps its best round', async () => {
     const later = ({ round }) => (round === 1 ? { submission: 90 } : fail('tired')());
-    const { play } = await arena(
+    const { play } = await bootContest(
       { now: fail('broken'), later, fine: scores(1, 2) },
       { rules: { rounds: { max: 2 } } },
     );
@@ -129,7 +129,7 @@ describe('failures', () => {
       b: () => ({}),
       c: () => ({ submission: 1, usage: { cents: -1 } }),
     };
-    const summary = await (await arena(teams)).play();
+    const summary = await (await bootContest(teams)).play();
     expect(summary).toMatchObject({
       status: 'failed',
       bestTeamId: null,
@@ -145,7 +145,7 @@ describe('failures', () => {
 
   test.each([101, -1, Number.NaN, '50', undefined])('the score %p is an error', async (score) => {
     const value = () => ({ score, usage: { tokens: 3 } });
-    const summary = await (await arena({ a: scores(1) }, { judge: { value } })).play();
+    const summary = await (await bootContest({ a: scores(1) }, { judge: { value } })).play();
     expect(summary.failedTeams).toMatchObject([
       { code: 'INVALID_SCORE', message: expect.stringContaining('"value" must give score') },
     ]);
@@ -153,12 +153,12 @@ describe('failures', () => {
   });
 
   test('a metric that throws is named', async () => {
-    const { play } = await arena({ a: scores(1) }, { judge: { value: fail('down') } });
+    const { play } = await bootContest({ a: scores(1) }, { judge: { value: fail('down') } });
     expect((await play()).failedTeams[0].message).toBe('The metric "value" failed: down');
   });
 
   test('bad arguments are refused', async () => {
-    const { play, contests } = await arena({ a: scores(1) });
+    const { play, contests } = await bootContest({ a: scores(1) });
     await expect(contests.execute('gane', 1)).rejects.toThrow('Did you mean "game"?');
     await expect(play(1, { teamTimeoutMilis: 1 })).rejects.toThrow(
       'Did you mean "teamTimeoutMillis"?',
@@ -176,7 +176,7 @@ describe('limits', () => {
   ])('a hung team is aborted, and the others go on (%j)', async (options, millis) => {
     let signal;
     const hung = (_, call) => ((signal = call.signal), hang());
-    const { play, clock } = await arena(
+    const { play, clock } = await bootContest(
       { hung, fine: scores(1, 2) },
       { rules: { rounds: { max: 2 } } },
     );
@@ -196,7 +196,7 @@ describe('limits', () => {
     const slow = async ({ round }) => (await clock.sleep(30), { submission: round });
     const value = async ({ submission }) => (await clock.sleep(10), { score: submission });
     const rules = { rounds: { max: 5 }, teamTimeoutMillis: 100, maxConcurrentTeams: 1 };
-    const { play, clock } = await arena({ a: slow, b: slow }, { rules, judge: { value } });
+    const { play, clock } = await bootContest({ a: slow, b: slow }, { rules, judge: { value } });
     const playing = play();
     await clock.advance(200);
     const summary = await playing;
@@ -210,7 +210,7 @@ describe('limits', () => {
   test('five teams play at once', async () => {
     let started = 0;
     const team = async () => (started++, await clock.sleep(10), { submission: 1 });
-    const { play, clock } = await arena(
+    const { play, clock } = await bootContest(
       Object.fromEntries(Array.from('abcdefg', (id) => [id, team])),
     );
     const playing = play();
@@ -222,7 +222,7 @@ describe('limits', () => {
 
   test("the contest's own limit keeps what was scored", async () => {
     const teams = { a: scores(5, 6), hung: hang };
-    const { play, clock } = await arena(teams, {
+    const { play, clock } = await bootContest(teams, {
       rules: { timeoutMillis: 70, rounds: { max: 2 } },
     });
     const playing = play();
@@ -239,7 +239,7 @@ describe('limits', () => {
     let now = 0;
     const clock = { now: () => now, sleep: hang };
     const busy = () => ((now += 40), { submission: 1 });
-    const { play } = await arena(
+    const { play } = await bootContest(
       { busy },
       { root: { clock }, rules: { timeoutMillis: 100, rounds: { max: 9 } } },
     );
@@ -249,7 +249,10 @@ describe('limits', () => {
   test('cancelling aborts the teams, and starts none that were waiting', async () => {
     const signals = [];
     const hung = (_, call) => (signals.push(call.signal), hang());
-    const { play, clock } = await arena({ a: hung, b: hung }, { rules: { maxConcurrentTeams: 1 } });
+    const { play, clock } = await bootContest(
+      { a: hung, b: hung },
+      { rules: { maxConcurrentTeams: 1 } },
+    );
     const controller = new AbortController();
     const failure = failureOf(play('task', { signal: controller.signal }));
     await clock.advance(1);

@@ -44,7 +44,7 @@ export const fail = (message) => () => {
 };
 
 /** Boots an app with the contest `game`, which has a team for each function. */
-export async function arena(
+export async function bootContest(
   teams,
   { rules, judge, flows = [], teamKeys, root, imports = [], ...options } = {},
 ) {
