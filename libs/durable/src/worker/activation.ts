@@ -104,7 +104,7 @@ export class Activation {
     const announced = !first && records.at(-1)?.kind !== 'retry';
     const execution = new Execution(services, leased, playback, this.capabilities, announced);
     const suspension = await execution.proceed(() => journal.hasCallsInDoubt() || this.onProven());
-    const { runResult: runResult } = playback;
+    const { runResult } = playback;
     if (!runResult) return this.suspend(playback, suspension);
 
     const { status } = runResult.result;
