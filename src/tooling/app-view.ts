@@ -13,8 +13,10 @@ import { isProvider, type Provided } from '../module/provided.js';
 import { FLOW_OPTIONS } from '../module/tokens.js';
 import { NestModuleResolver } from '../steps/module-resolver.js';
 
-/** What the command line needs to know of an app in order to judge flows as its boot would. */
+/** What the command line needs to know of an app in order to verify flows as its boot would. */
 export interface AppView {
+  /** The app has not been started, so nothing that its factories provide is known. */
+  readonly isPreview: boolean;
   readonly sources: readonly FlowSource[];
   readonly load: LoadOptions;
   readonly environment: VerifierEnvironment;
@@ -24,14 +26,14 @@ export interface AppView {
   checkRoutes(flows: readonly FlowDefinition[], names: string[] | undefined): Diagnostic[];
 }
 
-const unseen = (what: string): Diagnostic => ({
+const needsBoot = (what: string): Diagnostic => ({
   severity: 'info',
   code: 'unverifiable',
   message: `${what} cannot be seen without starting the app`,
   suggestion: 'Add --boot to start it.',
 });
 
-/** `undefined` for those of `forRootAsync`, whose factory has not run. */
+/** The options of `forRoot`, or `undefined` with `forRootAsync`, whose factory has not run. */
 function optionsOf(modules: ModulesContainer): BareFlowOptions | undefined {
   const checked = providersOf(modules).find(({ token }) => token === FLOW_OPTIONS);
   if (!checked) throw new Error('it does not import BareFlowModule.forRoot()');
@@ -47,13 +49,13 @@ export function viewOfPreview(modules: ModulesContainer): AppView {
   const options = found ?? {};
   const steps = new NestModuleResolver(modules);
   const diagnostics = [...steps.diagnostics];
-  if (!found) diagnostics.push(unseen('The options of forRootAsync()'));
+  if (!found) diagnostics.push(needsBoot('The options of forRootAsync()'));
 
   function valueOf<Contract>(option: string, given: Provided<Contract> | undefined) {
     if (!isProvider(given)) return given as Contract | undefined;
     if (Object.hasOwn(given as object, 'useValue'))
       return (given as { useValue: Contract }).useValue;
-    diagnostics.push(unseen(`The option ${option}`));
+    diagnostics.push(needsBoot(`The option ${option}`));
     return undefined;
   }
 
@@ -66,11 +68,12 @@ export function viewOfPreview(modules: ModulesContainer): AppView {
     ? valueOf('moduleResolver', options.moduleResolver)
     : steps;
   const listsFlows = Array.isArray(options.flows);
-  if (found && !listsFlows) diagnostics.push(unseen("The flows of the app's own resolver"));
+  if (found && !listsFlows) diagnostics.push(needsBoot("The flows of the app's own resolver"));
   const features = providersOf(modules).filter(({ token }) => token === FEATURE_FLOWS);
   const evaluator = valueOf('evaluator', options.evaluator);
 
   return {
+    isPreview: true,
     sources: [
       ...(listsFlows ? (options.flows as FlowSource[]) : []),
       ...features.flatMap(({ instance }) => instance as FlowSource[]),
@@ -93,6 +96,7 @@ export async function viewOfBooted(booted: Booted, options: BareFlowOptions): Pr
   const { contracts } = booted;
   const { definitions, flowNames } = await resolveFlows(booted, options);
   return {
+    isPreview: false,
     sources: definitions,
     load: { parser: contracts.parser, limits: options.limits },
     environment: {
@@ -101,7 +105,7 @@ export async function viewOfBooted(booted: Booted, options: BareFlowOptions): Pr
       strict: options.strict,
     },
     hasOtherEvaluators: false,
-    // The boot would have stopped at any fault in the app itself.
+    // The boot would have stopped at any mistake in the app itself.
     diagnostics: [],
     checkRoutes: () => [],
   };

@@ -1,5 +1,5 @@
 // How the `bareflow` command opens an app. No entry point exports this file: the command loads it
-// from the app's own copy of the package, so that it meets the app's own Nest.
+// from the app's own copy of the package, so that it uses the same Nest as the app.
 import { Module, type DynamicModule, type LoggerService, type Type } from '@nestjs/common';
 import { ModulesContainer, NestFactory } from '@nestjs/core';
 import type { FlowDefinitionResolver } from '../../libs/core/src/index.js';

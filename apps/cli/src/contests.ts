@@ -8,10 +8,9 @@ import type { Diagnostic, FlowDefinition } from '../../../libs/core/src/index.js
 import { resolveLimits } from '../../../libs/platform/src/internal.js';
 import { FlowFileFinder, readFlowSources } from '../../../libs/runtime/src/internal.js';
 import type { AppView } from '../../../src/tooling/index.js';
-import { previews } from './load-app.js';
 
 /** `flowPaths` are the `paths` themselves, unless there is a contest among their files. */
-export function setContestsApart(paths: readonly string[], app: AppView | undefined) {
+export function separateContests(paths: readonly string[], app: AppView | undefined) {
   const limits = resolveLimits(app?.load.limits);
   const flowFiles: string[] = [];
   const contestFiles: string[] = [];
@@ -25,7 +24,7 @@ export function setContestsApart(paths: readonly string[], app: AppView | undefi
   return { flowPaths: contestFiles.length > 0 ? flowFiles : paths, contestFiles };
 }
 
-/** Models are not checked, and an unknown flow is a mistake only where the app's are all known. */
+/** Model names are not checked. An unknown flow is an error only if all the app's flows are known. */
 export async function checkContests(
   files: readonly string[],
   given: readonly FlowDefinition[],
@@ -43,11 +42,11 @@ export async function checkContests(
   });
 }
 
-/** The step module of contests is made by a factory. */
+/** The step module of contests comes from a factory, so a preview of the app does not have it. */
 export function explainContestStep(diagnostic: Diagnostic, app: AppView | undefined): Diagnostic {
   const { code, message } = diagnostic;
   const namesContests = code === 'unknown-module' && message.endsWith(` "${CONTEST_MODULE}"`);
-  if (!namesContests || !app || !previews.has(app)) return diagnostic;
+  if (!namesContests || !app?.isPreview) return diagnostic;
   return {
     ...diagnostic,
     severity: 'info',

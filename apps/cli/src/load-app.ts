@@ -5,8 +5,8 @@ import { inspect } from 'node:util';
 import { FlowDefinitionException } from '../../../libs/core/src/index.js';
 import { messageOf } from '../../../libs/core/src/internal.js';
 import type * as Tooling from '../../../src/tooling/index.js';
-import { Misuse, requirePath } from './misuse.js';
-import { remark, reserveStdout } from './terminal.js';
+import { UsageError, requirePath } from './arguments.js';
+import { printStderr, reserveStdout } from './terminal.js';
 
 export interface AppOptions {
   readonly module?: string;
@@ -17,7 +17,7 @@ type Exports = Readonly<Record<string, unknown>>;
 
 const importFile = (file: string) => import(pathToFileURL(file).href) as Promise<Exports>;
 
-/** The copy and the format that the app itself has loaded, which may not be this command's. */
+/** Loads the tooling from the app's own copy of bareflow, and in its format: ESM or CommonJS. */
 async function toolingFor(file: string): Promise<typeof Tooling> {
   const require = createRequire(file);
   const required = require.resolve('bareflow');
@@ -37,8 +37,8 @@ function isModule(value: unknown): boolean {
 function rootOf(namespace: Exports): unknown {
   const { default: whole, 'module.exports': _same, ...named } = namespace;
   // For CommonJS, Node's default export is `module.exports`.
-  const isBag = typeof whole === 'object' && !isModule(whole);
-  const all: Exports = isBag ? { ...named, ...whole } : { ...named, default: whole };
+  const isExportsObject = typeof whole === 'object' && !isModule(whole);
+  const all: Exports = isExportsObject ? { ...named, ...whole } : { ...named, default: whole };
   const names = Object.keys(all).filter((name) => isModule(all[name]));
   const name =
     names.length === 1 ? names[0] : ['AppModule', 'default'].find((each) => names.includes(each));
@@ -56,7 +56,7 @@ async function withModule<Result>(
 ): Promise<Result> {
   const file = resolve(requirePath(path));
   if (/\.[cm]?tsx?$/i.test(file)) {
-    throw new Misuse(
+    throw new UsageError(
       '--module takes compiled JavaScript, such as dist/app.module.js. Build the app first',
     );
   }
@@ -67,14 +67,14 @@ async function withModule<Result>(
     return await use(tooling, (await rootOf(namespace)) as Tooling.RootModule);
   } catch (error) {
     if (error instanceof FlowDefinitionException) throw error;
-    throw new Misuse(`Cannot load ${JSON.stringify(path)}: ${messageOf(error)}`);
+    throw new UsageError(`Cannot load ${JSON.stringify(path)}: ${messageOf(error)}`);
   }
 }
 
 function log(message: unknown, ...rest: unknown[]): void {
   // Nest logs a failed boot before it throws, and the command reports that itself.
   if (rest.at(-1) === 'ExceptionHandler') return;
-  remark(typeof message === 'string' ? message : inspect(message));
+  printStderr(typeof message === 'string' ? message : inspect(message));
 }
 
 export function startApp(path: string): Promise<Tooling.StartedApp> {
@@ -82,19 +82,12 @@ export function startApp(path: string): Promise<Tooling.StartedApp> {
   return withModule(path, (tooling, root) => tooling.startApp(root, logger));
 }
 
-/** The views of apps whose factories have not run. */
-export const previews = new WeakSet<Tooling.AppView>();
-
 export async function viewApp({ module, boot }: AppOptions): Promise<Tooling.AppView | undefined> {
   if (module === undefined) {
-    if (boot) throw new Misuse('--boot needs --module, to know which app to start');
+    if (boot) throw new UsageError('--boot needs --module, to know which app to start');
     return undefined;
   }
-  if (!boot) {
-    const view = await withModule(module, (tooling, root) => tooling.previewApp(root));
-    previews.add(view);
-    return view;
-  }
+  if (!boot) return withModule(module, (tooling, root) => tooling.previewApp(root));
   const app = await withModule(module, (tooling, root) =>
     // The boot's warnings are the findings that the command is about to print.
     tooling.startApp(root, { log() {}, warn() {}, error: log }),

@@ -7,9 +7,9 @@ import { graph } from './commands/graph.js';
 import { replay } from './commands/replay.js';
 import { run } from './commands/run.js';
 import { types } from './commands/types.js';
-import { showFindings } from './findings.js';
-import { Misuse } from './misuse.js';
-import type { Outcome } from './terminal.js';
+import { formatFindings } from './findings.js';
+import { UsageError } from './arguments.js';
+import type { CommandResult } from './terminal.js';
 
 const MODULE = ['--module <file>', "the app's compiled Nest module: dist/app.module.js"] as const;
 const BOOT = ['--boot', 'start the app, to see what its factories provide'] as const;
@@ -24,13 +24,17 @@ function version(): string {
   return (JSON.parse(manifest) as { version: string }).version;
 }
 
-function createProgram(finish: (outcome: Outcome) => void, say: (text: string) => void): Command {
+/** `write` takes what Commander prints, such as the help, which `--json` must be able to wrap. */
+function createProgram(
+  finish: (result: CommandResult) => void,
+  write: (text: string) => void,
+): Command {
   const program = new Command('bareflow')
     .description('Checks, runs, draws, types and replays flows.')
     .version(version())
     .option('--json', 'print only JSON to stdout, also on failure')
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ writeOut: say, writeErr: say })
+    .configureOutput({ writeOut: write, writeErr: write })
     .addHelpText('afterAll', '\nExit codes: 0 fine, 1 findings or a failed run, 2 misuse.')
     .exitOverride();
 
@@ -73,36 +77,36 @@ function createProgram(finish: (outcome: Outcome) => void, say: (text: string) =
   return program;
 }
 
-function failure(exitCode: 1 | 2, code: string, message: string): Outcome {
-  return { exitCode, json: { error: { code, message } }, remarks: message };
+function failure(exitCode: 1 | 2, code: string, message: string): CommandResult {
+  return { exitCode, json: { error: { code, message } }, stderr: message };
 }
 
 /** Never rejects. */
-export async function runCommand(args: readonly string[]): Promise<Outcome> {
-  let outcome: Outcome | undefined;
-  let said = '';
+export async function runCommand(args: readonly string[]): Promise<CommandResult> {
+  let result: CommandResult | undefined;
+  let commanderOutput = '';
   try {
     const program = createProgram(
-      (result) => (outcome = result),
-      (text) => (said += text),
+      (finished) => (result = finished),
+      (text) => (commanderOutput += text),
     );
     await program.parseAsync(args, { from: 'user' });
-    return outcome!;
+    return result!;
   } catch (error) {
-    const text = said.trimEnd();
+    const text = commanderOutput.trimEnd();
     if (error instanceof CommanderError) {
       if (error.exitCode !== 0) return failure(2, 'MISUSE', text);
       const json = error.code === 'commander.version' ? { version: text } : { help: text };
       return { exitCode: 0, json, text };
     }
-    if (error instanceof Misuse) return failure(2, 'MISUSE', `error: ${error.message}`);
+    if (error instanceof UsageError) return failure(2, 'MISUSE', `error: ${error.message}`);
     if (error instanceof FlowDefinitionException) {
       const { diagnostics } = error;
-      return { exitCode: 1, json: { diagnostics }, remarks: showFindings(diagnostics) };
+      return { exitCode: 1, json: { diagnostics }, stderr: formatFindings(diagnostics) };
     }
     return unexpected(error);
   }
 }
 
-export const unexpected = (error: unknown): Outcome =>
+export const unexpected = (error: unknown): CommandResult =>
   failure(1, 'UNEXPECTED', `error: ${messageOf(error)}`);

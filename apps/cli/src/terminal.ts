@@ -7,51 +7,50 @@ const UNSAFE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 const escaped = (character: string) =>
   `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
-/** Text from a flow, a run or an argument, fit for one line of a terminal. */
-export const safe = (text: string): string => text.replaceAll(UNSAFE, escaped);
+/** Makes text from a flow, a run or an argument safe to print on one line of a terminal. */
+export const escapeLine = (text: string): string => text.replaceAll(UNSAFE, escaped);
 
-const safeLines = (text: string): string => text.split('\n').map(safe).join('\n');
+const escapeLines = (text: string): string => text.split('\n').map(escapeLine).join('\n');
 
 export const plural = (count: number, noun: string): string =>
   `${count} ${noun}${count === 1 ? '' : 's'}`;
 
-export function showDiagnostic(diagnostic: Diagnostic): string {
+export function formatFinding(diagnostic: Diagnostic): string {
   const { message, suggestion, file, sourceLine } = diagnostic;
   return formatDiagnostic({
     ...diagnostic,
-    message: safe(message),
-    suggestion: suggestion && safe(suggestion),
-    file: file && safe(file),
+    message: escapeLine(message),
+    suggestion: suggestion && escapeLine(suggestion),
+    file: file && escapeLine(file),
     // One character for one, so that the caret stays under its column.
     sourceLine: sourceLine?.replaceAll('\t', ' ').replaceAll(UNSAFE, '\uFFFD'),
   });
 }
 
-/** What a command has to say, for a person and for a program. */
-export interface Outcome {
+/** What a command prints: `json` under `--json`, else `text` and `stderr`. */
+export interface CommandResult {
   readonly exitCode: 0 | 1 | 2;
   readonly json: unknown;
   /** For stdout. */
   readonly text?: string;
-  /** For stderr. */
-  readonly remarks?: string;
+  readonly stderr?: string;
 }
 
 const writeOut = process.stdout.write.bind(process.stdout);
 
-/** Sends whatever the app prints to stderr, so that stdout holds only the answer. */
+/** Sends whatever the app prints to stderr, so that stdout holds only the command's result. */
 export function reserveStdout(): void {
   process.stdout.write = process.stderr.write.bind(process.stderr);
 }
 
-export function remark(text: string): void {
-  process.stderr.write(`${safeLines(text)}\n`);
+export function printStderr(text: string): void {
+  process.stderr.write(`${escapeLines(text)}\n`);
 }
 
 /** Resolves once all is written: a pipe would lose the rest at exit. */
-export async function print(outcome: Outcome, asJson: boolean): Promise<void> {
-  const text = asJson ? JSON.stringify(outcome.json, undefined, 2) : outcome.text;
-  if (outcome.remarks && !asJson) remark(outcome.remarks);
+export async function print(result: CommandResult, asJson: boolean): Promise<void> {
+  const text = asJson ? JSON.stringify(result.json, undefined, 2) : result.text;
+  if (result.stderr && !asJson) printStderr(result.stderr);
   await new Promise((done) => process.stderr.write('', done));
-  if (text) await new Promise((done) => writeOut(`${safeLines(text)}\n`, done));
+  if (text) await new Promise((done) => writeOut(`${escapeLines(text)}\n`, done));
 }

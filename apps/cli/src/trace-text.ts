@@ -1,46 +1,48 @@
 import type { FlowEvent, StepTraceEntry } from '../../../libs/core/src/index.js';
 import { serialize } from '../../../libs/core/src/internal.js';
-import { safe } from './terminal.js';
+import { escapeLine } from './terminal.js';
 
-interface ShownError {
+interface SerializedError {
   readonly kind?: string;
   readonly code?: string;
   readonly message?: string;
 }
 
-type ShownEntry = Omit<StepTraceEntry, 'error' | 'isSuccess'> & { error: ShownError | null };
+type SerializedEntry = Omit<StepTraceEntry, 'error' | 'isSuccess'> & {
+  error: SerializedError | null;
+};
 
-/** A result after `show`, which masks its secrets. */
-export interface ShownResult {
+/** A result after `serialize`, which masks its secrets. */
+export interface SerializedResult {
   readonly runId: string;
   readonly flowName: string;
   readonly status: string;
   readonly output: unknown;
-  readonly error?: ShownError;
-  readonly compensationErrors: readonly { path: string; error: ShownError }[];
-  readonly trace: { readonly entries: readonly ShownEntry[] };
+  readonly error?: SerializedError;
+  readonly compensationErrors: readonly { path: string; error: SerializedError }[];
+  readonly trace: { readonly entries: readonly SerializedEntry[] };
 }
 
 const MAX_CHARACTERS = 300;
 
-function brief(value: unknown): string {
+function truncatedJson(value: unknown): string {
   const text = JSON.stringify(value) ?? 'nothing';
   return text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}…` : text;
 }
 
-export const describeError = ({ kind, code, message }: ShownError): string =>
+export const describeError = ({ kind, code, message }: SerializedError): string =>
   `${kind} error${code === undefined ? '' : ` ${code}`}: ${message}`;
 
-function headline(entry: ShownEntry): string {
+function headline(entry: SerializedEntry): string {
   const { path, attempt, error, compensation } = entry;
   if (entry.skipped) return `skipped     ${path}`;
   const [good, bad] = compensation ? ['undone', 'not undone'] : ['ok', 'failed'];
-  const again = attempt > 1 ? `, attempt ${attempt}` : '';
-  return `${(error ? bad : good).padEnd(11)} ${path} (${entry.endTime - entry.startTime} ms${again})`;
+  const attemptNote = attempt > 1 ? `, attempt ${attempt}` : '';
+  return `${(error ? bad : good).padEnd(11)} ${path} (${entry.endTime - entry.startTime} ms${attemptNote})`;
 }
 
 export function progressOf(event: FlowEvent): string | undefined {
-  if ('entry' in event) return headline(serialize(event.entry) as ShownEntry);
+  if ('entry' in event) return headline(serialize(event.entry) as SerializedEntry);
   if ('delayMillis' in event) return `retrying    ${event.path} in ${event.delayMillis} ms`;
   if (event.type === 'CompensationStart') return `undoing     ${event.path}`;
   if (event.type !== 'StepStart') return undefined;
@@ -48,7 +50,7 @@ export function progressOf(event: FlowEvent): string | undefined {
   return `started     ${event.path}${call}`;
 }
 
-function describeEntry(entry: ShownEntry): string[] {
+function describeEntry(entry: SerializedEntry): string[] {
   const values = {
     input: entry.evaluatedInput,
     returned: entry.rawOutput,
@@ -56,12 +58,12 @@ function describeEntry(entry: ShownEntry): string[] {
   };
   const details = Object.entries(values)
     .filter(([, value]) => value !== null && Object.keys(value).length > 0)
-    .map(([label, value]) => `${label.padEnd(8)} ${brief(value)}`);
+    .map(([label, value]) => `${label.padEnd(8)} ${truncatedJson(value)}`);
   if (entry.error) details.push(describeError(entry.error));
   return [headline(entry), ...details.map((line) => `    ${line}`)];
 }
 
-export function describeRun(result: ShownResult): string {
+export function describeRun(result: SerializedResult): string {
   return [
     ...result.trace.entries.flatMap(describeEntry),
     '',
@@ -71,6 +73,6 @@ export function describeRun(result: ShownResult): string {
       ({ path, error }) => `${path} could not be undone: ${describeError(error)}`,
     ),
   ]
-    .map(safe)
+    .map(escapeLine)
     .join('\n');
 }

@@ -8,19 +8,20 @@ import { unknownFlow } from '../../../../libs/runtime/src/internal.js';
 import type { StartedApp } from '../../../../src/tooling/index.js';
 import { countOf } from '../findings.js';
 import { startApp } from '../load-app.js';
-import { Misuse, parseJson, readText, requirePath } from '../misuse.js';
-import { survey } from '../survey.js';
-import { remark, safe, type Outcome } from '../terminal.js';
-import { describeError, describeRun, progressOf, type ShownResult } from '../trace-text.js';
+import { UsageError, parseJson, readText, requirePath } from '../arguments.js';
+import { verifyPaths } from '../verify-paths.js';
+import { printStderr, escapeLine, type CommandResult } from '../terminal.js';
+import { describeError, describeRun, progressOf, type SerializedResult } from '../trace-text.js';
 
 function readInput(given = '{}'): DataRecord {
   const text = given.startsWith('@') ? readText(given.slice(1)) : given;
   const input = parseJson('--input', text);
-  if (!isRecord(input)) throw new Misuse('--input must be a JSON object, such as {"orderId":7}');
-  const bare = text.replaceAll(/"(?:[^"\\]+|\\.)*"/g, '');
-  const integers = bare.match(/(?<![\d.eE+])\d{16,}(?![\d.eE])/g) ?? [];
+  if (!isRecord(input))
+    throw new UsageError('--input must be a JSON object, such as {"orderId":7}');
+  const withoutStrings = text.replaceAll(/"(?:[^"\\]+|\\.)*"/g, '');
+  const integers = withoutStrings.match(/(?<![\d.eE+])\d{16,}(?![\d.eE])/g) ?? [];
   if (integers.some((digits) => !Number.isSafeInteger(Number(digits)))) {
-    throw new Misuse('--input holds an integer that would lose digits. Put it in quotes');
+    throw new UsageError('--input holds an integer that would lose digits. Put it in quotes');
   }
   return input;
 }
@@ -31,16 +32,16 @@ async function findFlow(flow: string, app: StartedApp): Promise<FlowDefinition> 
   if (/\.(ya?ml|json)$/i.test(flow)) requirePath(flow);
   if (!statSync(flow, { throwIfNoEntry: false })?.isFile()) {
     const { message, suggestion = '' } = unknownFlow(flow, app.flows).diagnostics[0]!;
-    throw new Misuse(`${message}. ${suggestion}`);
+    throw new UsageError(`${message}. ${suggestion}`);
   }
   // The boot has not seen this file.
-  const { definitions, diagnostics } = survey([flow], app.view);
+  const { definitions, diagnostics } = verifyPaths([flow], app.view);
   if (countOf(diagnostics, 'error') > 0) throw new FlowDefinitionException(diagnostics);
   return definitions[0]!;
 }
 
 /** npx and npm pass a signal on, so one Ctrl-C can arrive twice. */
-const ECHO_MILLIS = 1000;
+const DUPLICATE_SIGNAL_MILLIS = 1000;
 
 function cancelOnInterrupt(): AbortSignal {
   const controller = new AbortController();
@@ -48,42 +49,46 @@ function cancelOnInterrupt(): AbortSignal {
   const interrupt = () => {
     first ??= performance.now();
     if (controller.signal.aborted) {
-      if (performance.now() - first < ECHO_MILLIS) return;
-      remark('Stopped before all was undone.');
+      if (performance.now() - first < DUPLICATE_SIGNAL_MILLIS) return;
+      printStderr('Stopped before all was undone.');
       process.exit(1);
     }
-    remark('Cancelling, and undoing what was done. Press Ctrl-C again to stop at once.');
+    printStderr('Cancelling, and undoing what was done. Press Ctrl-C again to stop at once.');
     controller.abort();
   };
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
   return controller.signal;
 }
 
-function report(result: ShownResult): Outcome {
+function report(result: SerializedResult): CommandResult {
   return { exitCode: result.error ? 1 : 0, json: result, text: describeRun(result) };
 }
 
-async function execute(app: StartedApp, flow: FlowDefinition, input: DataRecord): Promise<Outcome> {
+async function execute(
+  app: StartedApp,
+  flow: FlowDefinition,
+  input: DataRecord,
+): Promise<CommandResult> {
   const runId = randomUUID();
   app.events.forRun(runId).subscribe((event) => {
     const line = progressOf(event);
-    if (line !== undefined) remark(safe(line));
+    if (line !== undefined) printStderr(escapeLine(line));
   });
   // Without this, Node would exit in the middle of a call that waits only for its abort signal.
   const keepAlive = setInterval(() => {}, 2 ** 30);
   try {
     const result = await app.engine.execute(flow, input, { runId, signal: cancelOnInterrupt() });
-    return report(serialize(result) as ShownResult);
+    return report(serialize(result) as SerializedResult);
   } catch (thrown) {
     if (!(thrown instanceof FlowError)) throw thrown;
     if (thrown instanceof FlowFailedException || thrown instanceof FlowCancelledException) {
       return report({
-        ...(serialize(thrown.result) as ShownResult),
+        ...(serialize(thrown.result) as SerializedResult),
         error: serialize(thrown.cause) as object,
       });
     }
     const error = serialize(thrown) as object;
-    return { exitCode: 1, json: { error }, remarks: safe(describeError(error)) };
+    return { exitCode: 1, json: { error }, stderr: escapeLine(describeError(error)) };
   } finally {
     clearInterval(keepAlive);
   }
@@ -92,7 +97,7 @@ async function execute(app: StartedApp, flow: FlowDefinition, input: DataRecord)
 export async function run(
   flow: string,
   options: { module: string; input?: string },
-): Promise<Outcome> {
+): Promise<CommandResult> {
   const input = readInput(options.input);
   const app = await startApp(options.module);
   try {
@@ -101,6 +106,6 @@ export async function run(
     // The run has had its effects, so its result is printed whatever happens here.
     await app
       .close()
-      .catch((error: unknown) => remark(`The app failed to close: ${String(error)}`));
+      .catch((error: unknown) => printStderr(`The app failed to close: ${String(error)}`));
   }
 }

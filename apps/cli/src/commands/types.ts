@@ -5,9 +5,9 @@ import { messageOf } from '../../../../libs/core/src/internal.js';
 import { DECLARATIONS_HEADER, toDeclarations } from '../../../../libs/analysis/src/internal.js';
 import { countOf } from '../findings.js';
 import { viewApp, type AppOptions } from '../load-app.js';
-import { Misuse, requirePath } from '../misuse.js';
-import { survey } from '../survey.js';
-import { plural, safe, showDiagnostic, type Outcome } from '../terminal.js';
+import { UsageError, requirePath } from '../arguments.js';
+import { verifyPaths } from '../verify-paths.js';
+import { plural, escapeLine, formatFinding, type CommandResult } from '../terminal.js';
 
 function write(file: string, text: string): void {
   try {
@@ -15,31 +15,31 @@ function write(file: string, text: string): void {
     if (old.trim() !== '' && !old.includes(DECLARATIONS_HEADER)) {
       throw new Error('it holds something else. Choose another name, or delete it');
     }
-    // A watching compiler would start again for nothing.
+    // Writing the same text again would make a watching compiler rebuild.
     if (old === text) return;
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text);
   } catch (error) {
-    throw new Misuse(`Cannot write ${JSON.stringify(file)}: ${messageOf(error)}`);
+    throw new UsageError(`Cannot write ${JSON.stringify(file)}: ${messageOf(error)}`);
   }
 }
 
 export async function types(
   paths: string[],
   options: AppOptions & { out?: string },
-): Promise<Outcome> {
+): Promise<CommandResult> {
   paths.forEach(requirePath);
   const app = await viewApp(options);
-  const { definitions, diagnostics, verified } = survey(paths, app);
+  const { definitions, diagnostics, verified } = verifyPaths(paths, app);
   if (countOf(diagnostics, 'error') > 0) throw new FlowDefinitionException(diagnostics);
   const declarations = toDeclarations(definitions, verified, app?.environment.catalog);
   const { out } = options;
   const json = { declarations, file: out, diagnostics };
-  const remarks = diagnostics.filter(({ code }) => code !== 'needs-input').map(showDiagnostic);
+  const stderr = diagnostics.filter(({ code }) => code !== 'needs-input').map(formatFinding);
   if (out !== undefined) write(out, declarations);
   const text =
     out === undefined
       ? declarations.trimEnd()
-      : `Wrote the types of ${plural(definitions.length, 'flow')} to ${safe(out)}`;
-  return { exitCode: 0, json, text, remarks: remarks.join('\n\n') };
+      : `Wrote the types of ${plural(definitions.length, 'flow')} to ${escapeLine(out)}`;
+  return { exitCode: 0, json, text, stderr: stderr.join('\n\n') };
 }

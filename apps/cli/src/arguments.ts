@@ -2,11 +2,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { messageOf } from '../../../libs/core/src/internal.js';
 
 /** The command was called wrongly, as opposed to finding something wrong. */
-export class Misuse extends Error {}
+export class UsageError extends Error {}
 
 export function requirePath(path: string): string {
   if (existsSync(path)) return path;
-  throw new Misuse(`There is no file or folder ${JSON.stringify(path)} in ${process.cwd()}`);
+  throw new UsageError(`There is no file or folder ${JSON.stringify(path)} in ${process.cwd()}`);
 }
 
 export function readText(path: string): string {
@@ -17,7 +17,7 @@ export function readText(path: string): string {
     const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8';
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch (error) {
-    throw new Misuse(`Cannot read ${JSON.stringify(path)}: ${messageOf(error)}`);
+    throw new UsageError(`Cannot read ${JSON.stringify(path)}: ${messageOf(error)}`);
   }
 }
 
@@ -28,6 +28,6 @@ export function parseJson(what: string, text: string): unknown {
     // The parser's own message quotes the text, which may hold a secret.
     const position = /at position (\d+)/.exec(messageOf(error))?.[1];
     const place = position === undefined ? '' : ` at character ${Number(position) + 1}`;
-    throw new Misuse(`${what} is not valid JSON${place}. Keys and text need double quotes`);
+    throw new UsageError(`${what} is not valid JSON${place}. Keys and text need double quotes`);
   }
 }
