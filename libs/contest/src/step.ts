@@ -1,39 +1,21 @@
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { BusinessException, type DataRecord, type StepCall } from '../../core/src/index.js';
 import { originOf } from '../../core/src/internal.js';
-import type { OperationContract } from '../../runtime/src/internal.js';
+import { toStandardSchema, type OperationContract } from '../../runtime/src/internal.js';
 import type { ContestHost } from './host.js';
 import type { ContestSummary } from './results.js';
 
 /** A Standard Schema of a map with exactly these keys. A type of `null` allows any value. */
-function exactKeysSchema(
-  types: Readonly<Record<string, string | null>>,
-): StandardSchemaV1 & StandardJSONSchemaV1 {
+function exactKeysSchema(types: Readonly<Record<string, string | null>>) {
   const keys = Object.keys(types);
   const properties = Object.fromEntries(
     keys.map((key) => [key, types[key] ? { type: types[key] } : {}]),
   );
-  const json = () => ({ type: 'object', properties, required: keys, additionalProperties: false });
-  function validate(value: unknown) {
-    const given = Object.keys(value as object);
-    const issues = [
-      ...keys
-        .filter((key) => !given.includes(key))
-        .map((key) => ({ path: [key], message: 'is required' })),
-      ...given
-        .filter((key) => !keys.includes(key))
-        .map((key) => ({ path: [key], message: 'is not taken' })),
-    ];
-    return issues.length > 0 ? { issues } : { value };
-  }
-  return {
-    '~standard': {
-      version: 1,
-      vendor: 'bareflow',
-      validate,
-      jsonSchema: { input: json, output: json },
-    },
-  };
+  return toStandardSchema({
+    type: 'object',
+    properties,
+    required: keys,
+    additionalProperties: false,
+  });
 }
 
 export const CONTEST_CONTRACT: OperationContract = {

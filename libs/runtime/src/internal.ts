@@ -17,6 +17,7 @@ export { diagnose, fileOf, sourceOf } from './parser/source-map.js';
 export { SourceText } from './parser/source-text.js';
 export { declaredKeys, followRef } from './schema/declared-keys.js';
 export { checkInputSchema, compileInputSchema } from './schema/input-schema.js';
+export { toStandardSchema } from './schema/standard-schema.js';
 export { compileMask, type RunMask } from './secrets/run-mask.js';
 export { Scrubber } from './secrets/scrubber.js';
 export { findSecretKeys } from './secrets/secret-keys.js';

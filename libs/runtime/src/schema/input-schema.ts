@@ -6,7 +6,7 @@ import type { InputCheck, InputProblem } from '../../../core/src/internal.js';
 import { suggestName } from '../../../platform/src/internal.js';
 import { diagnose } from '../parser/source-map.js';
 import { declaredKeys } from './declared-keys.js';
-import { compileSchema, isSureToCompile } from './json-schema.js';
+import { compileSchema, isSureToCompile, pointerKeys } from './json-schema.js';
 
 const MAX_PROBLEMS_IN_MESSAGE = 20;
 
@@ -20,9 +20,7 @@ function kindOf(value: unknown): string {
 
 function toProblem({ instancePath, keyword, params, message, data }: ErrorObject): InputProblem {
   const detail = params as DataRecord;
-  const keys = instancePath.split('/').slice(1);
-  const place = keys.map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
-  const at = (...key: unknown[]) => [...place, ...key].join('.');
+  const at = (...key: unknown[]) => [...pointerKeys(instancePath), ...key].join('.');
   const other = detail.additionalProperty ?? detail.unevaluatedProperty;
 
   if (keyword === 'required') return { path: at(detail.missingProperty), message: 'is required' };

@@ -34,6 +34,13 @@ export function compileSchema(schema: DataRecord): ValidateFunction {
   }
 }
 
+/** The keys in a JSON Pointer, such as the `instancePath` of an error. */
+export const pointerKeys = (pointer: string): string[] =>
+  pointer
+    .split('/')
+    .slice(1)
+    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+
 /** Ajv compiles a `pattern` with the `u` flag, which the format in ajv-formats does not use. */
 function isPattern(source: string): boolean {
   try {
