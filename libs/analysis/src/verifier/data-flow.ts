@@ -67,17 +67,18 @@ class DataFlowAnalysis {
 
   /** Returns the guards that the step runs under. */
   private step(node: StepNode, outer: Scope): Guard[] {
-    const before = { ...outer, step: node.name };
-    const guards = (['when', 'unless'] as const).flatMap((key) => {
+    const guards: Guard[] = [];
+    for (const key of ['when', 'unless'] as const) {
       const condition = node[key];
-      if (!condition) return [];
-      this.reads.placeholder(condition, before, { acceptsNull: true });
-      return this.guards.of(key, condition.written) ?? [];
-    });
+      if (!condition) continue;
+      this.reads.placeholder(condition, { ...outer, step: node.name }, { acceptsNull: true });
+      const guard = this.guards.of(key, condition.written);
+      if (guard) guards.push(guard);
+    }
     const assigned = outer.assigned.layer(guards);
-    this.withHandler(node, { ...before, assigned });
+    this.withHandler(node, { ...outer, step: node.name, assigned });
     for (const [name, assignment] of assigned.own) {
-      // A certainty lists guards of which any one is enough, so it cannot say "both of these".
+      // A certainty lists guards of which any one is enough, so it cannot require two.
       const certainty = assignment.certainty === true && guards.length === 1 ? guards : [];
       outer.assigned.set(name, guards.length === 0 ? assignment : { ...assignment, certainty });
     }

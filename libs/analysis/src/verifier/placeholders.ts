@@ -3,22 +3,13 @@ import {
   PathStepEvaluator,
   type Reference,
 } from '../../../core/src/index.js';
-import { isRecord, messageOf } from '../../../core/src/internal.js';
+import { messageOf } from '../../../core/src/internal.js';
 import type { DefinitionPath, ValueSite } from '../../../core/src/internal.js';
+import { findTexts } from './find-parts.js';
 import { quote, type FlowCheck } from './flow-check.js';
 
 export const USE_PATH = 'Add "evaluator: path" to the flow.';
 const PLACEHOLDER_INSIDE = /\$\{[^{}]*[^{}\s][^{}]*\}/;
-
-/** Every string in a mapping's value, with its place. */
-export function* textsIn(value: unknown, at: DefinitionPath): Generator<[string, DefinitionPath]> {
-  if (typeof value === 'string') yield [value, at];
-  else if (Array.isArray(value)) {
-    for (const [index, item] of value.entries()) yield* textsIn(item, [...at, index]);
-  } else if (isRecord(value)) {
-    for (const [key, part] of Object.entries(value)) yield* textsIn(part, [...at, key]);
-  }
-}
 
 export interface PlacedReference extends Reference {
   readonly at: DefinitionPath;
@@ -33,7 +24,12 @@ export function referencesIn(
 ): PlacedReference[] | undefined {
   const { evaluator } = check.flow;
   const read = (part: unknown, partAt: DefinitionPath) =>
-    evaluator.references!(part, side).map((reference) => ({ ...reference, at: partAt }));
+    evaluator.references!(part, side).map(({ name, path, from }) => ({
+      name,
+      path,
+      from,
+      at: partAt,
+    }));
   let current = at;
   try {
     if (typeof value === 'string' || evaluator instanceof DefaultStepEvaluator) {
@@ -42,7 +38,7 @@ export function referencesIn(
       return references;
     }
     // Each text on its own, so that a finding points at its line.
-    const parts = [...textsIn(value, at)].flatMap(([text, textAt]) =>
+    const parts = findTexts(value, at).flatMap(({ value: text, at: textAt }) =>
       read(text, (current = textAt)),
     );
     const whole = read(value, (current = at));
@@ -99,7 +95,7 @@ export function requirePlaceholder(
 function reportUnfilled(check: FlowCheck, value: unknown, at: DefinitionPath): void {
   if (!(check.flow.evaluator instanceof DefaultStepEvaluator)) return;
   const nested = typeof value !== 'string';
-  for (const [text, textAt] of textsIn(value, at)) {
+  for (const { value: text, at: textAt } of findTexts(value, at)) {
     if (!PLACEHOLDER_INSIDE.test(text.slice(0, 2000))) continue;
     check.report({
       severity: 'warning',

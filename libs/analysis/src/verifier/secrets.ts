@@ -1,37 +1,31 @@
-import { isRecord, type CompiledFlow, type DefinitionPath } from '../../../core/src/internal.js';
+import { type CompiledFlow, type DefinitionPath } from '../../../core/src/internal.js';
 import { CREDENTIAL, findSecretKeys, looksSecret } from '../../../runtime/src/internal.js';
 import { UNKNOWN_EVALUATOR } from '../compile-flows.js';
+import { findParts } from './find-parts.js';
 import { quote, type FlowCheck } from './flow-check.js';
-import { textsIn } from './placeholders.js';
 
-/** The place of every key and index inside a value. */
-function* keysIn(value: unknown, at: DefinitionPath): Generator<DefinitionPath> {
-  if (!isRecord(value) && !Array.isArray(value)) return;
-  for (const [key, part] of Object.entries(value)) {
-    const partAt = [...at, Array.isArray(value) ? Number(key) : key];
-    yield partAt;
-    if (typeof part === 'object') yield* keysIn(part, partAt);
-  }
-}
+const endsInSecretKey = (at: DefinitionPath): boolean => looksSecret(String(at.at(-1)));
 
 /**
  * The places of credentials that are written into a flow: text in the form of one, and, if
  * `judgeByKey`, literal text under a key such as `password`.
  */
-export function* findCredentials(
+export function findCredentials(
   { definition, mappings }: CompiledFlow,
   judgeByKey = true,
-): Generator<DefinitionPath> {
+): DefinitionPath[] {
   const others = (['metadata', 'inputSchema'] as const).map((key) => ({
     mapping: definition[key],
     at: [key],
   }));
-  for (const { mapping, at } of [...mappings, ...others]) {
-    for (const [text, textAt] of textsIn(mapping, at)) {
-      const isLiteral = judgeByKey && text.length >= 6 && !text.includes('${');
-      if (CREDENTIAL.test(text) || (isLiteral && looksSecret(String(textAt.at(-1))))) yield textAt;
-    }
+  function isCredential(value: unknown, at: DefinitionPath): boolean {
+    if (typeof value !== 'string') return false;
+    const isLiteral = judgeByKey && value.length >= 6 && !value.includes('${');
+    return CREDENTIAL.test(value) || (isLiteral && endsInSecretKey(at));
   }
+  return [...mappings, ...others]
+    .flatMap(({ mapping, at }) => findParts(mapping, at, isCredential))
+    .map(({ at }) => at);
 }
 
 export function checkCredentials(check: FlowCheck): void {
@@ -67,17 +61,28 @@ function withSubFlows({ flow, callees }: FlowCheck): CompiledFlow[] {
 /** Finds keys that look secret and are not masked. */
 export function checkMasking(check: FlowCheck): void {
   const { definition, mappings } = check.flow;
-  const declared = [...keysIn(definition.inputSchema, ['inputSchema'])].filter(
-    (at) => at.at(-2) === 'properties',
+  // Most keys come up many times in a flow, and judging one takes several regular expressions.
+  const judged = new Map<unknown, boolean>();
+  function isSuspect(at: DefinitionPath): boolean {
+    const key = at.at(-1);
+    if (!judged.has(key)) judged.set(key, endsInSecretKey(at));
+    return judged.get(key)!;
+  }
+  const declared = findParts(
+    definition.inputSchema,
+    ['inputSchema'],
+    (_value, at) => at.at(-2) === 'properties' && isSuspect(at),
   );
-  const mapped = mappings.flatMap(({ mapping, at }) => [...keysIn(mapping, at)]);
-  const suspects = [...declared, ...mapped].filter((at) => looksSecret(String(at.at(-1))));
+  const mapped = mappings.flatMap(({ mapping, at }) =>
+    findParts(mapping, at, (value, keyAt) => value !== mapping && isSuspect(keyAt)),
+  );
+  const suspects = [...declared, ...mapped];
   if (suspects.length === 0) return;
 
   const flows = withSubFlows(check);
   const hasSecrets = flows.some((each) => each.definition.sensitive?.length);
   const maskedOrReported = new Set(hasSecrets ? findSecretKeys(flows).hidden : []);
-  for (const at of suspects) {
+  for (const { at } of suspects) {
     const key = String(at.at(-1));
     if (at.some((outer) => maskedOrReported.has(String(outer)))) continue;
     maskedOrReported.add(key);

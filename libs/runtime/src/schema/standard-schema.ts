@@ -29,7 +29,9 @@ export function toStandardSchema(schema: DataRecord): StandardSchemaV1 & Standar
       vendor: 'bareflow',
       validate(value) {
         isValid ??= compileSchema(schema);
-        return isValid(undefinedAsNull(value)) ? { value } : { issues: isValid.errors!.map(toIssue) };
+        return isValid(undefinedAsNull(value))
+          ? { value }
+          : { issues: isValid.errors!.map(toIssue) };
       },
       jsonSchema: { input: () => schema, output: () => schema },
     },
