@@ -1,13 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-
-const swc = {
-  jsc: {
-    target: 'es2023',
-    parser: { syntax: 'typescript', decorators: true },
-    transform: { legacyDecorator: true, decoratorMetadata: true },
-  },
-};
+import { jsc } from './scripts/swc-options.js';
 
 // Apps import the package by name. Under test that name means the source, never a stale build.
 const { name, exports } = JSON.parse(
@@ -21,15 +14,18 @@ const entryPoints = Object.entries(exports)
   ]);
 
 export default {
-  testEnvironment: 'node',
+  testEnvironment: '<rootDir>/test/jest/environment.js',
+  testSequencer: '<rootDir>/test/jest/sequencer.js',
+  globalSetup: '<rootDir>/test/jest/global-setup.js',
+  globalTeardown: '<rootDir>/test/jest/global-teardown.js',
   roots: ['libs', 'src', 'apps', 'test'].map((folder) => `<rootDir>/${folder}`),
   testRegex: '\\.spec\\.ts$',
   testPathIgnorePatterns: ['/node_modules/', '<rootDir>/test/packaging/'],
   testTimeout: 60_000,
-  // Many specs mostly wait for a server or a process, so even two cores are better shared.
-  maxWorkers: Math.min(Math.max(availableParallelism(), 2), 8),
+  // One more than the cores, since several specs mostly wait for a server or a process.
+  maxWorkers: Math.min(availableParallelism() + 1, 8),
   workerIdleMemoryLimit: '1500MB',
   extensionsToTreatAsEsm: ['.ts'],
-  transform: { '\\.ts$': ['@swc/jest', swc] },
+  transform: { '\\.ts$': ['@swc/jest', { jsc }] },
   moduleNameMapper: { ...Object.fromEntries(entryPoints), '^(\\.{1,2}/.*)\\.js$': '$1' },
 };

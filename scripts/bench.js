@@ -1,32 +1,15 @@
 // npm run bench [-- CASE… OPTION…]: see docs/performance.md.
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import { transformSync } from '@swc/core';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { ROOT } from './fingerprint.js';
+import { transpile } from './transpile.js';
 
-const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const SOURCE = 'apps/bench/src';
 const PEERS = join(ROOT, 'apps/bench/peers');
 // Inside the package, so that Node resolves `bareflow` through `exports` to the build.
 const OUTPUT = join(ROOT, 'apps/bench/dist');
-const jsc = {
-  target: 'es2023',
-  parser: { syntax: 'typescript', decorators: true },
-  transform: { legacyDecorator: true, decoratorMetadata: true },
-};
-
-function compile() {
-  const sources = readdirSync(join(ROOT, SOURCE), { recursive: true })
-    .filter((name) => name.endsWith('.ts'))
-    .map((name) => join(SOURCE, name));
-  for (const source of [...sources, 'test/support/servers.ts']) {
-    const filename = join(ROOT, source);
-    const target = join(OUTPUT, source.replace(/\.ts$/, '.js'));
-    mkdirSync(dirname(target), { recursive: true });
-    writeFileSync(target, transformSync(readFileSync(filename, 'utf8'), { filename, jsc }).code);
-  }
-}
 
 function npm(cwd, ...words) {
   // Standard output is kept for the table.
@@ -43,7 +26,7 @@ function peersAreInstalled() {
 }
 
 try {
-  compile();
+  transpile([SOURCE, 'test/support/servers.ts'], OUTPUT);
   const load = (name) => import(pathToFileURL(join(OUTPUT, SOURCE, name)).href);
   const { readOptions } = await load('options.js');
   const options = readOptions(process.argv.slice(2));

@@ -1,14 +1,13 @@
 // Builds the console into a TypeScript module, so that the package serves it without finding files
 // at run time: the same code then works as ESM, as CommonJS and inside an app's bundle.
-import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { extname, join, relative } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { extname, join } from 'node:path';
+import { filesIn, fingerprint, ROOT } from './fingerprint.js';
 
-const script = fileURLToPath(import.meta.url);
-const root = join(script, '../..');
-const app = join(root, 'apps/console');
-const target = join(root, 'src/http/console-files.generated.ts');
+const app = join(ROOT, 'apps/console');
+const target = join(ROOT, 'src/http/console-files.generated.ts');
+// The console bundles helpers from libs/, and takes only types from src/.
+const SOURCES = ['apps/console', 'libs', 'package-lock.json', 'scripts/build-console.js'];
 
 const TYPES = {
   '.html': 'text/html',
@@ -17,24 +16,6 @@ const TYPES = {
   '.svg': 'image/svg+xml',
   '.txt': 'text/plain',
 };
-
-function filesIn(folder) {
-  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-    const path = join(folder, entry.name);
-    if (entry.name === 'node_modules') return [];
-    return entry.isDirectory() ? filesIn(path) : [path];
-  });
-}
-
-function fingerprint() {
-  const hash = createHash('sha256');
-  // The console bundles the core's compiler.
-  const sources = [...filesIn(app).sort(), ...filesIn(join(root, 'libs/core/src')).sort()];
-  for (const file of [script, join(root, 'package-lock.json'), ...sources]) {
-    if (existsSync(file)) hash.update(`${relative(root, file)}\0`).update(readFileSync(file));
-  }
-  return hash.digest('hex');
-}
 
 function toEntry({ fileName, code, source }) {
   const type = TYPES[extname(fileName)];
@@ -45,7 +26,8 @@ function toEntry({ fileName, code, source }) {
   return [fileName, { type: `${type}; charset=utf-8`, text }];
 }
 
-const heading = `// Made by scripts/build-console.js from sources ${fingerprint()}.\n`;
+const sources = fingerprint(SOURCES.flatMap(filesIn));
+const heading = `// Made by scripts/build-console.js from sources ${sources}.\n`;
 if (!existsSync(target) || !readFileSync(target, 'utf8').startsWith(heading)) {
   // Under any other value, such as jest's, Vite bundles React's development build.
   process.env.NODE_ENV = 'production';

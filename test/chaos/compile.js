@@ -1,32 +1,34 @@
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
-import { symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { transformSync } from '@swc/core';
+import { cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'rolldown';
+import { ROOT } from '../../scripts/fingerprint.js';
+import { transpileToTemp } from '../../scripts/transpile.js';
 
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const FLOWS = 'test/chaos/flows';
-const jsc = {
-  target: 'es2023',
-  parser: { syntax: 'typescript', decorators: true },
-  transform: { legacyDecorator: true, decoratorMetadata: true },
-};
+/** Packages that load files of their own at run time, and Nest's optional peers. */
+const UNBUNDLED =
+  /^(libsql|pg|bullmq|ioredis|class-\w+|@nestjs\/(microservices|websockets|platform-\w+))(\/|$)/;
 
 /** Compiles today's sources into a temporary folder that plain Node can run. The caller removes it. */
-export function compile() {
-  const build = mkdtempSync(join(tmpdir(), 'bareflow-chaos-'));
-  writeFileSync(join(build, 'package.json'), '{ "type": "module" }');
-  symlinkSync(join(ROOT, 'node_modules'), join(build, 'node_modules'));
-  cpSync(join(ROOT, FLOWS), join(build, FLOWS), { recursive: true });
-  for (const folder of ['libs', 'src', 'test/chaos', 'test/support']) {
-    for (const name of readdirSync(join(ROOT, folder), { recursive: true })) {
-      if (!name.endsWith('.ts') || name.endsWith('.spec.ts')) continue;
-      const filename = join(ROOT, folder, name);
-      const target = join(build, folder, name.replace(/\.ts$/, '.js'));
-      mkdirSync(dirname(target), { recursive: true });
-      writeFileSync(target, transformSync(readFileSync(filename, 'utf8'), { filename, jsc }).code);
-    }
+export async function compile() {
+  const folder = transpileToTemp(['libs', 'src', 'test/chaos', 'test/support']);
+  try {
+    cpSync(join(ROOT, FLOWS), join(folder, FLOWS), { recursive: true });
+    await bundle(join(folder, 'test/chaos'));
+    return folder;
+  } catch (error) {
+    rmSync(folder, { recursive: true, force: true });
+    throw error;
   }
-  return build;
+}
+
+/** The tests start app.js dozens of times, and most of a start would go on loading its many files. */
+function bundle(dir) {
+  return build({
+    input: join(dir, 'app.js'),
+    platform: 'node',
+    external: UNBUNDLED,
+    treeshake: false,
+    output: { dir, keepNames: true },
+  });
 }

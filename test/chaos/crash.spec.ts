@@ -1,8 +1,7 @@
-import { rmSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { beforeAll, describe, expect, it } from '@jest/globals';
+import { chaosBuild } from '../support/shared.js';
 import { describeWith } from '../support/stores.js';
 import { findBreaches, type Evidence } from './checks.js';
-import { compile } from './compile.js';
 import { Site } from './processes.js';
 import { crashFleet, crashSqlite } from './scenario.js';
 
@@ -10,8 +9,7 @@ const TIMEOUT = 180_000;
 const worker = { leaseMillis: 1500, pollMillis: 200 };
 let build: string;
 
-beforeAll(() => void (build = compile()));
-afterAll(() => rmSync(build, { recursive: true, force: true }));
+beforeAll(async () => void (build = await chaosBuild()));
 
 describeWith(['postgres', 'redis'], 'three workers on PostgreSQL and Redis', () => {
   it(

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
 import { jest } from '@jest/globals';
 import { startPostgres } from '../support/servers.js';
+import { chaosBuild } from '../support/shared.js';
 import { describeWith } from '../support/stores.js';
-import { compile } from './compile.js';
 import { readLog } from './log.js';
 import { Site, until, type App } from './processes.js';
 
@@ -16,8 +16,7 @@ let build: string;
 let site: Site;
 let sqlite: string;
 
-beforeAll(() => void (build = compile()));
-afterAll(() => rmSync(build, { recursive: true, force: true }));
+beforeAll(async () => void (build = await chaosBuild()));
 beforeEach(() => {
   site = new Site(build);
   sqlite = join(site.folder, 'runs.db');

@@ -29,7 +29,7 @@ function readArguments() {
 }
 
 async function main({ seed, runs, names }) {
-  const build = compile();
+  const build = await compile();
   let site;
   process.on('exit', () => {
     // A frozen worker would not notice that this process has gone.

@@ -1,17 +1,16 @@
 import { spawn } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
-import { rmSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from '@jest/globals';
 import { transformSync } from '@swc/core';
+import { jsc } from '../../scripts/swc-options.js';
+import { transpile } from '../../scripts/transpile.js';
 import { checkout, writeFiles } from '../packaging/workspace.js';
 
 export const manifest = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
 
 export function compile(source, type = 'es6') {
-  const transform = { legacyDecorator: true, decoratorMetadata: true };
-  const jsc = { target: 'es2023', parser: { syntax: 'typescript', decorators: true }, transform };
   return transformSync(source, { jsc, module: { type } }).code;
 }
 
@@ -24,13 +23,7 @@ export function createApp(files) {
   mkdirSync(installed, { recursive: true });
   symlinkSync(join(checkout, 'node_modules'), join(folder, 'node_modules'));
   cpSync(join(checkout, 'package.json'), join(installed, 'package.json'));
-  for (const root of ['libs', 'src', 'apps/cli']) {
-    for (const name of readdirSync(join(checkout, root), { recursive: true })) {
-      if (!/(?<!\.spec)\.ts$/.test(name)) continue;
-      const code = compile(readFileSync(join(checkout, root, name), 'utf8'));
-      writeFiles(installed, { [join('dist/esm', root, name.replace(/ts$/, 'js'))]: code });
-    }
-  }
+  transpile(['libs', 'src', 'apps/cli'], join(installed, 'dist/esm'));
   writeFiles(app, { 'package.json': { type: 'module' }, ...files });
 
   function node(...args) {

@@ -1,6 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from '@jest/globals';
+import { isBuildCurrent } from '../../scripts/build-stamp.js';
 import { checkout, writeFiles } from '../packaging/workspace.js';
 import { compile, createApp } from './support.js';
 
@@ -72,12 +73,19 @@ output: { id: '\${id}', cents: '\${cents}', currency: '\${currency}' }`,
     @Module({ imports: [BareFlowModule.forRoot()], providers: [Shop] }) export class AppModule {}`),
 });
 
-beforeAll(async () => {
+/** The app's copy of the package has no declarations, and they are slow to work out. */
+async function installDeclarations() {
+  const dist = join(installed, 'dist');
+  if (isBuildCurrent()) return cpSync(join(checkout, 'dist'), dist, { recursive: true });
   const project = join(checkout, 'tsconfig.esm.json');
-  const [esm, cjs] = ['esm', 'cjs'].map((format) => join(installed, 'dist', format));
-  await node(TSC, '-p', project, '--noCheck', '--emitDeclarationOnly', '--declarationDir', esm);
+  const [esm, cjs] = ['esm', 'cjs'].map((format) => join(dist, format));
+  await node(TSC, '-p', project, '--emitDeclarationOnly', '--declarationDir', esm);
   cpSync(esm, cjs, { recursive: true });
   writeFiles(cjs, { 'package.json': { type: 'commonjs' } });
+}
+
+beforeAll(async () => {
+  await installDeclarations();
   expect(await bareflow('types', '--module', 'app.js', '--out', 'flows.d.ts')).toMatchObject({
     code: 0,
   });

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,6 +7,7 @@ import { NestFactory } from '@nestjs/core';
 import { BareFlowModule, BusinessException, Operation, StepModule } from 'bareflow';
 import { DurableFlowsModule, FlowRuns } from 'bareflow/durable';
 import { sqliteStore } from 'bareflow/sqlite';
+import { buildConsole } from '../support/shared.js';
 import { MARKUP_FLOW } from './markup.js';
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
@@ -54,7 +54,7 @@ export const closeApps = () => Promise.all(closers.splice(0).map((close) => clos
 /** A real app on a free port, whose console is beneath a global prefix. */
 export async function openApp(httpOptions: object = { allowUnauthenticated: true }) {
   // The module holds the built console, so that is brought up to date before the module loads.
-  execFileSync(process.execPath, [pathOf('../../scripts/build-console.js')]);
+  await buildConsole();
   const { FlowHttpModule } = await import('bareflow/http');
   const folder = mkdtempSync(join(tmpdir(), 'bareflow-console-'));
   const file = join(folder, 'runs.db');

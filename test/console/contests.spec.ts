@@ -1,6 +1,6 @@
-import { execFileSync } from 'node:child_process';
 import { expect, jest, test } from '@jest/globals';
 import { serveContests } from '../http/contest-app.js';
+import { buildConsole } from '../support/shared.js';
 import { describeInBrowser, visit } from './browser.js';
 
 jest.setTimeout(90_000);
@@ -11,7 +11,7 @@ const link = (scope, name) => scope.getByRole('link', { name, exact: true });
 
 describeInBrowser("the console's contests", () => {
   test('lead from the list to a leader board, a chart and a submission', async () => {
-    execFileSync(process.execPath, ['scripts/build-console.js']);
+    await buildConsole();
     const { url, execute } = await serveContests();
     const { executionId } = await execute(MARKUP, 'a/b %2F');
     const { page } = await visit(url, { viewport: { width: 375, height: 800 } });

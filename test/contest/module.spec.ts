@@ -11,7 +11,7 @@ import { sqliteStore } from 'bareflow/sqlite';
 import { z } from 'zod';
 import { boot, collect, failureOf, gate } from '../nest/support.js';
 import { writeFiles } from '../packaging/workspace.js';
-import { startPostgres } from '../support/servers.js';
+import { sharedPostgres } from '../support/shared.js';
 import { describeWith } from '../support/stores.js';
 import { bootContest, fail, hang, scores, stepModule, teamFlow } from './support.js';
 
@@ -282,9 +282,9 @@ describe('saving', () => {
 
   describeWith('postgres', 'PostgreSQL', () => {
     let server;
-    afterAll(() => server?.stop());
+    afterAll(() => server?.close());
     test('50 contests write at once', async () => {
-      server = await startPostgres();
+      server = await sharedPostgres();
       await fiftyAtOnce(postgresStore({ connectionString: server.url }));
     }, 90_000);
   });

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, describe } from '@jest/globals';
-import pg from 'pg';
 import { bullmqDispatcher } from '../../libs/bullmq/src/index.js';
 import { BusinessException, SystemException } from '../../libs/core/src/index.js';
 import { postgresStore } from '../../libs/sql/src/postgres.js';
 import { sqliteStore } from '../../libs/sql/src/sqlite.js';
 import { ManualClock } from '../../libs/testing/src/manual-clock.js';
 import { startHost, tempFile } from '../support/durable.js';
-import { startPostgres, startRedis } from '../support/servers.js';
+import { runSql, startRedis } from '../support/servers.js';
+import { sharedPostgres } from '../support/shared.js';
 import { describeWith } from '../support/stores.js';
 
 export const DAY = 86_400_000;
@@ -117,26 +117,22 @@ export function onEveryBackend(body) {
   let postgres;
   let redis;
   let queues = 0;
-  afterAll(() => Promise.all([postgres?.stop(), redis?.stop()]));
+  afterAll(() => Promise.all([postgres?.close(), redis?.stop()]));
   const onPostgres = async (more = () => ({})) => {
     const connectionString = postgres.url;
-    const client = new pg.Client(connectionString);
-    await client.connect();
     // Much quicker than a database for each test.
-    await client
-      .query('drop schema public cascade; create schema public')
-      .finally(() => client.end());
+    await runSql(connectionString, 'drop schema public cascade; create schema public');
     return { options: () => ({ store: postgresStore({ connectionString }), ...more() }) };
   };
 
   describe('on SQLite', () => body(sqlite));
   describeWith('postgres', 'on PostgreSQL', () => {
-    beforeAll(async () => void (postgres ??= await startPostgres()));
+    beforeAll(async () => void (postgres ??= await sharedPostgres()));
     body(() => onPostgres());
   });
   describeWith(['postgres', 'redis'], 'through BullMQ', () => {
     beforeAll(async () => {
-      [postgres, redis] = await Promise.all([postgres ?? startPostgres(), startRedis()]);
+      [postgres, redis] = await Promise.all([postgres ?? sharedPostgres(), startRedis()]);
     });
     body(() => {
       const queue = `queue${++queues}`;

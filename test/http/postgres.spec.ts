@@ -1,11 +1,9 @@
-import { rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, expect, it, jest } from '@jest/globals';
 import { postgresStore } from '../../libs/sql/src/postgres.js';
 import { replay } from '../../libs/testing/src/index.js';
-import { compile } from '../chaos/compile.js';
 import { Site } from '../chaos/processes.js';
-import { startPostgres } from '../support/servers.js';
+import { chaosBuild, sharedPostgres } from '../support/shared.js';
 import { describeWith } from '../support/stores.js';
 import { serveContests } from './contest-app.js';
 import { eventsIn, follow, serve, until } from './support.js';
@@ -16,15 +14,14 @@ const flows = [fileURLToPath(new URL('../chaos/flows', import.meta.url))];
 const order = { millis: 0, lines: [0, 0], failures: 1, pause: 1, refuse: false };
 
 describeWith('postgres', 'the API on PostgreSQL', () => {
-  let server, build, site;
+  let server, site;
   beforeAll(async () => {
-    server = await startPostgres();
-    site = new Site((build = compile()));
+    server = await sharedPostgres();
+    site = new Site(await chaosBuild());
   });
   afterAll(async () => {
     await site?.close();
-    await server?.stop();
-    if (build) rmSync(build, { recursive: true });
+    await server?.close();
   });
 
   async function serveWithoutWorker() {

@@ -4,7 +4,7 @@ import pg from 'pg';
 import { DataSource, EntitySchema } from 'typeorm';
 import { postgresStore } from '../../libs/sql/src/postgres.js';
 import { DurableFlowsModule, FlowRuns } from '../../src/durable/index.js';
-import { startPostgres } from '../support/servers.js';
+import { sharedPostgres } from '../support/shared.js';
 import { describeWith } from '../support/stores.js';
 import { boot, flow } from './support.js';
 
@@ -25,7 +25,7 @@ describeWith('postgres', 'the examples of docs/transactions.md', () => {
   let server, pool, dataSource;
 
   beforeAll(async () => {
-    server = await startPostgres();
+    server = await sharedPostgres();
     pool = new pg.Pool({ connectionString: server.url });
     const options = { url: server.url, driver: pg, entities: [Order], synchronize: true };
     dataSource = await new DataSource({ type: 'postgres', ...options }).initialize();
@@ -34,7 +34,7 @@ describeWith('postgres', 'the examples of docs/transactions.md', () => {
   afterAll(async () => {
     await dataSource?.destroy();
     await pool?.end();
-    await server?.stop();
+    await server?.close();
   });
 
   test.each(['pg', 'TypeORM'])('%s commits or rolls back the order with its run', async (name) => {

@@ -1,4 +1,5 @@
 import { execFile, execFileSync, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
@@ -121,13 +122,26 @@ function unprivilegedUser() {
   }
 }
 
-export async function startPostgres() {
+export async function runSql(url: string, sql: string): Promise<void> {
+  const client = new pg.Client(url);
+  await client.connect();
+  await client.query(sql).finally(() => client.end());
+}
+
+/** Gives the URL of a new, empty database on the server of `serverUrl`. */
+export async function createDatabase(serverUrl: string): Promise<string> {
+  const name = `test_${randomUUID().replaceAll('-', '')}`;
+  await runSql(serverUrl, `create database ${name}`);
+  return new URL(name, serverUrl).href;
+}
+
+export async function startPostgres({ fsync = true } = {}) {
   if (!postgresBin) throw new Error(`initdb and postgres are neither on PATH nor in ${DEBIAN}`);
   const folder = mkdtempSync(join(tmpdir(), 'bareflow-postgres-'));
   const user = unprivilegedUser();
   if (user) chownSync(folder, user.uid, user.gid);
   const setup = ['-D', 'data', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--locale=C'];
-  // --no-sync is about initdb's own files. The server syncs as usual.
+  // --no-sync is about initdb's own files, not the server's.
   await run(join(postgresBin, 'initdb'), [...setup, '--no-sync'], { ...user, cwd: folder }).catch(
     (error) => {
       rmSync(folder, { recursive: true, force: true });
@@ -135,6 +149,7 @@ export async function startPostgres() {
     },
   );
   const settings = ['-D', 'data', '-h', '127.0.0.1', '-k', '', '-N', '200'];
+  if (!fsync) settings.push('-F');
   const { port, restart, stop } = await serve({
     folder,
     user,
@@ -142,16 +157,8 @@ export async function startPostgres() {
     stopSignal: 'QUIT',
     command: (port) => [join(postgresBin, 'postgres'), ...settings, '-p', `${port}`],
   });
-  const urlOf = (database: string) => `postgres://postgres@127.0.0.1:${port}/${database}`;
-  let databases = 0;
-  const createDatabase = async () => {
-    const name = `test_${++databases}`;
-    const client = new pg.Client(urlOf('postgres'));
-    await client.connect();
-    await client.query(`create database ${name}`).finally(() => client.end());
-    return urlOf(name);
-  };
-  return { url: urlOf('postgres'), createDatabase, restart, stop };
+  const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
+  return { url, createDatabase: () => createDatabase(url), restart, stop };
 }
 
 /** It keeps nothing on disk, so a restart also empties it. */

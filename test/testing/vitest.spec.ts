@@ -57,7 +57,16 @@ function config() {
   return `export default ${JSON.stringify({
     cacheDir: join(folder, 'cache'),
     resolve: { alias: Object.fromEntries(sources) },
-    test: { globals: true, testTimeout: 60_000, maxWorkers: 1 },
+    test: {
+      globals: true,
+      testTimeout: 60_000,
+      maxWorkers: 1,
+      projects: [
+        // Isolating each example would load Nest and the package again for each.
+        { extends: true, test: { name: 'examples', include: ['[0-9]*.test.js'], isolate: false } },
+        { extends: true, test: { name: 'standalone', include: ['standalone.test.js'] } },
+      ],
+    },
   })}`;
 }
 

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
-import { startPostgres } from '../../../test/support/servers.js';
+import { sharedPostgres } from '../../../test/support/shared.js';
 import { describeWith } from '../../../test/support/stores.js';
 import { postgresStore } from './postgres.js';
 import { sqliteStore } from './sqlite.js';
@@ -339,7 +339,7 @@ describe('the run store on SQLite', () => {
 
 describeWith('postgres', 'the run store on PostgreSQL', () => {
   let server;
-  beforeAll(async () => void (server = await startPostgres()));
-  afterAll(() => server?.stop());
+  beforeAll(async () => void (server = await sharedPostgres()));
+  afterAll(() => server?.close());
   contract(async () => postgresStore({ connectionString: await server.createDatabase() }));
 });

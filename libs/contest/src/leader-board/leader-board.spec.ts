@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
 import { Pool } from 'pg';
-import { startPostgres } from '../../../../test/support/servers.js';
+import { sharedPostgres } from '../../../../test/support/shared.js';
 import { describeWith } from '../../../../test/support/stores.js';
 import { postgresStore } from '../../../sql/src/postgres.js';
 import { sqliteStore } from '../../../sql/src/sqlite.js';
@@ -251,8 +251,8 @@ describe('the leader board on SQLite', () => {
 
 describeWith('postgres', 'the leader board on PostgreSQL', () => {
   let server;
-  beforeAll(async () => void (server = await startPostgres()), 60_000);
-  afterAll(() => server?.stop());
+  beforeAll(async () => void (server = await sharedPostgres()), 60_000);
+  afterAll(() => server?.close());
   suite(async () => postgresStore({ connectionString: await server.createDatabase() }));
 
   it("upgrades a store of version 1, through the app's pool", async () => {
