@@ -25,6 +25,9 @@ export default {
   // One more than the cores, since several specs mostly wait for a server or a process.
   maxWorkers: Math.min(availableParallelism() + 1, 8),
   workerIdleMemoryLimit: '1500MB',
+  // Node can take longer than jest's 500 ms to end a worker that has a large heap and no work left.
+  // A timer or socket that a spec leaves open still brings jest's warning.
+  workerGracefulExitTimeout: 10_000,
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc }] },
   moduleNameMapper: { ...Object.fromEntries(entryPoints), '^(\\.{1,2}/.*)\\.js$': '$1' },

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { nest11CommonJs, nest12Esm } from './nest-apps.js';
 import { quickStart } from './quick-start.js';
-import { checkout, sh, snapshotCheckout, writeFiles } from './workspace.js';
+import { checkout, reuseBuild, sh, snapshotCheckout, writeFiles } from './workspace.js';
 
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));
 
@@ -56,6 +56,7 @@ const probes = {
 
 beforeAll(async () => {
   await snapshotCheckout(clone);
+  reuseBuild(clone);
   await sh('npm pack', clone);
   writeFiles(esmApp, { ...nest12Esm, ...quickStart.files, ...probes });
   writeFiles(commonJsApp, { ...nest11CommonJs, ...quickStart.files, ...probes });

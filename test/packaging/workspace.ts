@@ -56,3 +56,11 @@ export async function snapshotCheckout(folder: string) {
   // Spares an install before `npm pack`. It is not committed, so the git URL installs its own.
   symlinkSync(join(checkout, 'node_modules'), join(folder, 'node_modules'));
 }
+
+/** Spares `npm pack` its build, if the checkout's is current. The git URL builds from nothing. */
+export function reuseBuild(snapshot: string) {
+  for (const path of ['dist', 'src/http/console-files.generated.ts']) {
+    if (!existsSync(join(checkout, path))) continue;
+    cpSync(join(checkout, path), join(snapshot, path), { recursive: true });
+  }
+}
