@@ -8,7 +8,6 @@ export { affectsDataFlow, toPartialDefinition } from './language/partial-definit
 export type * from './language/rules.js';
 export { readFlow as readFlowWith } from './language/read-flow.js';
 export type { Problem } from './language/validators.js';
-export { childLists, isLeaf, walkSteps } from './language/walk.js';
 export type { DefinitionPath } from './language/definition.js';
 export { originOf, type RunOrigin } from './engine/origin.js';
 export { notifyListener } from './engine/notify.js';
@@ -52,9 +51,3 @@ export { compile, descendants } from './language/compile.js';
 export type * from './language/kinds.js';
 export type * from './language/node.js';
 export { childPath, segmentsOf, withoutIndexes } from './language/paths.js';
-export type { CallStep, Invocation } from './language/steps/call.js';
-export type { ForEachStep } from './language/steps/for-each.js';
-export type { ParallelStep } from './language/steps/parallel.js';
-export type { RepeatStep } from './language/steps/repeat.js';
-export type { SubFlowStep } from './language/steps/sub-flow.js';
-export type { SwitchStep } from './language/steps/switch.js';

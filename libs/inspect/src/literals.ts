@@ -1,8 +1,8 @@
 import { isAlias, isCollection, isScalar, parseDocument, visit } from 'yaml';
-import { compile, MASKED, type Plan } from '../../core/src/internal.js';
+import { MASKED, type CompiledFlow, type Plan } from '../../core/src/internal.js';
 import type { DataRecord, FlowDefinition } from '../../core/src/index.js';
 import { isRecord, type DefinitionPath, type Mask } from '../../core/src/internal.js';
-import { mappingsOf, maskCredentials } from '../../runtime/src/internal.js';
+import { maskCredentials } from '../../runtime/src/internal.js';
 import { findCredentials } from '../../analysis/src/internal.js';
 import { Scrubber } from '../../runtime/src/internal.js';
 import type { FlowTree } from './view-types.js';
@@ -54,8 +54,8 @@ export class SecretLiterals {
   private constructor(private readonly plan: Plan) {
     const mask = plan.createMask?.();
     const subFlows = [...plan.subFlows.values()].map(({ definition }) => definition);
-    for (const each of [plan.root.definition, ...subFlows]) {
-      this.places.set(each, [...this.find(each, mask)]);
+    for (const flow of [plan.root, ...plan.subFlows.values()]) {
+      this.places.set(flow.definition, [...this.find(flow, mask)]);
     }
     this.tree = {
       definition: this.showDefinition(plan.root.definition),
@@ -110,12 +110,11 @@ export class SecretLiterals {
     }) as FlowDefinition;
   }
 
-  private *find(definition: FlowDefinition, mask: Mask | undefined): Generator<Literal> {
-    const credentials = new Set(
-      Array.from(findCredentials(compile(definition)), (at) => JSON.stringify(at)),
-    );
+  private *find(flow: CompiledFlow, mask: Mask | undefined): Generator<Literal> {
+    const { definition } = flow;
+    const credentials = new Set(findCredentials(flow).map((at) => JSON.stringify(at)));
     const places: { mapping?: DataRecord; at: DefinitionPath }[] = [
-      ...mappingsOf(definition),
+      ...flow.mappings,
       { mapping: definition.metadata, at: ['metadata'] },
       { mapping: definition.inputSchema, at: ['inputSchema'] },
     ];

@@ -3,7 +3,6 @@ export { createEngine } from './create-engine.js';
 export { unknownFlow } from './flow-executor.js';
 export type { FlowArguments, IfRegistered } from './flow-registry.js';
 export { loadPeer } from './load-peer.js';
-export { mappingsOf } from './mappings.js';
 export type { ModuleCatalog } from './modules/module-resolver.js';
 export { checkContract, withContract } from './modules/operation-contract.js';
 export type { OperationContract } from './modules/operation-contract.js';

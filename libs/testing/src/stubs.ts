@@ -5,7 +5,7 @@ import type { DataRecord, FlowDefinitionResolver } from '../../core/src/index.js
 import type { StepCall, StepInvoker } from '../../core/src/index.js';
 import { describeValue, isRecord } from '../../core/src/internal.js';
 import { refuseUnknownOptions } from '../../platform/src/internal.js';
-import { walkSteps } from '../../core/src/internal.js';
+import { compile } from '../../core/src/internal.js';
 import { requireMethods, suggestName } from '../../platform/src/internal.js';
 import { DefaultStepInvoker } from '../../runtime/src/index.js';
 import { isApp, provided, wrapInvoker, type TestApp } from './app.js';
@@ -61,8 +61,8 @@ async function operationsCalledBy(flows?: FlowDefinitionResolver): Promise<strin
   if (!flows?.names) return undefined;
   const definitions = await Promise.all(flows.names().map(async (name) => flows.resolve(name)));
   return definitions
-    .flatMap((definition) => [...walkSteps(definition?.steps ?? [])])
-    .flatMap(({ step }) => ('module' in step ? [step, step.compensate ?? step] : []))
+    .flatMap((definition) => (definition ? compile(definition).nodes : []))
+    .flatMap((node) => (node.kind === 'call' ? [node, node.compensate ?? node] : []))
     .map(({ module, operation }) => `${module}.${operation}`);
 }
 
