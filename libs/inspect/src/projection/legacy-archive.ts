@@ -39,8 +39,9 @@ class Decisions {
   private readonly onErrorRetried = new Set<string>();
   /** When the first step inside each block began, by the block's path. */
   private readonly blockStarts = new Map<string, number>();
-  /** The archive does not say when the run was cancelled, only that it was no later than this. */
-  private cancelledBy = Infinity;
+  /** The archive does not say when a run was cancelled. This is when an attempt first ended of it. */
+  private firstCancelled = Infinity;
+  private lastEnd = -Infinity;
 
   constructor(
     private readonly run: RunHeader,
@@ -48,18 +49,16 @@ class Decisions {
     private readonly nodes: NodeIndex,
     outcomes: readonly Outcome[],
   ) {
-    let lastEnd = -Infinity;
     for (const outcome of outcomes) {
       const { path, attempt, compensation, startTime, endTime, error } = outcome;
       this.lastAttempts.set(keyOf(outcome), attempt);
       if (compensation) continue;
-      lastEnd = Math.max(lastEnd, endTime);
-      if (error?.code === 'CANCELLED') this.cancelledBy = Math.min(this.cancelledBy, endTime);
+      this.lastEnd = Math.max(this.lastEnd, endTime);
+      if (error?.code === 'CANCELLED') this.firstCancelled = Math.min(this.firstCancelled, endTime);
       for (const block of blockPaths(path)) {
         this.blockStarts.set(block, Math.min(this.blockStarts.get(block) ?? Infinity, startTime));
       }
     }
-    this.cancelledBy = run.status === 'cancelled' ? Math.min(this.cancelledBy, lastEnd) : Infinity;
   }
 
   /** Must be asked about the attempts of a step in their order. */
@@ -75,21 +74,29 @@ class Decisions {
     const returned = node.kind === 'call' && (rawOutput || error.code === 'UNUSABLE_OUTPUT');
     if (isNote || returned) return withoutRetry;
 
-    // The output of `onError` is applied to no interrupted attempt.
-    if (!wasRetried && !mappedOutput && this.wasInterrupted(outcome, node)) return 'interrupted';
-    const maxAttempts = node.kind === 'call' ? (node.retry?.maxAttempts ?? 1) : 1;
-    if (error.kind !== 'business' && attempt < maxAttempts) return 'retry';
-    if (onError?.action !== 'RETRY' || this.onErrorRetried.has(outcome.path)) return withoutRetry;
-    this.onErrorRetried.add(outcome.path);
-    return 'onErrorRetry';
+    const retry = node.kind === 'call' ? node.retry : undefined;
+    let decision: Decision = withoutRetry;
+    let delayMillis = 0;
+    if (error.kind !== 'business' && attempt < (retry?.maxAttempts ?? 1)) {
+      [decision, delayMillis] = ['retry', retry?.delayMillis ?? 0];
+    } else if (onError?.action === 'RETRY' && !this.onErrorRetried.has(outcome.path)) {
+      [decision, delayMillis] = ['onErrorRetry', onError.delayMillis];
+      this.onErrorRetried.add(outcome.path);
+    }
+    // An interrupted attempt is the step's last, and gets no output from `onError`.
+    if (wasRetried || mappedOutput) return decision;
+    return this.wasInterrupted(outcome, node, delayMillis > 0) ? 'interrupted' : decision;
   }
 
   /** A call that is aborted may fail with an error of its own, so the time decides too. */
-  private wasInterrupted({ path, error, endTime }: Outcome, node: StepNode): boolean {
+  private wasInterrupted(outcome: Outcome, node: StepNode, delayFollows: boolean): boolean {
+    const { path, error, endTime } = outcome;
     if (error?.code === 'INTERRUPTED' && node.kind !== 'call') return true;
     const deadline = this.deadlineOf(path);
-    if (error?.code === 'FLOW_TIMEOUT' && deadline !== Infinity) return true;
-    return endTime >= Math.min(deadline, this.cancelledBy);
+    if (endTime >= deadline || (error?.code === 'FLOW_TIMEOUT' && deadline < Infinity)) return true;
+    if (this.run.status !== 'cancelled') return false;
+    // The cancellation came before the run's last attempt ended, or else in the delay after it.
+    return endTime >= this.firstCancelled || (endTime === this.lastEnd && !delayFollows);
   }
 
   /** The earliest deadline of the flows that enclose a step. */

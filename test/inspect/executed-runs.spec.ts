@@ -1,0 +1,147 @@
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { FlowExecutor } from 'bareflow';
+import { chance, randomFlows, randomWorld } from '../support/random-flows.js';
+import { HOUR, startInspected } from './support.js';
+
+const SEEDS = Number(process.env.PICTURE_SEEDS ?? 80);
+
+/** A random flow under names of its own, with some conditions that cannot be evaluated. */
+function caseOf(seed) {
+  const { flows, input, stepsByName } = randomFlows(seed, { depth: 2 });
+  for (const flow of flows) {
+    flow.name += `-${seed}`;
+    if (chance(seed, flow.name) < 0.25) flow.onError = { action: 'CONTINUE' };
+  }
+  for (const step of stepsByName.values()) {
+    if (step.flow) step.flow += `-${seed}`;
+    if (chance(seed, step.name, 'condition') < 0.05) step.when = '${list}';
+  }
+  const cancelAfter = chance(seed, 'cancels') < 0.25 ? 1 + Math.floor(chance(seed) * 150) : null;
+  return { runId: String(seed), flowName: flows.at(-1).name, flows, input, cancelAfter };
+}
+const CASES = Array.from({ length: SEEDS }, (_each, seed) => caseOf(seed));
+
+const invokerOn = (clock) => ({
+  invoke(module, operation, input, call) {
+    const seed = Number(call.runId);
+    const { invoker } = randomWorld(clock, { seed, failureRate: [0.1, 0.3][seed % 2] });
+    return invoker.invoke(module, operation, input, call);
+  },
+});
+
+/** A record as version 0.1.0 archived it. */
+function asLegacy({ exact, ...record }) {
+  if (!exact) return record;
+  const { compensation, error, decision } = record.outcome;
+  const outcome = {
+    ...record.outcome,
+    effect: error ? 'unknown' : 'returned',
+    decision: compensation && decision === 'fail' ? 'fail' : 'proceed',
+  };
+  return { ...record, kind: compensation ? 'undo' : 'call', outcome };
+}
+
+function execute({ app, clock }, { flowName, input, runId, cancelAfter }) {
+  const controller = new AbortController();
+  if (cancelAfter) void clock.sleep(cancelAfter).then(() => controller.abort());
+  const options = { runId, signal: controller.signal };
+  app.get(FlowExecutor).execute(flowName, input, options).catch(Boolean);
+}
+
+async function start({ runs, clock }, { flowName, input, runId, cancelAfter }) {
+  await runs.start(flowName, input, { runId });
+  if (cancelAfter)
+    clock
+      .sleep(cancelAfter)
+      .then(() => runs.cancel(runId))
+      .catch(Boolean);
+}
+
+/** Only `execute` is told why it is cancelled. */
+const withoutCauses = (shown) =>
+  JSON.parse(JSON.stringify(shown, (key, value) => (key === 'cause' ? undefined : value)));
+
+const keyOf = ({ path, attempt, kind }) => `${path} ${kind === 'undo' ? 'undo ' : ''}#${attempt}`;
+const byKey = (list, key) => Object.fromEntries(list.map((each) => [key(each), each]));
+
+/** All that is shown of a run, without the order of its records, which an archive does not have. */
+async function pictureOf(test, { runId, flowName }) {
+  const { status, error, compensationErrors, output, steps, trace } = withoutCauses(
+    await test.detail(runId),
+  );
+  const { entries } = withoutCauses(await test.recording(runId)).trace;
+  const attempts = trace.items.filter(({ type }) => type === 'attempt');
+  const { steps: statistics } = await test.inspector.statistics(flowName);
+  return {
+    /** What the run itself did, as against how it is read. */
+    facts: entries.map(({ seq: _seq, decision: _decision, effect: _effect, ...facts }) => facts),
+    end: { status, error, compensationErrors, output },
+    result: await test.runs.result(runId).then(
+      ({ compensationErrors: errors }) => errors.map(({ path }) => path),
+      ({ message }) => message,
+    ),
+    steps: byKey(steps, ({ step }) => step),
+    attempts: byKey(
+      attempts.map(({ seq: _seq, ...attempt }) => attempt),
+      keyOf,
+    ),
+    statistics: byKey(statistics, ({ step }) => step),
+    exported: entries.map(({ decision, effect }) => ({ decision, effect })),
+  };
+}
+
+const tests = [];
+async function picturesOf(begin, rewrite = (record) => record) {
+  const test = await startInspected(
+    CASES.flatMap(({ flows }) => flows),
+    invokerOn,
+  );
+  tests.push(test);
+  const { codec } = test.host.services;
+  const encode = codec.encodeRecord.bind(codec);
+  codec.encodeRecord = (id, seq, record) => encode(id, seq, rewrite(record));
+  for (const each of CASES) await begin(test, each);
+  await test.advance(HOUR);
+  const pictures = [];
+  for (const each of CASES) pictures.push(await pictureOf(test, each));
+  return pictures;
+}
+
+let durable, executed, legacy;
+beforeAll(async () => {
+  durable = await picturesOf(start);
+  executed = await picturesOf(execute);
+  legacy = await picturesOf(execute, asLegacy);
+}, 600_000);
+afterAll(() => Promise.all(tests.map((test) => test.close())));
+
+describe('a run stored by storeExecuted', () => {
+  it('is shown as a durable run that did the same', () => {
+    const seen = new Set();
+    let compared = 0;
+    for (const [seed, picture] of durable.entries()) {
+      // Things that are due in the same millisecond may happen in another order.
+      if (JSON.stringify(executed[seed].facts) !== JSON.stringify(picture.facts)) continue;
+      expect({ seed, ...executed[seed] }).toEqual({ seed, ...picture });
+      compared++;
+      for (const { kind, decision } of Object.values(picture.attempts))
+        seen.add(kind).add(decision);
+      for (const { state } of Object.values(picture.steps)) seen.add(state);
+    }
+    expect(compared).toBeGreaterThan(SEEDS * 0.8);
+    const kinds = ['call', 'wait', 'undo', 'note'];
+    const decisions = ['proceed', 'retry', 'onErrorRetry', 'fail', 'interrupted'];
+    const states = ['succeeded', 'skipped', 'continued', 'failed', 'undone', 'undoFailed'];
+    expect([...seen].sort()).toEqual([...kinds, ...decisions, ...states].sort());
+  });
+
+  // With more seeds, about one failed attempt in a thousand is a case that such an archive cannot
+  // settle: whether a cancellation came during the attempt or in the delay after it.
+  it('is shown the same when version 0.1.0 stored it', () => {
+    for (const [seed, picture] of executed.entries()) {
+      // Its export states no decision or effect, as they are not stored.
+      const exported = picture.exported.map(() => ({}));
+      expect({ seed, ...legacy[seed] }).toEqual({ seed, ...picture, exported });
+    }
+  });
+});

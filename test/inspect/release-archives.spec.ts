@@ -1,0 +1,43 @@
+import { expect, it } from '@jest/globals';
+import { FlowExecutor } from 'bareflow';
+import { readBytes, readCases } from '../release/fixtures.js';
+import { execute, HOUR, START } from '../release/observe-in-process.js';
+import { play } from '../release/observe-stored.js';
+import { restore, startWorker, withApi } from '../release/stored-app.js';
+
+function picturesIn(database, group, runs) {
+  return withApi(group, group.stoppedAt, database, async (_app, get) => {
+    const pictures = [];
+    for (const { runId, flows } of runs) {
+      const { steps, trace } = await get(`runs/${encodeURIComponent(runId)}?limit=1000`);
+      const { statistics } = await get(`flows/${flows[0].name}`);
+      pictures.push({ runId, steps, trace, statistics });
+    }
+    return pictures;
+  });
+}
+
+it.each(readCases('stored').map(({ group }) => [group.file, group]))(
+  'shows the executed runs that the release left in %s as it shows the same runs stored today',
+  async (file, group) => {
+    const runs = group.runs.filter(({ executed }) => executed);
+    const { test, database } = await startWorker({ ...group, runs }, START);
+    const released = restore(readBytes(file));
+    try {
+      const executor = test.app.get(FlowExecutor);
+      const begin = (run) => () => void execute(executor, test.clock, run, run.runId);
+      await play(
+        test,
+        runs.map((run) => ({ at: run.startAt, act: begin(run) })),
+      );
+      await test.advance(HOUR);
+
+      const today = await picturesIn(database, { ...group, runs }, runs);
+      expect(today.flatMap(({ steps }) => steps)).not.toEqual([]);
+      expect(await picturesIn(released, { ...group, runs }, runs)).toEqual(today);
+    } finally {
+      released.close();
+      await test.close();
+    }
+  },
+);
