@@ -19,7 +19,8 @@ export class DurableLifecycle {
     });
   }
 
-  // Either global module may come first, so each stage begins with the root's, which runs once.
+  // Nest may call this module's hook before BareFlowModule's, so each calls that one first. It does
+  // its work only once.
   onModuleInit(): Promise<void> {
     return this.hooks.abortOnFailure(async () => {
       await this.boot.onModuleInit();

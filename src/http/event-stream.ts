@@ -13,7 +13,7 @@ import {
 } from './exchange.js';
 import type { HttpSettings } from './options.js';
 
-const ITEMS_IN_A_READ = 100;
+const MAX_ITEMS_PER_READ = 100;
 
 export function openStream(request: HttpRequest, response: HttpResponse): ServerResponse {
   const raw = rawResponse(response);
@@ -31,7 +31,7 @@ export function openStream(request: HttpRequest, response: HttpResponse): Server
   return raw;
 }
 
-/** Sends a run's journal from `after` on, until the run ends. It reads on only as the client does. */
+/** Sends a run's journal from `after` on, until the run ends. A slow client slows the reading. */
 export async function streamRun(
   view: RunView,
   after: number,
@@ -54,17 +54,17 @@ export async function streamRun(
       `${id === undefined ? '' : `id: ${id}\n`}event: ${name}\ndata: ${JSON.stringify(data)}\n\n`,
     );
 
-  for (let seq = after, told = ''; ;) {
+  for (let seq = after, lastStatus = ''; ;) {
     const { info, items, next } = await view.read(() => ({
       info: view.info(),
-      ...view.trace({ after: seq, limit: ITEMS_IN_A_READ }),
+      ...view.trace({ after: seq, limit: MAX_ITEMS_PER_READ }),
     }));
     for (const item of items) await emit('item', item, (seq = item.seq));
     if (next !== null) continue;
 
-    const standing = JSON.stringify(info);
-    if (standing !== told) await emit('status', info);
-    told = standing;
+    const status = JSON.stringify(info);
+    if (status !== lastStatus) await emit('status', info);
+    lastStatus = status;
     if (hasEnded(info.status)) return emit('end', info);
     await sleep(pollMillis, undefined, { signal });
     if (performance.now() - wroteAt >= keepAliveMillis) await write(': keep-alive\n\n');

@@ -13,11 +13,11 @@ import { logFailure } from './problem.filter.js';
 import { invalidRequest } from './problem.js';
 import { header, query, Route } from './route.js';
 
-const USUAL_TRACE_PAGE = 100;
-const LARGEST_TRACE_PAGE = 1000;
+const DEFAULT_TRACE_LIMIT = 100;
+const MAX_TRACE_LIMIT = 1000;
 const UNKNOWN = { 404: 'There is no such run' };
 const AFTER = query('after', 'integer', 'Begin after the item with this seq');
-const NOTHING_CAN = { cancel: false, retry: false, retryCompensation: false, signal: false };
+const NO_ACTIONS = { cancel: false, retry: false, retryCompensation: false, signal: false };
 
 const readTime = (text: string | undefined) =>
   text && /^\d{1,15}$/.test(text) ? Number(text) : text;
@@ -83,12 +83,12 @@ export class BareFlowRunsController {
     }
     const page = {
       after: wholeNumber('after', after, 0) ?? 0,
-      limit: wholeNumber('limit', limit, 1, LARGEST_TRACE_PAGE) ?? USUAL_TRACE_PAGE,
+      limit: wholeNumber('limit', limit, 1, MAX_TRACE_LIMIT) ?? DEFAULT_TRACE_LIMIT,
       step,
       failed: failed === 'true',
     };
     const run = await this.inspector.read(request.params.id!, (view) => view.detail(page));
-    const can = this.settings.readOnly ? NOTHING_CAN : run.can;
+    const can = this.settings.readOnly ? NO_ACTIONS : run.can;
     sendJson(response, 200, { ...run, can } satisfies RunDetail);
   }
 
@@ -118,7 +118,7 @@ export class BareFlowRunsController {
     const out = openStream(request, response);
     const signal = this.open.watch(out);
     if (request.method === 'HEAD' || signal.aborted) return void out.end();
-    // At once, because the stream may be waiting for a store that does not answer.
+    // Ended at once, because the stream may be waiting for a store that does not answer.
     signal.addEventListener('abort', () => out.end());
     // Not awaited, so that an interceptor that limits a handler's time leaves the stream alone.
     void streamRun(view, after ?? 0, out, signal, this.settings)

@@ -160,7 +160,7 @@ describe('a worker', () => {
     await store.due(0, 1);
     const due = jest.spyOn(store, 'due').mockResolvedValue(backlog);
     jest.spyOn(store, 'claim').mockRejectedValue(away());
-    host.worker.sweeper.start();
+    host.worker.poller.start();
     await until(() => errors.length >= backlog.length);
     await store.get('r');
     expect(due).toHaveBeenCalledTimes(1);

@@ -67,10 +67,10 @@ describe.each(PLATFORMS)('server-sent events on %s', (platform) => {
     const { signal } = leave;
     const stream = await follow(`${base}/api/runs/r/events`, { signal });
     const waiting = request('/api/flows/approval/runs?wait=60', { method: 'POST', signal });
-    await until(() => completions.watchers.size === 1);
+    await until(() => completions.waiters.size === 1);
     leave.abort();
     await Promise.allSettled([stream.ended, waiting]);
-    await until(() => completions.watchers.size === 0);
+    await until(() => completions.waiters.size === 0);
     await pause(100);
     const asked = jest.spyOn(services.store, 'get');
     await pause(100);
@@ -101,7 +101,7 @@ describe.each(PLATFORMS)('server-sent events on %s', (platform) => {
     stalled.on('error', () => undefined);
     const stream = await follow(`${base}/api/runs/r/events`);
     const waiting = post('flows/approval/runs?wait=60', {}, { 'idempotency-key': 'w' });
-    await until(() => app.get(DurableHost).completions.watchers.has('w'));
+    await until(() => app.get(DurableHost).completions.waiters.has('w'));
     await pause(200);
 
     await close();

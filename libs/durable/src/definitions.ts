@@ -9,7 +9,7 @@ import { capability, UnreadableRun } from './errors.js';
 
 const MAX_CACHED_PLANS = 1000;
 
-/** Keeps a flow with its sub-flows under the hash of their text, so that a run keeps its own. */
+/** Stores a flow and its sub-flows under the hash of their text, so that no deploy changes a run. */
 export class Definitions {
   private readonly encoded = new WeakMap<Plan, StoredDefinition>();
   private readonly saved = new Set<string>();

@@ -19,7 +19,7 @@ export const shutDown = (): SystemException =>
     code: 'SHUT_DOWN',
   });
 
-/** Something that a worker has, and that a run may need. */
+/** Names something that a run needs and a worker may lack. The name is stored with a parked run. */
 export function capability(
   kind: 'operation' | 'evaluator' | 'valueType' | 'key',
   ...name: string[]
@@ -31,7 +31,7 @@ export function capability(
 export class UnreadableRun extends SystemException {
   constructor(
     message: string,
-    /** The ability that would make it readable. Without one, a person has to look. */
+    /** The capability that would make it readable. Without one, the run stays parked until a retry. */
     readonly needs: string | null = null,
     cause?: unknown,
   ) {

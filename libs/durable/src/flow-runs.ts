@@ -13,7 +13,7 @@ import type { RunFilter, RunInfo, RunPage, SignalOptions, StartOptions } from '.
 import { toRunInfo } from './summary.js';
 
 /**
- * Starts, watches and steers durable runs, from any process that shares the store. A refusal is a
+ * Starts, watches and controls durable runs, from any process that shares the store. A refusal is a
  * `BusinessException` with the code `INVALID_INPUT`, `RUN_NOT_FOUND`, `RUN_CONFLICT`, `RUN_ENDED`
  * or `NOT_RETRYABLE`.
  */
@@ -42,46 +42,46 @@ export class FlowRuns {
     const { transaction: within } = options;
     if (within !== undefined) requireMethods('transaction', within, 'query');
     const id = validateId('runId', options.runId ?? generateRunId());
-    const owned = codec.validateAndCopy('input', input);
+    const frozenInput = codec.validateAndCopy('input', input);
     const attributes = codec.validateAndCopy('attributes', options.attributes);
 
     await host.ready();
     const plan = await host.plan(flowName);
-    plan.root.checkInput?.(owned);
+    plan.root.checkInput?.(frozenInput);
     const baggage = host.environment.baggageFor?.(flowName);
     await definitions.save([plan], within);
     const run = {
       id,
       flowName,
       definitionHash: definitions.hashOf(plan),
-      input: codec.encode(id, 'input', owned),
+      input: codec.encode(id, 'input', frozenInput),
       attributes: codec.encode(id, 'attributes', { attributes, ...(baggage && { baggage }) }),
       createdAt: clock.now(),
     };
     const history = {
       id,
       plan,
-      input: owned,
+      input: frozenInput,
       attributes,
       baggage,
       startedAt: run.createdAt,
       records: [],
     };
-    const begun = within ? undefined : host.localWorker?.tryStart(run, history);
-    const known = await (begun ?? store.create(run, { within }));
+    const startedHere = within ? undefined : host.localWorker?.tryStart(run, history);
+    const existing = await (startedHere ?? store.create(run, { within }));
 
-    if (known && known.flowName !== flowName) {
+    if (existing && existing.flowName !== flowName) {
       throw runError(
         'RUN_CONFLICT',
         id,
-        `exists already, as a run of the flow "${known.flowName}"`,
+        `exists already, as a run of the flow "${existing.flowName}"`,
       );
     }
-    if (known && !codec.sameInput(id, known.input, run.input)) {
+    if (existing && !codec.sameInput(id, existing.input, run.input)) {
       throw runError('RUN_CONFLICT', id, 'exists already, with another input');
     }
     // A run in the caller's transaction is found by the first poll after the commit.
-    if (!known && !begun && !within) dispatcher.offer([{ id, epoch: 0 }]);
+    if (!existing && !startedHere && !within) dispatcher.offer([{ id, epoch: 0 }]);
     return { runId: id };
   }
 
@@ -181,6 +181,7 @@ export class FlowRuns {
     );
   }
 
+  /** `due` is given when the request has queued the run. Otherwise a worker may have it now. */
   #wake(runId: string, due: Lease | undefined): void {
     if (due) this.#host.services.dispatcher.offer([due]);
     else this.#host.worker?.notify(runId);

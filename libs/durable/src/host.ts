@@ -23,7 +23,7 @@ export interface DurableEnvironment {
   readonly createProjector: (services: Services) => RunProjector;
   /** The operations that this process has, if they can be listed. */
   readonly catalog?: () => ModuleCatalog | undefined;
-  /** Plain data to store with a new run, which its events and calls then have in their origin. */
+  /** Data to store with a new run, such as a trace context. Its events and calls get it back. */
   readonly baggageFor?: (flowName: string) => DataRecord | undefined;
 }
 
@@ -34,6 +34,7 @@ export class DurableHost {
   readonly projector: RunProjector;
   readonly completions: CompletionWaiters;
   worker: Worker | undefined;
+  /** The writes of executed runs that are under way, each with its run's id. */
   private readonly archiving = new Map<Promise<void>, string>();
   private opening: Promise<void> | undefined;
   private draining: Promise<void> | undefined;
@@ -67,7 +68,7 @@ export class DurableHost {
     if (settings.storeExecuted) interpreter.onRunEnd(this.archive);
   }
 
-  /** The worker, when new runs are for this process rather than for a fleet. */
+  /** The worker, unless a dispatcher spreads new runs over several processes. */
   get localWorker(): Worker | undefined {
     return this.services.settings.dispatcher ? undefined : this.worker;
   }
@@ -79,6 +80,7 @@ export class DurableHost {
     if (runId !== undefined && this.archiving.size > 0) await this.archived(runId);
   }
 
+  /** Waits until the executed runs that have ended are stored: all, or the one with this id. */
   async archived(runId?: string): Promise<void> {
     const writes = [...this.archiving].filter(([, id]) => runId === undefined || id === runId);
     await Promise.all(writes.map(([write]) => write));
@@ -95,7 +97,7 @@ export class DurableHost {
   async start(): Promise<void> {
     const { services, environment } = this;
     await this.ready();
-    // Saved ahead, so that callers' transactions do not queue up behind the first to save one.
+    // Saved now: a caller's transaction that saved one would block all others that start that flow.
     const plans = (environment.flows.names?.() ?? []).map((name) =>
       this.plan(name).catch((error: unknown) => {
         if (error instanceof FlowDefinitionException) return [];
@@ -107,13 +109,13 @@ export class DurableHost {
     const options = services.settings.worker;
     if (!options || this.worker || this.draining) return;
     const capabilities = new Capabilities(services, environment.catalog ?? (() => undefined));
-    this.worker = new Worker(services, options, capabilities, (runId, { runResult: conclusion }) =>
-      this.completions.report(runId, conclusion),
+    this.worker = new Worker(services, options, capabilities, (runId, { runResult }) =>
+      this.completions.report(runId, runResult),
     );
     this.worker.start();
   }
 
-  /** Stops working on runs and hands them back. Runs can still be started and read. */
+  /** Stops the worker, which releases its runs. Runs can still be started and read. */
   drain(graceMillis: number): Promise<void> {
     return (this.draining ??= Promise.resolve(this.worker?.stop(graceMillis)));
   }
@@ -141,9 +143,9 @@ export class DurableHost {
     ));
   }
 
-  private readonly archive = (run: Run, conclusion: RunResult, startTime: number): void => {
+  private readonly archive = (run: Run, runResult: RunResult, startTime: number): void => {
     const write: Promise<void> = this.ready()
-      .then(() => archiveRun(this.services, run, conclusion, startTime))
+      .then(() => archiveRun(this.services, run, runResult, startTime))
       .catch(this.services.settings.onError)
       .then(() => void this.archiving.delete(write));
     this.archiving.set(write, run.id);

@@ -6,7 +6,7 @@ import type { RunFilter, RunPage } from './run-info.js';
 import type { Services } from './services.js';
 import { toRunInfo } from './summary.js';
 
-const USUAL_PAGE = 50;
+const DEFAULT_PAGE_SIZE = 50;
 const FILTER_KEYS = ['flowName', 'status', 'from', 'to', 'limit', 'cursor'];
 
 function refuse(path: string, accepted: string, found: unknown): never {
@@ -33,7 +33,7 @@ function toQuery(filter: RunFilter, maxPageSize: number): RunQuery {
     const message = `There is no filter ${JSON.stringify(unknown)}. ${suggestName(unknown, FILTER_KEYS)}`;
     throw invalidInput(message, [{ path: unknown, message }]);
   }
-  const { flowName, status, cursor, limit = Math.min(USUAL_PAGE, maxPageSize) } = filter;
+  const { flowName, status, cursor, limit = Math.min(DEFAULT_PAGE_SIZE, maxPageSize) } = filter;
   if (flowName !== undefined && typeof flowName !== 'string') refuse('flowName', 'text', flowName);
   if (!Number.isInteger(limit) || limit < 1 || limit > maxPageSize) {
     refuse('limit', `a whole number from 1 to ${maxPageSize} (option maxPageSize)`, limit);

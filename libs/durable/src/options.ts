@@ -20,7 +20,7 @@ export interface RunScope {
   readonly attributes: DataRecord;
 }
 
-/** Wraps each stretch that a worker spends on a run. It must call `proceed` once. */
+/** Wraps a worker's work on a run, from each claim to its release. It must call `proceed` once. */
 export type AroundRun = (run: RunScope, proceed: () => Promise<void>) => unknown;
 
 export interface DurableOptions {
@@ -65,17 +65,17 @@ const KEYS = [
   'onError',
 ] satisfies (keyof DurableOptions)[];
 
-function requireHandle(option: string, value: unknown, method: string, makers: string): void {
+function requireHandle(option: string, value: unknown, method: string, factories: string): void {
   if (typeof value === 'object' && value !== null && method in value) return;
   throw new TypeError(
-    `The option ${option} must come from ${makers}, but is ${describeValue(value)}`,
+    `The option ${option} must come from ${factories}, but is ${describeValue(value)}`,
   );
 }
 
 function resolveWorker(given: WorkerOptions): Required<WorkerOptions> {
   refuseUnknownOptions('worker', given, Object.keys(WORKER_DEFAULTS));
-  const read = (key: keyof WorkerOptions, least: number) =>
-    wholeNumberOption(`worker.${key}`, given[key] ?? WORKER_DEFAULTS[key], least);
+  const read = (key: keyof WorkerOptions, min: number) =>
+    wholeNumberOption(`worker.${key}`, given[key] ?? WORKER_DEFAULTS[key], min);
   return {
     concurrency: read('concurrency', 1),
     leaseMillis: read('leaseMillis', 100),

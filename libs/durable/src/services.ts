@@ -21,17 +21,17 @@ export function attributesOf({ codec }: Services, run: Pick<StoredRun, 'id' | 'a
   return codec.decode(run.id, 'attributes', run.attributes).attributes as DataRecord;
 }
 
-/** `untouched` says that no worker has had the run, so that its journal is empty. */
+/** `isFirstClaim` says that no worker has had the run, so that its journal need not be read. */
 export async function readHistory(
   services: Services,
   run: StoredRun,
-  untouched = false,
+  isFirstClaim = false,
 ): Promise<RunHistory> {
   const { store, codec, definitions } = services;
   const { id } = run;
   const [plan, bodies] = await Promise.all([
     definitions.load(run.definitionHash),
-    untouched ? [] : store.journal(id),
+    isFirstClaim ? [] : store.journal(id),
   ]);
   return {
     id,

@@ -7,53 +7,53 @@ import type { OpenWait } from './journal/waits.js';
 import type { RunError, RunInfo, RunWait } from './run-info.js';
 import { attributesOf, type Services } from './services.js';
 
-/** What a worker notes when it lets a run go, so that a list needs no journal. It is masked. */
+/** What a worker stores when it releases a run, so that `get` and `list` need no journal. Masked. */
 export interface Summary {
   readonly reason?: string;
   readonly waitingFor?: readonly RunWait[];
   readonly error?: RunError;
   readonly compensationErrors?: readonly RunError[];
-  /** The number of the last event, which the next worker counts on from. */
+  /** The number of the last event, after which the next activation goes on numbering. */
   readonly sequence?: number;
-  /** It was parked for taking its workers down. */
+  /** It was parked as a poison run. The stored format fixes this field's name. */
   readonly deadly?: boolean;
 }
 
 const MAX_LISTED = 100;
-const MAX_MESSAGE = 2000;
+const MAX_MESSAGE_LENGTH = 2000;
 
 function toRunError(error: FlowError, path: string | undefined): RunError {
-  // Shown afresh, because the run may have learnt of a secret after the error.
+  // Masked again, because the run may have met a secret after the error.
   const { kind, message, code } = serialize(error) as RunError;
   return {
     kind,
-    message: message.slice(0, MAX_MESSAGE),
+    message: message.slice(0, MAX_MESSAGE_LENGTH),
     ...(typeof code === 'string' && { code }),
     ...(path !== undefined && { path }),
   };
 }
 
 export function summarizeEnd({ failure, result }: RunResult): Summary {
-  const stuck = result.compensationErrors.slice(0, MAX_LISTED);
+  const failedUndos = result.compensationErrors.slice(0, MAX_LISTED);
   return {
     ...(failure && { error: toRunError(failure.error, failure.step?.path) }),
-    ...(stuck.length > 0 && {
-      compensationErrors: stuck.map(({ error, path }) => toRunError(error, path)),
+    ...(failedUndos.length > 0 && {
+      compensationErrors: failedUndos.map(({ error, path }) => toRunError(error, path)),
     }),
   };
 }
 
 export function summarizeWaits(waits: Iterable<OpenWait>, mask: Mask | undefined): RunWait[] {
-  const shown = (key: string) => (mask?.hides('key') ? MASKED : (mask?.scrub(key) ?? key));
+  const maskKey = (key: string) => (mask?.hides('key') ? MASKED : (mask?.scrub(key) ?? key));
   return [...waits].slice(0, MAX_LISTED).map(({ id, until, signal }) => ({
     path: id.path,
     ...(until !== Infinity && { until }),
     ...(signal && { signal: signal.name }),
-    ...(signal?.key !== undefined && { key: shown(signal.key) }),
+    ...(signal?.key !== undefined && { key: maskKey(signal.key) }),
   }));
 }
 
-/** One run with a lost key must not make a whole list unreadable. */
+/** One run whose encryption key is missing must not make a whole list unreadable. */
 function orElse<Value>(read: () => Value, fallback: (error: UnreadableRun) => Value): Value {
   try {
     return read();
@@ -74,7 +74,7 @@ export function readSummary({ codec }: Services, { id, summary }: RunHeader): Su
 export function toRunInfo(services: Services, run: RunHeader): RunInfo {
   const { id, flowName, status, createdAt, startedAt, updatedAt, endedAt, cancelRequested } = run;
   const summary = readSummary(services, run);
-  const atRest = status === 'waiting' || status === 'parked';
+  const isSuspended = status === 'waiting' || status === 'parked';
   return Object.freeze({
     runId: id,
     flowName,
@@ -89,7 +89,7 @@ export function toRunInfo(services: Services, run: RunHeader): RunInfo {
     endedAt,
     cancelRequested,
     reason: (status === 'parked' && summary.reason) || null,
-    waitingFor: (atRest && summary.waitingFor) || [],
+    waitingFor: (isSuspended && summary.waitingFor) || [],
     error: (hasEnded(status) && summary.error) || null,
     compensationErrors: (hasEnded(status) && summary.compensationErrors) || [],
   });

@@ -16,23 +16,25 @@ import { sampleStatistics } from './statistics.js';
 const MAX_VIEWS = 16;
 const MAX_CHARACTERS_IN_VIEWS = 32_000_000;
 const MAX_MASKS = 1000;
-/** A page lists many runs, so it reads only the start of a long journal. */
-const MAX_RECORDS_OF_A_LISTED_RUN = 500;
+/** A page lists many runs, so only the start of a long journal is searched for secrets. */
+const MAX_RECORDS_PER_LISTED_RUN = 500;
 
-interface Learned {
+/** The secrets found in a listed run's journal, up to the record `seq`. */
+interface KnownSecrets {
   readonly createdAt: number;
   readonly secrets: RunSecrets;
   seq: number;
 }
 
-const holdsValues = ({ attributes, reason, error, compensationErrors, waitingFor }: RunInfo) =>
+/** Whether any field could hold a secret. */
+const mayHoldSecrets = ({ attributes, reason, error, compensationErrors, waitingFor }: RunInfo) =>
   Object.keys(attributes).length > 0 ||
   reason !== null ||
   error !== null ||
   compensationErrors.length > 0 ||
   waitingFor.some(({ key }) => key !== undefined);
 
-/** For a run whose secrets are not all known. The rest was masked when it was stored. */
+/** For a run whose secrets are not all known. Its other fields were masked when they were stored. */
 const hideAttributes = (info: RunInfo): RunInfo => ({
   ...info,
   attributes: Object.fromEntries(Object.keys(info.attributes).map((key) => [key, MASKED])),
@@ -46,7 +48,7 @@ export class RunInspector {
     // A view over the limit is still kept, alone, so that paging through it does not read it again.
     sizeCalculation: ({ size }) => Math.min(size, MAX_CHARACTERS_IN_VIEWS),
   });
-  private readonly masks = new LRUCache<string, Learned>({ max: MAX_MASKS });
+  private readonly masks = new LRUCache<string, KnownSecrets>({ max: MAX_MASKS });
 
   constructor(private readonly host: DurableHost) {}
 
@@ -68,9 +70,9 @@ export class RunInspector {
 
   async list(filter: RunFilter): Promise<RunPage> {
     const { runs, nextCursor } = await this.host.runs.list(filter);
-    const shown: RunInfo[] = [];
-    for (const info of runs) shown.push(holdsValues(info) ? await this.showListed(info) : info);
-    return { runs: shown, nextCursor };
+    const masked: RunInfo[] = [];
+    for (const info of runs) masked.push(mayHoldSecrets(info) ? await this.maskListed(info) : info);
+    return { runs: masked, nextCursor };
   }
 
   async statistics(flowName: string): Promise<FlowStatistics> {
@@ -79,7 +81,7 @@ export class RunInspector {
     return sampleStatistics(this.host.services, flowName);
   }
 
-  private async showListed(info: RunInfo): Promise<RunInfo> {
+  private async maskListed(info: RunInfo): Promise<RunInfo> {
     try {
       const run = await this.host.services.store.get(info.runId);
       if (run) return await this.mask(run, info);
@@ -93,23 +95,22 @@ export class RunInspector {
     const { services } = this.host;
     const plan = await services.definitions.load(run.definitionHash);
     if (!plan.createMask) return new RunSecrets(plan).maskInfo(info);
-    let learned = this.masks.get(run.id);
-    if (learned?.createdAt !== run.createdAt) {
-      learned = { createdAt: run.createdAt, secrets: new RunSecrets(plan), seq: 0 };
-      learned.secrets.collectSecrets([
+    let known = this.masks.get(run.id);
+    if (known?.createdAt !== run.createdAt) {
+      known = { createdAt: run.createdAt, secrets: new RunSecrets(plan), seq: 0 };
+      known.secrets.collectSecrets([
         services.codec.decode(run.id, 'input', run.input),
         info.attributes,
       ]);
-      this.masks.set(run.id, learned);
+      this.masks.set(run.id, known);
     }
-    const left = MAX_RECORDS_OF_A_LISTED_RUN - learned.seq;
-    for (const { seq, record } of left > 0
-      ? await readRecords(services, run.id, learned.seq, left)
-      : []) {
-      learned.secrets.collectFromRecord(record);
-      learned.seq = Math.max(learned.seq, seq);
+    const left = MAX_RECORDS_PER_LISTED_RUN - known.seq;
+    const records = left > 0 ? await readRecords(services, run.id, known.seq, left) : [];
+    for (const { seq, record } of records) {
+      known.secrets.collectFromRecord(record);
+      known.seq = Math.max(known.seq, seq);
     }
-    const shown = learned.secrets.maskInfo(info);
-    return learned.seq < MAX_RECORDS_OF_A_LISTED_RUN ? shown : hideAttributes(shown);
+    const masked = known.secrets.maskInfo(info);
+    return known.seq < MAX_RECORDS_PER_LISTED_RUN ? masked : hideAttributes(masked);
   }
 }

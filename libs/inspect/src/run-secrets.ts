@@ -27,7 +27,7 @@ export class RunSecrets implements Mask {
     return this.literals.scrub(this.own ? this.own.scrub(text) : text);
   }
 
-  /** Only learns from the error: it is masked when it is shown, with all that is known by then. */
+  /** Only collects the error's secrets. It is masked when it is serialized, with all known by then. */
   redact<Failure extends FlowError>(error: Failure): Failure {
     this.own?.redact(error);
     return error;

@@ -1,4 +1,4 @@
-// What a run looks like from outside. Every value is in its shown form: JSON-safe and masked.
+// What the HTTP API says about runs. Every value is serialized: safe for JSON, and masked.
 import type { Decision } from '../../core/src/internal.js';
 import type { DataRecord, FlowDefinition } from '../../core/src/index.js';
 import type { RunInfo, RunStatus } from '../../durable/src/index.js';
@@ -66,7 +66,7 @@ export interface MarkItem {
 
 export type TraceItem = AttemptItem | MarkItem;
 
-/** Where one written step stands, over all its items and rounds. A step not reached has none. */
+/** The state of one written step, over all its items and rounds. A step not reached has none. */
 export interface StepState {
   readonly step: string;
   readonly state:

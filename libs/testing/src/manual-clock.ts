@@ -72,7 +72,7 @@ export class ManualClock implements Clock {
   }
 }
 
-/** The engine gives up a turn now and then, so one turn is not always enough. */
+/** A long run yields to the event loop now and then, so one turn of it is not always enough. */
 async function settle(): Promise<void> {
   for (let turn = 0; turn < 4; turn++) await nextTurn();
 }

@@ -14,7 +14,7 @@ import { isApp, provided, wrapInvoker, type TestApp } from './app.js';
 type Operation = { stub(input: DataRecord, call: StepCall): unknown }['stub'];
 type Answer = Operation | Error | object | null;
 
-/** What to return, throw or do. A list has one answer for each call, and its last one stays. */
+/** What to return, throw or do. A list has one answer for each call, and its last one repeats. */
 export type Stub = Answer | readonly Answer[];
 
 export interface RecordedCall {
@@ -35,14 +35,14 @@ export interface OperationStubs extends StepInvoker {
 
 function toOperation(name: string, stub: Stub): Operation {
   const answers = (Array.isArray(stub) ? [...stub] : [stub]) as Answer[];
-  const unfit = answers.findIndex(
+  const invalid = answers.findIndex(
     (each) => Array.isArray(each) || (each !== null && Object(each) !== each),
   );
   if (!/^.+\..+$/s.test(name)) {
     throw new TypeError(`A stub is named as in "payments.charge", not ${JSON.stringify(name)}`);
   }
-  if (answers.length === 0 || unfit >= 0) {
-    const found = unfit < 0 ? 'is an empty list' : `has ${describeValue(answers[unfit])}`;
+  if (answers.length === 0 || invalid >= 0) {
+    const found = invalid < 0 ? 'is an empty list' : `has ${describeValue(answers[invalid])}`;
     throw new TypeError(
       `The stub "${name}" must be an object to return, null, an error to throw, a function, or a list of these, but ${found}`,
     );
@@ -123,10 +123,10 @@ export function stubOperations(
       }
       const { settings } = provided(app, FlowEngine, 'BareFlowModule.forRoot()').interpreter;
       const called = await operationsCalledBy(settings.flows);
-      const stray = called && [...operations.keys()].find((name) => !called.includes(name));
-      if (stray) {
-        const hint = suggestName(stray, new Set(called));
-        throw new Error(`No flow of the app calls "${stray}", which has a stub. ${hint}`);
+      const uncalled = called && [...operations.keys()].find((name) => !called.includes(name));
+      if (uncalled) {
+        const hint = suggestName(uncalled, new Set(called));
+        throw new Error(`No flow of the app calls "${uncalled}", which has a stub. ${hint}`);
       }
       knowsAll &&= called !== undefined;
       for (const name of called ?? []) known.add(name);

@@ -53,17 +53,17 @@ export class Cipher {
     return [...this.#keys.keys()];
   }
 
-  /** `place` is authenticated, so that a value cannot be moved to another run or position. */
-  encrypt(text: string, place: string): string {
+  /** `location` is authenticated, so that a value cannot be moved to another run or position. */
+  encrypt(text: string, location: string): string {
     const [current] = this.#keys;
     if (!current) return text;
     const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(ALGORITHM, current[1], nonce).setAAD(Buffer.from(place));
+    const cipher = createCipheriv(ALGORITHM, current[1], nonce).setAAD(Buffer.from(location));
     const parts = [nonce, cipher.update(text, 'utf8'), cipher.final(), cipher.getAuthTag()];
     return `${PREFIX}${current[0]}:${Buffer.concat(parts).toString('base64')}`;
   }
 
-  decrypt(stored: string, place: string): string {
+  decrypt(stored: string, location: string): string {
     if (!stored.startsWith(PREFIX)) return stored;
     const [, id = '', encoded = ''] = stored.split(':');
     const key = this.#keys.get(id);
@@ -75,11 +75,11 @@ export class Cipher {
       const bytes = Buffer.from(encoded, 'base64');
       const nonce = bytes.subarray(0, NONCE_BYTES);
       const decipher = createDecipheriv(ALGORITHM, key, nonce, { authTagLength: TAG_BYTES });
-      decipher.setAAD(Buffer.from(place)).setAuthTag(bytes.subarray(-TAG_BYTES));
+      decipher.setAAD(Buffer.from(location)).setAuthTag(bytes.subarray(-TAG_BYTES));
       const body = bytes.subarray(NONCE_BYTES, -TAG_BYTES);
       return Buffer.concat([decipher.update(body), decipher.final()]).toString('utf8');
     } catch (cause) {
-      const text = `The key "${id}" does not decrypt ${place}: the key or the stored value was changed`;
+      const text = `The key "${id}" does not decrypt ${location}: the key or the stored value was changed`;
       throw new UnreadableRun(text, null, cause);
     }
   }

@@ -29,21 +29,22 @@ export class Codec {
     private readonly maxValueBytes: number,
   ) {}
 
+  /** Says why a value cannot be stored, if it cannot. */
   validate(value: DataRecord): string | undefined {
     if (fitsIn(this.maxValueBytes, value, this.policy)) return undefined;
     return `is too large to store: the limit is ${this.maxValueBytes} bytes (option maxValueBytes)`;
   }
 
-  /** Checks a record from outside, such as a run's input, and makes it the run's own. */
+  /** Checks a record from outside, such as a run's input, and gives a frozen copy of it. */
   validateAndCopy(what: string, value: unknown): DataRecord {
     const record = validateRecord(what, value, this.policy);
-    const objection = this.validate(record);
-    if (objection === undefined) return record;
-    throw invalidInput(`${what} ${objection}`, [{ path: '', message: objection }]);
+    const problem = this.validate(record);
+    if (problem === undefined) return record;
+    throw invalidInput(`${what} ${problem}`, [{ path: '', message: problem }]);
   }
 
   encode(runId: string, part: Part, value: object): string {
-    return this.seal(runId, part, toWire(value, this.policy));
+    return this.write(runId, part, toWire(value, this.policy));
   }
 
   decode(runId: string, part: Part, text: string): DataRecord {
@@ -57,23 +58,23 @@ export class Codec {
   }
 
   encodeRecord(runId: string, seq: number, record: JournalRecord): string {
-    const write = (fields: object) =>
+    const toWireFields = (fields: object) =>
       convert(
         fields,
         (value) => toWire(value, this.policy),
         (error) => errorToWire(error as object, this.policy, this.maxValueBytes),
       );
     const { outcome } = record as { outcome?: Outcome };
-    // The record has the path and attempt already, and its kind tells a compensation.
+    // The record has the path and attempt already, and its kind says if it is a compensation.
     const repeated = { path: undefined, attempt: undefined, compensation: undefined };
     const wire = outcome
-      ? { ...record, outcome: { ...write(outcome), ...repeated } }
-      : write(record);
-    return this.seal(runId, `record ${seq}`, wire);
+      ? { ...record, outcome: { ...toWireFields(outcome), ...repeated } }
+      : toWireFields(record);
+    return this.write(runId, `record ${seq}`, wire);
   }
 
   decodeRecord(runId: string, seq: number, text: string): JournalRecord {
-    const read = (fields: object) =>
+    const fromWireFields = (fields: object) =>
       convert(
         fields,
         (value) => fromWire(value, this.policy),
@@ -81,26 +82,26 @@ export class Codec {
       );
     return this.read(runId, `record ${seq}`, text, (wire) => {
       const { outcome, path, attempt, kind } = wire;
-      if (!outcome) return read(wire) as unknown as JournalRecord;
-      const whole = { ...read(outcome), path, attempt, compensation: kind === 'undo' };
+      if (!outcome) return fromWireFields(wire) as unknown as JournalRecord;
+      const whole = { ...fromWireFields(outcome), path, attempt, compensation: kind === 'undo' };
       return { ...wire, outcome: whole } as unknown as JournalRecord;
     });
   }
 
-  private seal(runId: string, part: string, wire: unknown): string {
+  private write(runId: string, part: string, wire: unknown): string {
     return this.cipher.encrypt(JSON.stringify(wire), `${part} of run ${runId}`);
   }
 
   private read<Value>(runId: string, part: string, text: string, use: (wire: DataRecord) => Value) {
-    const place = `${part} of run ${runId}`;
-    const json = this.cipher.decrypt(text, place);
+    const location = `${part} of run ${runId}`;
+    const json = this.cipher.decrypt(text, location);
     try {
       return use(JSON.parse(json) as DataRecord);
     } catch (error) {
       if (error instanceof UnreadableRun) throw error;
       // A parser's message quotes the text, which may hold a secret.
       const why = error instanceof SyntaxError ? 'it is not JSON' : messageOf(error);
-      throw new UnreadableRun(`The stored ${place} cannot be read: ${why}`);
+      throw new UnreadableRun(`The stored ${location} cannot be read: ${why}`);
     }
   }
 }

@@ -7,7 +7,7 @@ export interface WireError {
   readonly name: string;
   readonly message: string;
   readonly stack?: string;
-  /** Only for the three kinds of our own. */
+  /** Only a `FlowError` has one. */
   readonly kind?: ErrorKind;
   readonly code?: unknown;
   readonly details?: unknown;
@@ -17,27 +17,24 @@ export interface WireError {
 const MAX_TEXT = 65_536;
 const MAX_CAUSES = 20;
 
-/** Never refuses: a failure has to be recorded whatever it carries. */
+/** Never throws: a failure has to be recorded whatever it carries. */
 export function errorToWire(
   error: object,
   policy: ValuePolicy,
-  mostBytes: number,
+  maxBytes: number,
   depth = 0,
 ): WireError {
   const { name, stack, code, details, cause } = error as DataRecord;
   const data = (value: unknown) => {
     if (value === undefined) return undefined;
-    const owned = frozenCopy(value, policy);
-    return toWire(
-      fitsIn(mostBytes, owned, policy) ? owned : new Marker('too large to store'),
-      policy,
-    );
+    const copy = frozenCopy(value, policy);
+    return toWire(fitsIn(maxBytes, copy, policy) ? copy : new Marker('too large to store'), policy);
   };
   const causeToWire = () =>
     typeof cause === 'object' &&
     cause !== null &&
     (cause instanceof Error || tagOf(cause) === 'Error')
-      ? { error: errorToWire(cause, policy, mostBytes, depth + 1) }
+      ? { error: errorToWire(cause, policy, maxBytes, depth + 1) }
       : { value: data(cause) };
   return {
     name: typeof name === 'string' ? name : 'Error',

@@ -33,7 +33,7 @@ class Writer {
 
   constructor(
     private readonly policy: ValuePolicy,
-    private readonly mostBytes: number,
+    private readonly maxBytes: number,
   ) {}
 
   write(value: unknown): unknown {
@@ -72,32 +72,33 @@ class Writer {
 
   private count(bytes: number): void {
     // Stopping early matters: parts that a value shares are written out each time.
-    if ((this.size += bytes) > this.mostBytes) throw new TooLarge();
+    if ((this.size += bytes) > this.maxBytes) throw new TooLarge();
   }
 }
 
-/** `value` is owned by a run, and holds nothing by reference. */
+/** `value` must come from `frozenCopy`, under a policy for stored values. */
 export function toWire(value: unknown, policy: ValuePolicy): unknown {
   return new Writer(policy, Infinity).write(value);
 }
 
-const MAX_BYTES_FOR_ONE_COUNTED = 40;
+/** `Writer.size` is a lower bound. With tags and escapes, the JSON is at most this many times that. */
+const MAX_JSON_BYTES_PER_COUNTED_BYTE = 40;
 
-export function fitsIn(mostBytes: number, value: unknown, policy: ValuePolicy): boolean {
-  const writer = new Writer(policy, mostBytes);
+export function fitsIn(maxBytes: number, value: unknown, policy: ValuePolicy): boolean {
+  const writer = new Writer(policy, maxBytes);
   try {
     const wire = writer.write(value);
-    if (writer.size * MAX_BYTES_FOR_ONE_COUNTED <= mostBytes) return true;
-    return Buffer.byteLength(JSON.stringify(wire)) <= mostBytes;
+    if (writer.size * MAX_JSON_BYTES_PER_COUNTED_BYTE <= maxBytes) return true;
+    return Buffer.byteLength(JSON.stringify(wire)) <= maxBytes;
   } catch (error) {
     if (error instanceof TooLarge) return false;
     throw error;
   }
 }
 
-/** Gives a value that a run owns. It may change `wire`, which must be freshly parsed. */
+/** Gives a frozen value. It may change `wire`, which must be freshly parsed. */
 export function fromWire(wire: unknown, policy: ValuePolicy): unknown {
-  // What was stored has passed the limit of its day, and must open whole under a lower one.
+  // The value was within the limit when it was stored, and must open even if that is lower now.
   const limits = { ...policy.limits, maxValueDepth: Number.MAX_SAFE_INTEGER };
   return frozenCopy(revive(wire, policy), { ...policy, limits });
 }

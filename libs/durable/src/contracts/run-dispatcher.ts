@@ -10,8 +10,8 @@ export interface DispatchTarget {
 /**
  * Gets a due run to a worker.
  *
- * It may lose an offer or deliver it twice: the store is the truth, a claim decides who runs, and
- * workers offer due runs again until one is claimed. An offer of the same run in the same epoch
+ * It may lose an offer or deliver it twice: a claim in the store decides which worker gets a run,
+ * and workers offer a due run again until it is claimed. An offer of the same run in the same epoch
  * as one that is still pending adds nothing.
  */
 export interface RunDispatcher {

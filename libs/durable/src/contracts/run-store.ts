@@ -50,17 +50,19 @@ export interface StoredRun extends NewRun, RunHeader {
   readonly wakeUps: number;
   /** A call may have begun without its end being recorded. */
   readonly inDoubt: boolean;
-  /** Leases that have run out in a row with no new journal record between them. */
+  /** Leases that have expired in a row with no new journal record between them. */
   readonly crashes: number;
-  /** How many of those found the run on probation. */
+  /** How many of those expired while the run was isolated as a suspected poison run. */
   readonly isolatedCrashes: number;
 }
 
+/** Names a run in one epoch. It is void once the run has been claimed again or reopened. */
 export interface Lease {
   readonly id: string;
   readonly epoch: number;
 }
 
+/** What a worker learns each time that it renews a lease. */
 export interface Heartbeat extends Lease {
   readonly wakeUps: number;
   readonly cancelRequested: boolean;
@@ -71,10 +73,11 @@ export interface Release {
   readonly now: number;
   /** When a worker should next take the run. */
   readonly dueAt: number | null;
+  /** The run's `wakeUps` that the worker has handled. */
   readonly wakeUpsSeen: number;
   readonly inDoubt: boolean;
   readonly summary: string;
-  /** What a worker must have for this parked run to go on. */
+  /** The capability that a worker must have for this parked run to go on. */
   readonly needs: string | null;
 }
 
@@ -103,7 +106,7 @@ export interface StoredDefinition {
 }
 
 /**
- * Keeps runs, their journals and their signals. It is the only truth about a run.
+ * Keeps runs, their journals and their signals. It is the only source of truth about a run.
  *
  * Each write is atomic, and on disk when its promise resolves. Writes that wait together are
  * committed together. A failure is a `SystemException` with the code `STORE_UNAVAILABLE`, after
@@ -140,14 +143,14 @@ export interface RunStore {
     journal: readonly string[],
   ): Promise<boolean>;
 
-  /** Runs whose lease has run out, then runs that are due, the longest overdue first. */
+  /** Runs whose lease has expired, then runs that are due, the longest overdue first. */
   due(now: number, limit: number): Promise<Lease[]>;
   /** The earliest due time after `now`. */
   nextDue(now: number): Promise<number | undefined>;
   /**
-   * Takes a run that is due or whose lease has run out; of several callers, one gets it. Taking
-   * over a lease sets `cutOff` and counts a crash; if the journal has grown since the last
-   * takeover, `crashes` starts again at 1 and `strikes` at 0.
+   * Takes a run that is due or whose lease has expired; of several callers, one gets it. Taking
+   * over a lease sets `inDoubt` and counts a crash; if the journal has grown since the last
+   * takeover, `crashes` starts again at 1 and `isolatedCrashes` at 0.
    */
   claim(id: string, now: number, leaseMillis: number): Promise<StoredRun | undefined>;
   /** Extends the leases that still hold, and gives only those. */
@@ -165,21 +168,23 @@ export interface RunStore {
     cancelSeen: boolean,
   ): Promise<boolean>;
   /**
-   * Gives a run up, and sets `crashes` and `strikes` to 0. A run that would be `waiting` or
-   * `parked` but has had a nudge beyond `nudgesSeen` is `queued` and due now instead. Gives the
+   * Ends the lease, and sets `crashes` and `isolatedCrashes` to 0. A run that would be `waiting` or
+   * `parked` but has more `wakeUps` than `wakeUpsSeen` is `queued` and due now instead. Gives the
    * status that was stored.
    */
   release(lease: Lease, release: Release): Promise<RunStatus | undefined>;
 
   /**
-   * Keeps a signal for a run that has not ended, counts a nudge, and makes a `waiting` run `queued`
-   * and due. A `signalId` that the run has had is a `duplicate`, also after its end.
+   * Keeps a signal for a run that has not ended, adds 1 to `wakeUps`, and makes a `waiting` run
+   * `queued` and due. A `signalId` that the run has had is a `duplicate`, also after its end.
    */
   signal(
     id: string,
     signal: { readonly signalId: string | null; readonly body: string; readonly now: number },
   ): Promise<{ outcome: 'kept' | 'duplicate' | 'ended' | 'unknown'; due?: Lease }>;
-  /** Marks a run that has not ended, counts a nudge, and queues it if it is waiting or parked. */
+  /**
+   * Marks a run that has not ended, adds 1 to `wakeUps`, and queues it if it is waiting or parked.
+   */
   requestCancel(
     id: string,
     now: number,
@@ -208,6 +213,9 @@ export interface RunStore {
 export interface FlowStore {
   /** Brings the schema up to date, for a store whose `migrate` option is off. */
   migrate(): Promise<void>;
-  /** @internal */
+  /**
+   * Each call gives a store that is opened and closed on its own.
+   * @internal
+   */
   createRunStore(): RunStore;
 }

@@ -10,7 +10,7 @@ import type { Capabilities } from './capabilities.js';
 import { Execution, type Suspension } from './execution.js';
 import { RunAbandoned, type LeasedRun, type ReleaseRequest } from './leased-run.js';
 
-/** How a worker left a run. `status` is absent when the store did not take its word. */
+/** How an activation ended. `status` is absent when the worker could not release the run. */
 export interface ReleaseResult {
   readonly status?: RunStatus;
   readonly dueAt?: number | null;
@@ -19,36 +19,43 @@ export interface ReleaseResult {
 
 const HOOK_RETRY_MILLIS = 5000;
 
-/** One stay of a run on this worker: load it, take it as far as it goes, and let it go. */
+/**
+ * The time from a worker's claim of a run to its release. It reads the run's history, rebuilds the
+ * run by replaying that (`Playback`), does new work until the run ends or has to wait
+ * (`Execution`), and stores the run's new status.
+ */
 export class Activation {
   private playback: Playback | undefined;
-  private readonly earlier: Summary;
+  /** What the last release of the run stored. */
+  private readonly lastSummary: Summary;
 
   constructor(
     private readonly services: Services,
     private readonly leased: LeasedRun,
     private readonly capabilities: Capabilities,
-    /** Called once no call is left that an earlier worker may have died of. */
-    private readonly onProven: () => void,
+    /** Called when no call is in doubt any more, which shows that the run does not crash workers. */
+    private readonly onNoCallsInDoubt: () => void,
   ) {
-    this.earlier = readSummary(services, leased.row);
+    this.lastSummary = readSummary(services, leased.row);
   }
 
-  /** A run that was started here comes with its `history`, and needs no reading. */
+  /** A run that this process has just created comes with its `history`, which saves a read. */
   async run(history?: RunHistory): Promise<ReleaseResult> {
     const { services, leased } = this;
     try {
-      history ??= await leased.withRetry(() =>
-        readHistory(services, leased.row, leased.row.epoch === 1),
-      );
-      return await this.withinHook(history);
+      const isFirstClaim = leased.row.epoch === 1;
+      history ??= await leased.withRetry(() => readHistory(services, leased.row, isFirstClaim));
+      return await this.resumeInHook(history);
     } catch (error) {
       return this.giveUp(error);
     }
   }
 
-  park(reason: string, more: Summary = {}, needs: string | null = null): Promise<ReleaseResult> {
-    const summary = { ...more, reason };
+  parkAsPoisoned(reason: string): Promise<ReleaseResult> {
+    return this.park({ deadly: true, reason }, null);
+  }
+
+  private park(summary: Summary, needs: string | null): Promise<ReleaseResult> {
     return this.release(
       { status: 'parked', summary, needs, inDoubt: this.mayHaveCalled },
       'parked',
@@ -59,7 +66,8 @@ export class Activation {
     return this.leased.row.inDoubt || this.playback !== undefined;
   }
 
-  private async withinHook(history: RunHistory): Promise<ReleaseResult> {
+  /** Resumes the run inside the app's `aroundRun`. If that never proceeds, the run is queued again. */
+  private async resumeInHook(history: RunHistory): Promise<ReleaseResult> {
     const { aroundRun, onError } = this.services.settings;
     if (!aroundRun) return this.resume(history);
     let resumed: Promise<ReleaseResult> | undefined;
@@ -69,7 +77,7 @@ export class Activation {
     };
     const { id: runId, attributes, plan } = history;
     try {
-      await aroundRun({ runId, flowName: plan.root.definition.name, attributes }, proceed);
+      await aroundRun({ runId, flowName: plan.root.name, attributes }, proceed);
       if (!resumed) throw new Error('it ended without calling proceed()');
     } catch (cause) {
       const text = `aroundRun failed for run ${JSON.stringify(runId)}: ${messageOf(cause)}`;
@@ -81,29 +89,33 @@ export class Activation {
     return this.release({
       status: 'queued',
       dueAt,
-      summary: this.earlier,
+      summary: this.lastSummary,
       inDoubt: this.leased.row.inDoubt,
     });
   }
 
   private async resume(history: RunHistory): Promise<ReleaseResult> {
-    const { services, leased, earlier } = this;
+    const { services, leased, lastSummary } = this;
     const playback = (this.playback = await replay(services, history));
     const { run, journal } = playback;
     const { records, input } = history;
     journal.inDoubt = leased.row.inDoubt;
-    journal.poisoned = earlier.deadly === true;
+    journal.poisoned = lastSummary.deadly === true;
     run.events.muted = false;
-    run.events.sequence = earlier.sequence ?? 0;
+    run.events.sequence = lastSummary.sequence ?? 0;
 
-    const first = records.length === 0 && run.events.sequence === 0 && !leased.row.inDoubt;
+    const isNew = records.length === 0 && run.events.sequence === 0 && !leased.row.inDoubt;
     const now = run.settings.clock.now();
-    if (first) run.events.emit('FlowStart', now, undefined, { input });
+    if (isNew) run.events.emit('FlowStart', now, undefined, { input });
     else run.events.emit('FlowResumed', now, undefined);
 
-    const announced = !first && records.at(-1)?.kind !== 'retry';
-    const execution = new Execution(services, leased, playback, this.capabilities, announced);
-    const suspension = await execution.proceed(() => journal.hasCallsInDoubt() || this.onProven());
+    // The waits that are open were announced by the activation that began them, unless a retry has
+    // just begun them again.
+    const waitsAnnounced = !isNew && records.at(-1)?.kind !== 'retry';
+    const execution = new Execution(services, leased, playback, this.capabilities, waitsAnnounced);
+    const suspension = await execution.proceed(
+      () => journal.hasCallsInDoubt() || this.onNoCallsInDoubt(),
+    );
     const { runResult } = playback;
     if (!runResult) return this.suspend(playback, suspension);
 
@@ -134,13 +146,16 @@ export class Activation {
         'parked',
       );
     }
-    // A worker that is stopping hands no signal to a wait, so the next one has to look.
+    // A worker that is stopping delivers no signals, so the run is queued for another to check.
     if (this.leased.stopping)
       return this.release({ status: 'queued', summary, inDoubt }, 'shutdown');
     return this.release({ status: 'waiting', dueAt, summary, inDoubt }, 'waiting');
   }
 
-  /** Nothing is recorded as a failure of the run: it is not the run that failed. */
+  /**
+   * Ends an activation that cannot go on: the lease is lost, the shutdown's grace is over, or the run
+   * is unreadable here. The run itself has not failed, so its journal gets no record.
+   */
   private async giveUp(error: unknown): Promise<ReleaseResult> {
     const { leased, playback } = this;
     try {
@@ -148,7 +163,7 @@ export class Activation {
         this.services.settings.onError(error);
         const needs = error instanceof UnreadableRun ? error.needs : null;
         const reason = messageOf(error);
-        return await this.park(playback?.run.mask?.scrub(reason) ?? reason, {}, needs);
+        return await this.park({ reason: playback?.run.mask?.scrub(reason) ?? reason }, needs);
       }
       if (leased.abandonedBecause === 'shutdown' && !leased.releasing) {
         return await this.release(
@@ -159,7 +174,7 @@ export class Activation {
       this.announceSuspension(leased.abandonedBecause ?? 'leaseLost', null);
       return {};
     } catch (failure) {
-      // The lease runs out by itself, and another worker takes the run over.
+      // The lease expires by itself, and another worker takes the run over.
       if (!(failure instanceof RunAbandoned)) this.services.settings.onError(failure);
       return {};
     } finally {
@@ -173,8 +188,10 @@ export class Activation {
     request: ReleaseRequest,
     reason?: SuspensionReason,
   ): Promise<ReleaseResult> {
-    // The event that follows the write has the next number.
-    const sequence = this.playback ? this.playback.run.events.sequence + 1 : this.earlier.sequence;
+    // One more event follows the release, and the next activation numbers its events after that.
+    const sequence = this.playback
+      ? this.playback.run.events.sequence + 1
+      : this.lastSummary.sequence;
     const status = await this.leased.release({
       ...request,
       summary: { ...request.summary, sequence },

@@ -5,10 +5,11 @@ import type { Services } from '../services.js';
 
 export interface MissingCapability {
   readonly reason: string;
+  /** Stored with the parked run, so that a worker that has this capability can unpark it. */
   readonly needs: string | null;
 }
 
-/** What this worker can do. A deploy may have removed something that an older run needs. */
+/** This worker's operations, evaluators, value types and keys. A deploy may have removed something that an older run needs. */
 export class Capabilities {
   private catalog: ModuleCatalog | undefined;
 
@@ -24,6 +25,7 @@ export class Capabilities {
     if (!module || !operation) return undefined;
     const has = () => !this.catalog || this.catalog.get(module)?.has(operation) === true;
     if (has()) return undefined;
+    // A module may have been registered since the catalog was read.
     this.catalog = this.readCatalog();
     if (has()) return undefined;
     return {

@@ -4,13 +4,14 @@ import { isEffectRecord } from '../journal/records.js';
 import type { Services } from '../services.js';
 import type { LeasedRun } from './leased-run.js';
 
-/** Brings a run's signals from the store to its waits. */
+/** Fetches a run's signals from the store and passes them to its waits. */
 export class Inbox {
   /** Every signal that was sent before this time has been fetched. */
   knownUntil = -Infinity;
   private lastSeq = 0;
-  /** Signals from before this stay may be unused, and have not been fetched yet. */
-  private behind: boolean;
+  /** Signals from before this activation may be unused, and have not been fetched yet. */
+  private mayHaveOldSignals: boolean;
+  /** The numbers of the signals that the journal shows a wait to have taken. */
   private readonly used: ReadonlySet<number | undefined>;
 
   constructor(
@@ -20,14 +21,14 @@ export class Inbox {
   ) {
     const { records, plan } = playback.history;
     this.used = new Set(records.filter(isEffectRecord).map(({ signal }) => signal));
-    this.behind = plan.durableStep !== undefined && leased.wakeUps > 0;
+    this.mayHaveOldSignals = plan.durableStep !== undefined && leased.wakeUps > 0;
   }
 
   get needsRefresh(): boolean {
-    return this.behind || this.leased.wakeUps > this.leased.wakeUpsSeen;
+    return this.mayHaveOldSignals || this.leased.wakeUps > this.leased.wakeUpsSeen;
   }
 
-  /** Also confirms the lease, and learns of a cancellation. */
+  /** Renews the lease first, which tells whether there are new signals or a cancellation. */
   async refresh(): Promise<void> {
     const { store, codec, interpreter } = this.services;
     const { leased } = this;
@@ -51,7 +52,7 @@ export class Inbox {
       });
       this.playback.journal.waits.receive(signals);
     }
-    this.behind = false;
+    this.mayHaveOldSignals = false;
     leased.wakeUpsSeen = wakeUps;
     this.knownUntil = askedAt;
   }

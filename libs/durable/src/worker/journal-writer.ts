@@ -2,11 +2,12 @@ import type { JournalRecord } from '../journal/records.js';
 import type { Services } from '../services.js';
 import type { LeasedRun } from './leased-run.js';
 
-const MAX_RECORDS_IN_A_WRITE = 500;
+const MAX_RECORDS_PER_WRITE = 500;
 
 /** Writes one run's new records, in order. */
 export class JournalWriter {
   private readonly pending: JournalRecord[] = [];
+  /** How many records the stored journal has. */
   private length: number;
   private cancelRecorded: boolean;
 
@@ -31,7 +32,7 @@ export class JournalWriter {
     this.pending.push(record);
   }
 
-  /** Gives the records that are now on disk. One write at a time. */
+  /** Writes a batch, and gives the records that are now on disk. Calls must not overlap. */
   async write(): Promise<JournalRecord[]> {
     const { store, codec, interpreter } = this.services;
     const { leased, pending } = this;
@@ -40,7 +41,7 @@ export class JournalWriter {
     if (this.mustRecordCancel && pending[0]?.kind !== 'cancel') {
       pending.unshift({ kind: 'cancel', at: interpreter.settings.clock.now() });
     }
-    const batch = pending.slice(0, MAX_RECORDS_IN_A_WRITE);
+    const batch = pending.slice(0, MAX_RECORDS_PER_WRITE);
     const first = this.length + 1;
     const bodies = batch.map((record, index) =>
       codec.encodeRecord(lease.id, first + index, record),
@@ -49,7 +50,8 @@ export class JournalWriter {
 
     if (!(await leased.withRetry(() => store.append(lease, first, bodies, cancelSeen)))) {
       await leased.renew();
-      // So the run is to be cancelled. An earlier try, whose answer was lost, may have got through.
+      // `renew` throws if the lease is lost, so the write was refused because of a cancellation. But
+      // an earlier try, whose answer was lost, may have been stored before that.
       const written = await leased.withRetry(() => store.journal(lease.id, this.length, 1));
       if (written.length === 0) return [];
     }

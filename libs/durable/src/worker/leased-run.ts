@@ -3,7 +3,7 @@ import type { Lease, Heartbeat, Release, RunStatus, StoredRun } from '../contrac
 import type { Services } from '../services.js';
 import type { Summary } from '../summary.js';
 
-/** Thrown out of whatever was being done for a run that this worker has to leave at once. */
+/** Interrupts the work on a run whose lease is lost, or whose worker has to shut down now. */
 export class RunAbandoned extends Error {}
 
 export interface ReleaseRequest
@@ -18,7 +18,7 @@ const MAX_RETRY_MILLIS = 2000;
 /** A run that this worker has claimed: its lease, and what the store last said about it. */
 export class LeasedRun {
   readonly lease: Lease;
-  /** The store's count of nudges, and how many of them the run has dealt with. */
+  /** The store's count of signals and cancellations, and how many of them the run has handled. */
   wakeUps: number;
   wakeUpsSeen: number;
   cancelRequested: boolean;
@@ -30,7 +30,7 @@ export class LeasedRun {
   abandonedBecause: 'leaseLost' | 'shutdown' | undefined;
   /** Called after any of the above has changed. */
   onChange: () => void = () => undefined;
-  private readonly leaving = new AbortController();
+  private readonly abandoned = new AbortController();
 
   constructor(
     private readonly services: Services,
@@ -44,12 +44,12 @@ export class LeasedRun {
     this.cancelRequested = row.cancelRequested;
   }
 
-  /** After a freeze, another worker may have the run, so no call may start until we have asked. */
+  /** After a long pause of the process, another worker may have the run. No call may start then. */
   get leaseMayHaveExpired(): boolean {
     return performance.now() - this.confirmedAt >= this.leaseMillis * 0.9;
   }
 
-  /** Takes the store's answer to a renewal. No answer means that the run is another's now. */
+  /** Takes the store's answer to a renewal. `undefined` means that the lease is lost. */
   applyHeartbeat(heartbeat: Heartbeat | undefined, askedAt: number): void {
     if (this.releasing) return;
     if (!heartbeat) return this.abandon('leaseLost');
@@ -75,24 +75,24 @@ export class LeasedRun {
 
   abandon(because: 'leaseLost' | 'shutdown'): void {
     this.abandonedBecause ??= because;
-    this.leaving.abort(new RunAbandoned());
+    this.abandoned.abort(new RunAbandoned());
     this.onChange();
   }
 
-  /** Tries until the store answers: giving up would lose an outcome, and repeat its call. */
-  async withRetry<Value>(ask: () => Promise<Value>): Promise<Value> {
+  /** Retries while the store is unavailable. Giving up could lose an outcome, and repeat its call. */
+  async withRetry<Value>(request: () => Promise<Value>): Promise<Value> {
     for (let delay = FIRST_RETRY_MILLIS; ; delay = Math.min(delay * 2, MAX_RETRY_MILLIS)) {
       try {
-        return await ask();
+        return await request();
       } catch (error) {
         if ((error as { code?: unknown } | null)?.code !== 'STORE_UNAVAILABLE') throw error;
         this.services.settings.onError(error);
-        await systemClock.sleep(delay, this.leaving.signal);
+        await systemClock.sleep(delay, this.abandoned.signal);
       }
     }
   }
 
-  /** Gives the status that was stored, or `undefined` when the run was no longer ours. */
+  /** Gives the status that was stored, or `undefined` when the lease had been lost. */
   release({
     status,
     summary,

@@ -6,7 +6,7 @@ const MAX_PENDING = 10_000;
 
 /** Hands runs to the worker of this process, oldest offer first. */
 export class LocalDispatcher implements RunDispatcher {
-  /** Run ids by offer. A Map keeps the order of insertion. */
+  /** Run ids by epoch and id, so that a repeated offer adds nothing. A Map keeps their order. */
   private readonly pending = new Map<string, string>();
   private target: DispatchTarget | undefined;
   private working = 0;

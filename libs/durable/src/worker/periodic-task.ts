@@ -1,26 +1,27 @@
-/** Runs a chore at intervals of real time, and sooner on request. It never overlaps itself. */
+/** Runs a task at intervals of real time, and sooner on request. It never overlaps itself. */
 export class PeriodicTask {
   private timer: NodeJS.Timeout | undefined;
   private running: Promise<void> | undefined;
-  private again = false;
+  private runAgain = false;
   private stopped = false;
 
   constructor(
-    private readonly chore: () => Promise<void>,
-    private readonly everyMillis: number,
+    private readonly task: () => Promise<void>,
+    private readonly intervalMillis: number,
     private readonly onError: (error: unknown) => void,
   ) {}
 
   readonly runNow = (): void => {
     if (this.stopped) return;
-    this.again = this.running !== undefined;
-    if (this.again) return;
+    this.runAgain = this.running !== undefined;
+    if (this.runAgain) return;
     clearTimeout(this.timer);
-    this.running = this.chore()
+    this.running = this.task()
       .catch(this.onError)
       .then(() => {
         this.running = undefined;
-        if (!this.stopped) this.timer = setTimeout(this.runNow, this.again ? 0 : this.everyMillis);
+        if (!this.stopped)
+          this.timer = setTimeout(this.runNow, this.runAgain ? 0 : this.intervalMillis);
       });
   };
 

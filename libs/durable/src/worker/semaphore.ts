@@ -1,22 +1,22 @@
-/** Counts the places on a worker. Those who have to wait get one in order. */
+/** A counting semaphore that serves its waiters in order, and can be paused and closed. */
 export class Semaphore {
   private readonly queue: ((granted: boolean) => void)[] = [];
   private paused = false;
   private closed = false;
 
-  constructor(private free: number) {}
+  constructor(private permits: number) {}
 
-  get hasRoom(): boolean {
-    return this.free > 0 && !this.paused && !this.closed && this.queue.length === 0;
+  private get isAvailable(): boolean {
+    return this.permits > 0 && !this.paused && !this.closed && this.queue.length === 0;
   }
 
   tryAcquire(): boolean {
-    if (!this.hasRoom) return false;
-    this.free--;
+    if (!this.isAvailable) return false;
+    this.permits--;
     return true;
   }
 
-  /** Gives `false` once the slots are closed. */
+  /** Gives `false` once it is closed. With `first`, the caller goes to the front of the queue. */
   async acquire(first = false): Promise<boolean> {
     if (this.closed) return false;
     return (
@@ -25,13 +25,14 @@ export class Semaphore {
   }
 
   release(): void {
-    this.free++;
-    this.serve();
+    this.permits++;
+    this.grantWaiting();
   }
 
+  /** While it is paused, nobody acquires a permit. */
   setPaused(paused: boolean): void {
     this.paused = paused;
-    this.serve();
+    this.grantWaiting();
   }
 
   close(): void {
@@ -39,9 +40,9 @@ export class Semaphore {
     for (const grant of this.queue.splice(0)) grant(false);
   }
 
-  private serve(): void {
-    while (this.free > 0 && !this.paused && this.queue.length > 0) {
-      this.free--;
+  private grantWaiting(): void {
+    while (this.permits > 0 && !this.paused && this.queue.length > 0) {
+      this.permits--;
       this.queue.shift()!(true);
     }
   }

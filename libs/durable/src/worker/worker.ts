@@ -1,6 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import { startTimer } from '../../../platform/src/internal.js';
-import { systemClock } from '../../../platform/src/internal.js';
+import { startTimer, systemClock } from '../../../platform/src/internal.js';
 import { hasEnded, type NewRun, type StoredRun } from '../contracts/run-store.js';
 import type { RunHistory } from '../journal/playback.js';
 import type { WorkerOptions } from '../options.js';
@@ -17,14 +16,23 @@ import { Poller } from './poller.js';
 const cleanContext = new AsyncResource('bareflow');
 const detached = <Value>(action: () => Value): Value => cleanContext.runInAsyncScope(action);
 
-/** Works on runs in this process, a limited number at a time. */
+/**
+ * Works on runs in this process, at most `concurrency` at a time.
+ *
+ * The `Poller` finds the runs that are due and offers them to the dispatcher, which hands each to
+ * some worker. That worker claims the run in the store, which gives it a lease, and renews the
+ * lease with a heartbeat while an `Activation` takes the run as far as it can go. If the worker
+ * dies, the lease expires, a poller finds the run again, and the next activation resumes it from
+ * its journal.
+ */
 export class Worker {
-  private readonly leased = new Map<string, { run: LeasedRun; left: Promise<void> }>();
-  /** All that shutdown has to wait for, claims under way included. */
-  private readonly visits = new Set<Promise<unknown>>();
+  /** `done` resolves when the run's activation has ended. */
+  private readonly leased = new Map<string, { run: LeasedRun; done: Promise<void> }>();
+  /** The claims and activations under way, which shutdown has to wait for. */
+  private readonly tasks = new Set<Promise<unknown>>();
   private readonly slots: Semaphore;
-  private readonly probation: PoisonRunDetector;
-  private readonly sweeper: Poller;
+  private readonly poisonDetector: PoisonRunDetector;
+  private readonly poller: Poller;
   private readonly heartbeat: PeriodicTask;
   private stopping = false;
 
@@ -36,12 +44,12 @@ export class Worker {
   ) {
     const { concurrency, leaseMillis, pollMillis } = options;
     this.slots = new Semaphore(concurrency);
-    this.probation = new PoisonRunDetector(services, this.slots, leaseMillis);
-    this.sweeper = new Poller(services, capabilities, pollMillis);
-    const beatMillis = Math.min(pollMillis, leaseMillis / 4);
+    this.poisonDetector = new PoisonRunDetector(services, this.slots, leaseMillis);
+    this.poller = new Poller(services, capabilities, pollMillis);
+    const heartbeatMillis = Math.min(pollMillis, leaseMillis / 4);
     this.heartbeat = new PeriodicTask(
       () => this.renewLeases(),
-      beatMillis,
+      heartbeatMillis,
       services.settings.onError,
     );
   }
@@ -51,10 +59,11 @@ export class Worker {
       const work = (runId: string) => detached(() => this.track(this.claim(runId)));
       this.services.dispatcher.consume({ concurrency: this.options.concurrency, work });
       this.heartbeat.runNow();
-      this.sweeper.start();
+      this.poller.start();
     });
   }
 
+  /** True when no run here can go on until a call, the store or the clock answers. */
   get idle(): boolean {
     return [...this.leased.values()].every(({ run }) => run.idle);
   }
@@ -63,7 +72,7 @@ export class Worker {
     return this.leased.has(runId);
   }
 
-  /** Tells a run that is here of a signal or cancellation, ahead of the next heartbeat. */
+  /** Renews a run's lease at once, so that it learns of a signal or cancellation without delay. */
   notify(runId: string): void {
     const run = this.leased.get(runId)?.run;
     if (run && !run.releasing) run.renew().catch(() => undefined);
@@ -71,7 +80,7 @@ export class Worker {
 
   /**
    * Stores a new run as claimed by this worker and begins it, which saves a claim and a read.
-   * Gives `undefined`, having done nothing, when the worker has no room.
+   * Gives `undefined`, having done nothing, when the worker has no free slot.
    */
   tryStart(run: NewRun, history: RunHistory): ReturnType<Services['store']['create']> | undefined {
     if (!this.slots.tryAcquire()) return undefined;
@@ -80,9 +89,10 @@ export class Worker {
     const created = this.services.store.create(run, { leaseMillis });
     const begin = async () => {
       try {
-        // The caller hears of a failure. Should the run exist after all, its lease runs out.
+        // The caller gets the error of a failed write. If the run was stored all the same, its lease
+        // expires and a worker takes it over.
         if (await created.catch(() => true)) return;
-        await this.hold(claimedAtBirth(run), askedAt, history);
+        await this.activate(asClaimed(run), askedAt, history);
       } finally {
         this.slots.release();
       }
@@ -91,87 +101,94 @@ export class Worker {
     return created;
   }
 
-  /** Lets calls under way end and be recorded, for up to the grace, and hands every run back. */
+  /** Lets calls under way end and be recorded, for up to `graceMillis`, and releases every run. */
   async stop(graceMillis: number): Promise<void> {
     this.stopping = true;
     this.slots.close();
-    this.probation.close();
+    this.poisonDetector.close();
     for (const { run } of this.leased.values()) run.stop();
     const cancelTimer = startTimer(systemClock, graceMillis, () => {
       for (const { run } of this.leased.values()) run.abandon('shutdown');
     });
-    await Promise.all([this.services.dispatcher.pause(), this.sweeper.stop()]);
-    await Promise.all(this.visits);
+    await Promise.all([this.services.dispatcher.pause(), this.poller.stop()]);
+    await Promise.all(this.tasks);
     cancelTimer();
     await this.heartbeat.stop();
   }
 
-  private async track(visit: Promise<void>): Promise<void> {
+  private async track(task: Promise<void>): Promise<void> {
     let failed = false;
-    const safe = visit.catch((error: unknown) => {
+    const caught = task.catch((error: unknown) => {
       failed = true;
       this.services.settings.onError(error);
     });
-    this.visits.add(safe);
-    await safe;
-    this.visits.delete(safe);
-    // A store that reads but cannot write, as on a full disk, would be asked again without a pause.
-    if (this.visits.size === 0 && !failed) this.sweeper.onIdle();
+    this.tasks.add(caught);
+    await caught;
+    this.tasks.delete(caught);
+    // Not after a failure: a store that can be read but not written, as on a full disk, would be
+    // polled in a tight loop.
+    if (this.tasks.size === 0 && !failed) this.poller.onIdle();
   }
 
   private async claim(runId: string): Promise<void> {
     const { store, interpreter } = this.services;
     const here = this.leased.get(runId);
     if (here && !here.run.releasing) return;
-    await here?.left;
+    await here?.done;
     if (!(await this.slots.acquire())) return;
     try {
       const askedAt = performance.now();
       const now = interpreter.settings.clock.now();
       const row = await store.claim(runId, now, this.options.leaseMillis);
-      if (row) await this.hold(row, askedAt);
+      if (row) await this.activate(row, askedAt);
     } finally {
       this.slots.release();
     }
   }
 
-  private hold(row: StoredRun, askedAt: number, history?: RunHistory): Promise<void> {
+  private activate(row: StoredRun, askedAt: number, history?: RunHistory): Promise<void> {
     const run = new LeasedRun(this.services, row, this.options.leaseMillis, askedAt);
     run.stopping = this.stopping;
+    // This worker lost its lease without noticing, and has now claimed the same run again.
     const earlier = this.leased.get(row.id)?.run;
     if (earlier && !earlier.releasing) earlier.abandon('leaseLost');
-    const left = this.stay(run, history)
+    const done = this.runActivation(run, history)
       .finally(() => this.leased.get(row.id)?.run === run && this.leased.delete(row.id))
-      .then((released) => this.followUp(run, released));
-    this.leased.set(row.id, { run, left: left.catch(() => undefined) });
-    return left;
+      .then((released) => this.afterRelease(run, released));
+    this.leased.set(row.id, { run, done: done.catch(() => undefined) });
+    return done;
   }
 
-  private async stay(run: LeasedRun, history: RunHistory | undefined): Promise<ReleaseResult> {
-    let leaveSeat: (() => void) | undefined;
-    const stay = new Activation(this.services, run, this.capabilities, () => leaveSeat?.());
+  private async runActivation(
+    run: LeasedRun,
+    history: RunHistory | undefined,
+  ): Promise<ReleaseResult> {
+    let endIsolation: (() => void) | undefined;
+    const activation = new Activation(this.services, run, this.capabilities, () =>
+      endIsolation?.(),
+    );
     try {
       if (isPoisoned(run.row)) {
         const reason =
           `The run keeps taking its worker down: ${run.row.crashes} workers in a row crashed or ` +
           'froze on the same step. Mend the step, then retry the run';
-        return await stay.park(reason, { deadly: true });
+        return await activation.parkAsPoisoned(reason);
       }
-      if (isSuspect(run.row)) leaveSeat = await this.probation.isolate(run);
-      return await stay.run(history);
+      if (isSuspect(run.row)) endIsolation = await this.poisonDetector.isolate(run);
+      return await activation.run(history);
     } catch (error) {
       if (error instanceof RunAbandoned) return {};
       throw error;
     } finally {
-      leaveSeat?.();
+      endIsolation?.();
     }
   }
 
-  private followUp({ lease }: LeasedRun, released: ReleaseResult): void {
+  private afterRelease({ lease }: LeasedRun, released: ReleaseResult): void {
     const { status, dueAt } = released;
     if (!status) return;
     if (hasEnded(status)) this.onEnd(lease.id, released);
-    else if (typeof dueAt === 'number') this.sweeper.pollAt(dueAt);
+    else if (typeof dueAt === 'number') this.poller.pollAt(dueAt);
     else if (status === 'queued') this.services.dispatcher.offer([lease]);
   }
 
@@ -186,7 +203,8 @@ export class Worker {
   }
 }
 
-function claimedAtBirth(run: NewRun): StoredRun {
+/** The row that the store writes for a run that is created with a lease. */
+function asClaimed(run: NewRun): StoredRun {
   const { id, flowName, definitionHash, input, attributes, createdAt } = run;
   return {
     id,

@@ -35,10 +35,10 @@ export interface DurableTest<App = undefined> {
   close(): Promise<void>;
 }
 
-/** The store gathers its writes for a turn, so one quiet turn does not prove that all is still. */
+/** The store batches writes for a turn of the event loop, so one quiet turn does not prove it idle. */
 const QUIET_TURNS = 3;
-const RUNS_IN_AN_OFFER = 500;
-// Taken at load, so that a test's fake timers cannot stop it.
+const MAX_RUNS_PER_OFFER = 500;
+// Bound at load, so that a test's fake timers cannot replace it.
 const realNow = performance.now.bind(performance);
 
 /** The real durable engine, on a manual clock and a SQLite database in memory. */
@@ -59,17 +59,17 @@ export async function startDurableTest(
   const activity = new Activity();
   const clock: ManualClock = new SteppingClock(options.now ?? 0, {
     watchSleep: (sleep) => activity.watchSleep(sleep),
-    settle: () => settle().then(() => unwatched.nextDue(clock.now())),
+    settle: () => settle().then(() => rawStore.nextDue(clock.now())),
   });
   const Driver = await loadDriver('libsql', () => import('libsql'));
   const database = new Driver(':memory:');
   const sqlite = sqliteStore({ database });
   const store: FlowStore = {
     ...sqlite,
-    createRunStore: () => activity.watchStore((unwatched = sqlite.createRunStore())),
+    createRunStore: () => activity.watchStore((rawStore = sqlite.createRunStore())),
   };
   const errors: unknown[] = [];
-  let unwatched: RunStore;
+  let rawStore: RunStore;
   let process: Process<unknown>;
   let open = false;
 
@@ -87,12 +87,12 @@ export async function startDurableTest(
   async function stop(): Promise<void> {
     if (!open) return;
     open = false;
-    // With no grace, as a call that waits for the manual clock would use all of it.
+    // With no grace period, as a call that waits for the manual clock would use all of it.
     await process.host.drain(0);
     await process.close();
   }
 
-  async function standstill(): Promise<void> {
+  async function untilIdle(): Promise<void> {
     let since = realNow();
     let awaited: string | undefined;
     for (let quiet = 0; quiet < QUIET_TURNS;) {
@@ -110,12 +110,12 @@ export async function startDurableTest(
 
   async function settle(): Promise<void> {
     if (!open) throw new Error('The durable test has been closed');
-    await standstill();
+    await untilIdle();
     // The worker would find these at its next poll, which comes in real time.
     for (let changes = -1; changes !== activity.changes;) {
       ({ changes } = activity);
-      process.host.services.dispatcher.offer(await unwatched.due(clock.now(), RUNS_IN_AN_OFFER));
-      await standstill();
+      process.host.services.dispatcher.offer(await rawStore.due(clock.now(), MAX_RUNS_PER_OFFER));
+      await untilIdle();
     }
     if (errors.length > 0) throw errors.shift();
   }
@@ -132,7 +132,7 @@ export async function startDurableTest(
   try {
     await start();
   } catch (error) {
-    // The reason why it did not start matters more than a failure to tidy up.
+    // The reason why it did not start matters more than a failure to close.
     await close().catch(() => undefined);
     throw error;
   }

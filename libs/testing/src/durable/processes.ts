@@ -21,7 +21,7 @@ export type AppFactory<App extends TestApp> = (parts: {
   readonly store: FlowStore;
 }) => App | Promise<App>;
 
-/** What stands for one life of a process. */
+/** Stands in for a process, from its start to a restart. */
 export interface Process<App> {
   readonly app: App;
   readonly host: DurableHost;
