@@ -99,13 +99,13 @@ export class FlowCatalog {
     const written = sourceOf(definition);
     const source = written && {
       file: displayPath(written.file),
-      text: literals.showSource(written.text),
+      text: literals.maskSource(written.text),
     };
     const lines = source?.text.split('\n');
     const diagnostics = findingsOf(definition, verified).map((each) => ({
       ...each,
-      message: literals.showText(each.message),
-      suggestion: each.suggestion && literals.showText(each.suggestion),
+      message: literals.maskText(each.message),
+      suggestion: each.suggestion && literals.maskText(each.suggestion),
       file: each.file && displayPath(each.file),
       sourceLine: each.line === undefined ? undefined : lines?.[each.line - 1]?.slice(0, 200),
     }));

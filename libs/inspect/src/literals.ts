@@ -2,9 +2,8 @@ import { isAlias, isCollection, isScalar, parseDocument, visit } from 'yaml';
 import { MASKED, type CompiledFlow, type Plan } from '../../core/src/internal.js';
 import type { DataRecord, FlowDefinition } from '../../core/src/index.js';
 import { isRecord, type DefinitionPath, type Mask } from '../../core/src/internal.js';
-import { maskCredentials } from '../../runtime/src/internal.js';
+import { maskCredentials, Scrubber } from '../../runtime/src/internal.js';
 import { findCredentials } from '../../analysis/src/internal.js';
-import { Scrubber } from '../../runtime/src/internal.js';
 import type { FlowTree } from './view-types.js';
 
 interface Literal {
@@ -38,28 +37,28 @@ function mapLeaves(
   );
 }
 
-const known = new WeakMap<Plan, SecretLiterals>();
+const cache = new WeakMap<Plan, SecretLiterals>();
 
 /** The secrets that are written into a flow and its sub-flows. */
 export class SecretLiterals {
   readonly tree: FlowTree;
   private readonly values = new Scrubber();
-  private readonly places = new Map<FlowDefinition, Literal[]>();
+  private readonly literals = new Map<CompiledFlow, Literal[]>();
 
   static of(plan: Plan): SecretLiterals {
-    if (!known.has(plan)) known.set(plan, new SecretLiterals(plan));
-    return known.get(plan)!;
+    if (!cache.has(plan)) cache.set(plan, new SecretLiterals(plan));
+    return cache.get(plan)!;
   }
 
   private constructor(private readonly plan: Plan) {
     const mask = plan.createMask?.();
-    const subFlows = [...plan.subFlows.values()].map(({ definition }) => definition);
-    for (const flow of [plan.root, ...plan.subFlows.values()]) {
-      this.places.set(flow.definition, [...this.find(flow, mask)]);
+    const subFlows = [...plan.subFlows.values()];
+    for (const each of [plan.root, ...subFlows]) {
+      this.literals.set(each, [...this.find(each, mask)]);
     }
     this.tree = {
-      definition: this.showDefinition(plan.root.definition),
-      subFlows: Object.fromEntries(subFlows.map((each) => [each.name, this.showDefinition(each)])),
+      definition: this.maskDefinition(plan.root),
+      subFlows: Object.fromEntries(subFlows.map((each) => [each.name, this.maskDefinition(each)])),
     };
   }
 
@@ -67,46 +66,46 @@ export class SecretLiterals {
     return this.values.scrub(text);
   }
 
-  /** The text of the root flow, with each line where it was. */
-  showSource(text: string): string {
+  /** Masks the YAML or JSON text of the root flow. Each line keeps its number. */
+  maskSource(text: string): string {
     const document = parseDocument(text, { intAsBigInt: true });
     const ranges = new Map<number, number>();
-    const unplaced: string[] = [];
+    const notLocated: string[] = [];
     const resolve = (node: unknown) => (isAlias(node) ? node.resolve(document) : node);
-    for (const { at, value } of this.places.get(this.plan.root.definition)!) {
+    for (const { at, value } of this.literals.get(this.plan.root)!) {
       let node: unknown = document.contents;
       for (const key of at) node = isCollection(node) ? resolve(node.get(key, true)) : undefined;
       if (isScalar(node) && node.range) ranges.set(node.range[0], node.range[1]);
-      else if (value !== '') unplaced.push(value);
+      else if (value !== '') notLocated.push(value);
     }
     // Escapes and folded lines can spell a secret in a way that no search of the text finds.
     visit(document, {
       Scalar: (_key, { value, range, source }) => {
         if (!range || typeof value !== 'string' || source === text.slice(range[0], range[1]))
           return;
-        if (this.showText(value) !== value) ranges.set(range[0], range[1]);
+        if (this.maskText(value) !== value) ranges.set(range[0], range[1]);
       },
     });
 
-    let shown = text;
+    let masked = text;
     for (const [start, end] of [...ranges].sort(([one], [other]) => other - one)) {
-      const lineEnds = shown.slice(start, end).replaceAll(/[^\n]/g, '');
-      shown = `${shown.slice(0, start)}'${MASKED}'${lineEnds}${shown.slice(end)}`;
+      const lineEnds = masked.slice(start, end).replaceAll(/[^\n]/g, '');
+      masked = `${masked.slice(0, start)}'${MASKED}'${lineEnds}${masked.slice(end)}`;
     }
-    for (const value of unplaced) shown = shown.replaceAll(value, MASKED);
-    return this.showText(shown);
+    for (const value of notLocated) masked = masked.replaceAll(value, MASKED);
+    return this.maskText(masked);
   }
 
-  showText(text: string): string {
+  maskText(text: string): string {
     return maskCredentials(this.scrub(text));
   }
 
-  private showDefinition(definition: FlowDefinition): FlowDefinition {
-    const secret = new Set(this.places.get(definition)!.map(({ at }) => JSON.stringify(at)));
-    return mapLeaves(definition, [], (leaf, at) => {
+  private maskDefinition(flow: CompiledFlow): FlowDefinition {
+    const secret = new Set(this.literals.get(flow)!.map(({ at }) => JSON.stringify(at)));
+    return mapLeaves(flow.definition, [], (leaf, at) => {
       if (secret.has(JSON.stringify(at))) return MASKED;
       if (typeof leaf === 'bigint') return String(leaf);
-      return typeof leaf === 'string' ? this.showText(leaf) : leaf;
+      return typeof leaf === 'string' ? this.maskText(leaf) : leaf;
     }) as FlowDefinition;
   }
 
@@ -121,13 +120,15 @@ export class SecretLiterals {
     for (const { mapping, at } of places) {
       for (const { at: keys, value } of leavesIn(mapping)) {
         const isData = at[0] !== 'inputSchema' || keys.some((key) => SCHEMA_VALUES.has(key));
-        const hiding = keys.filter((key) => typeof key === 'string' && mask?.hides(key));
+        const sensitiveKeys = keys.filter((key) => typeof key === 'string' && mask?.hides(key));
         const isCredential = credentials.has(JSON.stringify([...at, ...keys]));
-        if (!isCredential && (!isData || hiding.length === 0 || PLACEHOLDER.test(value))) continue;
-        // A key that merely receives secrets may hold an ordinary word, which is no secret elsewhere.
-        for (const key of hiding) mask?.collectSecrets({ [key]: value });
+        if (!isCredential && (!isData || sensitiveKeys.length === 0 || PLACEHOLDER.test(value)))
+          continue;
+        // The value is masked here in any case, but in other text only if the mask takes it for a
+        // secret: a key that only receives secrets at run time may hold an ordinary word.
+        for (const key of sensitiveKeys) mask?.collectSecrets({ [key]: value });
         if (isCredential || mask?.scrub(value) !== value) this.values.add(value);
-        // The mapping of `items` has the item's name as a key that the flow does not have.
+        // `forEach.items` is compiled as `{ [as]: items }`, and the definition has no such key.
         const written = at.at(-1) === 'items' ? keys.slice(1) : keys;
         yield { at: [...at, ...written], value };
       }

@@ -1,12 +1,15 @@
 import { types } from 'node:util';
 import { StepExecutionException } from '../../core/src/index.js';
 import { FlowEngine } from '../../platform/src/index.js';
-import type { DataRecord, FlowDefinitionResolver } from '../../core/src/index.js';
+import type { DataRecord } from '../../core/src/index.js';
 import type { StepCall, StepInvoker } from '../../core/src/index.js';
-import { describeValue, isRecord } from '../../core/src/internal.js';
-import { refuseUnknownOptions } from '../../platform/src/internal.js';
-import { compile } from '../../core/src/internal.js';
-import { requireMethods, suggestName } from '../../platform/src/internal.js';
+import { compile, describeValue, isRecord, type Settings } from '../../core/src/internal.js';
+import {
+  readFlow,
+  refuseUnknownOptions,
+  requireMethods,
+  suggestName,
+} from '../../platform/src/internal.js';
 import { DefaultStepInvoker } from '../../runtime/src/index.js';
 import { isApp, provided, wrapInvoker, type TestApp } from './app.js';
 
@@ -54,14 +57,16 @@ function toOperation(name: string, stub: Stub): Operation {
   };
 }
 
-/** `undefined` when the flows cannot be listed. */
-async function operationsCalledBy(flows?: FlowDefinitionResolver): Promise<string[] | undefined> {
+/** `undefined` when the flows cannot be listed, or one of them is invalid. */
+async function operationsCalledBy({ flows, limits }: Settings): Promise<string[] | undefined> {
   // An app that has not been initialised reads its flows on the first request for one.
   await flows?.resolve('');
   if (!flows?.names) return undefined;
   const definitions = await Promise.all(flows.names().map(async (name) => flows.resolve(name)));
-  return definitions
-    .flatMap((definition) => (definition ? compile(definition).nodes : []))
+  const valid = definitions.flatMap((given) => (given ? [readFlow(given, limits).definition] : []));
+  if (!valid.every((definition) => definition !== undefined)) return undefined;
+  return valid
+    .flatMap((definition) => compile(definition).nodes)
     .flatMap((node) => (node.kind === 'call' ? [node, node.compensate ?? node] : []))
     .map(({ module, operation }) => `${module}.${operation}`);
 }
@@ -122,7 +127,7 @@ export function stubOperations(
         );
       }
       const { settings } = provided(app, FlowEngine, 'BareFlowModule.forRoot()').interpreter;
-      const called = await operationsCalledBy(settings.flows);
+      const called = await operationsCalledBy(settings);
       const uncalled = called && [...operations.keys()].find((name) => !called.includes(name));
       if (uncalled) {
         const hint = suggestName(uncalled, new Set(called));
