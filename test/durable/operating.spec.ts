@@ -29,14 +29,14 @@ describe('retry', () => {
     });
     const [answer, write] = [gate(), gate()];
     const a = (input, call) => answer.wait().then(() => failsOnce(input, call));
-    const { start, runs, end, store, heard } = await open({ ops: { a } });
+    const { start, runs, end, store, eventsOf } = await open({ ops: { a } });
     // While one write is held up, the failure and the deadline gather for the next.
     const real = store.append.bind(store);
     store.append = (...args) => write.wait().then(() => real(...args));
     await start();
     await called('a');
     answer.open();
-    await until(() => heard('SystemError').length > 0);
+    await until(() => eventsOf('SystemError').length > 0);
     await clock.advance(DAY);
     write.open();
     expect((await end()).error.cause.message).toBe('broke');
@@ -48,11 +48,11 @@ describe('retry', () => {
     const retry = { maxAttempts: 2, delayMillis: 500 };
     const { open, clock } = scene([{ name: 'both', parallel: [step('b', { retry }), step('a')] }]);
     const a = async (input, call) => {
-      await until(() => heard('RetryPolicyRetry').length > 0);
+      await until(() => eventsOf('RetryPolicyRetry').length > 0);
       return failsOnce(input, call);
     };
     const b = (_, { attempt }) => (attempt < 3 ? breakDown() : {});
-    const { start, runs, end, heard } = await open({ ops: { a, b } });
+    const { start, runs, end, eventsOf } = await open({ ops: { a, b } });
     await start();
     await end();
     await runs.retry('r');

@@ -34,7 +34,7 @@ onEveryBackend((backend) => {
     expect(made()).toEqual(['reserve', 'charge', 'ship']);
   });
 
-  it('repeats a cut-off call under its key, and fences the worker that wakes up', async () => {
+  it('repeats a call in doubt under its key, and fences the worker that wakes up', async () => {
     const { open, made, called, calls } = await set(ORDER);
     const answer = gate();
     const frozen = await open({ worker: SHORT_LEASE, ops: { charge: answer.wait } });
@@ -47,8 +47,8 @@ onEveryBackend((backend) => {
 
     answer.open({ by: 'frozen' });
     thaw();
-    await until(() => frozen.heard('FlowSuspended').length > 0);
-    expect(frozen.heard('FlowSuspended')).toMatchObject([{ reason: 'leaseLost' }]);
+    await until(() => frozen.eventsOf('FlowSuspended').length > 0);
+    expect(frozen.eventsOf('FlowSuspended')).toMatchObject([{ reason: 'leaseLost' }]);
     expect(await next.store.journal('r')).toEqual(journal);
     expect(made()).toEqual(['reserve', 'charge', 'charge', 'ship']);
     expect(calls[2]).toMatchObject({ attempt: 1, idempotencyKey: calls[1].idempotencyKey });
@@ -70,12 +70,12 @@ onEveryBackend((backend) => {
     await drained;
     expect(made()).toEqual(['reserve', 'charge']);
     expect(await first.runs.get('r')).toMatchObject({ status: 'queued', error: null });
-    expect(first.heard('FlowSuspended')).toMatchObject([{ reason: 'shutdown' }]);
+    expect(first.eventsOf('FlowSuspended')).toMatchObject([{ reason: 'shutdown' }]);
     expect((await (await open()).end()).context).toEqual({ by: 'first' });
     expect(made()).toEqual(['reserve', 'charge', 'ship']);
   });
 
-  it('undoes a call that was cut off before the run was cancelled', async () => {
+  it('undoes a call that was in doubt before the run was cancelled', async () => {
     const refund = undoneBy('refund', { input: { id: '${id}' } });
     const { open, made, called, calls } = await set([step('charge', refund), step('ship')]);
     const first = await open({ ops: { charge: hang } });

@@ -95,7 +95,7 @@ export function scene(flow, { backend = sqlite(), ...shared } = {}) {
         await until(async () => (info = await runs.get(id))?.status === status);
         return info;
       },
-      heard: (type) => events.filter((event) => event.type === type),
+      eventsOf: (type) => events.filter((event) => event.type === type),
       /** Holds back all that the worker asks of the store, until the given function is called. */
       freeze() {
         for (const name of ['renew', 'append', 'release', 'claim', 'due']) {

@@ -79,7 +79,7 @@ describe('a signal', () => {
     const [worker, api] = [await open(), await open({ worker: false })];
     const ids = 'abcdefghij'.split('');
     for (const runId of ids) await worker.start({}, { runId });
-    await until(() => worker.heard('InvokeStart').length === ids.length);
+    await until(() => worker.eventsOf('InvokeStart').length === ids.length);
     for (const id of ids) {
       await Promise.all([api.runs.signal(id, 'go', { n: 1 }), clock.advance(100)]);
     }

@@ -5,7 +5,7 @@ import { breakDown, DAY, gate, hang, scene, step, undoneBy, until, waitFor } fro
 
 const away = () => new SystemException('The store is away', { code: 'STORE_UNAVAILABLE' });
 /** Resolves when the worker has looked for due runs a few more times. */
-async function sweeps({ store }, count = 5) {
+async function polls({ store }, count = 5) {
   const due = jest.spyOn(store, 'due');
   await until(() => due.mock.calls.length >= count);
 }
@@ -41,7 +41,7 @@ describe('a deploy', () => {
     expect(made()).toEqual(['a', 'undoA']);
   });
 
-  it('does not forget a cut-off call whose operation is gone when the run is cancelled', async () => {
+  it('does not forget a call in doubt whose operation is gone when the run is cancelled', async () => {
     const { open, made, called } = scene([step('charge', undoneBy('refund'))]);
     const first = await open({ ops: { charge: hang } });
     await first.start();
@@ -63,14 +63,14 @@ describe('a deploy', () => {
     await old.reaches('waiting');
     await (await open({ worker: false, encryption })).runs.signal('r', 'go');
     expect((await old.reaches('parked')).reason).toMatch(/the key "new"/);
-    await sweeps(old);
+    await polls(old);
     expect(old.errors).toHaveLength(1);
     await old.host.close();
     expect((await (await open({ encryption })).end()).status).toBe('completed');
   });
 });
 
-describe('a call that is cut off', () => {
+describe('a call in doubt', () => {
   it('is aborted, records no failure and uses up no retry', async () => {
     const { open, calls } = scene([step('a', { retry: { maxAttempts: 2 } })]);
     let signal;
@@ -124,7 +124,7 @@ describe('a store that fails for a while', () => {
   });
 
   it('still announces the end when the answer to that write is lost', async () => {
-    const { store, start, end, heard, events } = await scene([step('a')]).open();
+    const { store, start, end, eventsOf, events } = await scene([step('a')]).open();
     const real = store.release.bind(store);
     jest.spyOn(store, 'release').mockImplementationOnce(async (...args) => {
       await real(...args);
@@ -132,7 +132,7 @@ describe('a store that fails for a while', () => {
     });
     await start();
     await end();
-    expect(heard('FlowSuspended').length).toBe(0);
+    expect(eventsOf('FlowSuspended').length).toBe(0);
     expect(events.at(-1)).toMatchObject({ type: 'FlowEnd', status: 'completed' });
   });
 
