@@ -2,5 +2,5 @@
 export const jsc = {
   target: 'es2023',
   parser: { syntax: 'typescript', decorators: true },
-  transform: { legacyDecorator: true, decoratorMetadata: true },
+  transform: { legacyDecorator: true, decoratorMetadata: true, useDefineForClassFields: false },
 };

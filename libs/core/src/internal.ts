@@ -20,9 +20,11 @@ export { validateId, validateRecord, invalidInput, type InputProblem } from './v
 export { InProcessJournal } from './journal/in-process-journal.js';
 export type { Journal, PendingRequest } from './journal/journal.js';
 export { Performer, willCall, type Doubt } from './journal/performer.js';
+export { isDirectInvoker, TO_RECEIVER } from './journal/direct-invoker.js';
+export type { CallReceiver, DirectInvoker } from './journal/direct-invoker.js';
 export { isAttemptRequest } from './journal/requests.js';
 export type * from './journal/requests.js';
-export type { Decision, Effect, Outcome } from './trace/entry.js';
+export type { AttemptKind, Decision, Effect, Outcome } from './trace/entry.js';
 export { Planner, type Plan } from './engine/plan.js';
 export { announceEnd, startRun, toException, type RunResult } from './engine/run-flow.js';
 export { Run, type RunSetup } from './engine/run.js';
@@ -46,7 +48,7 @@ export {
 } from './language/validators.js';
 export type { Validator } from './language/validators.js';
 export { toFlowError } from './run-errors.js';
-export type { Extensions, Platform, Settings } from './engine/settings.js';
+export type { Extensions, Platform, Settings, TimerPool } from './engine/settings.js';
 export { compile, descendants } from './language/compile.js';
 export type * from './language/kinds.js';
 export type * from './language/node.js';

@@ -3,7 +3,7 @@ import { FlowDefinitionException } from '../../core/src/index.js';
 import type { DataRecord, FlowDefinitionResolver } from '../../core/src/index.js';
 import type { FlowEngine } from '../../platform/src/index.js';
 import { unknownFlow, type ModuleCatalog } from '../../runtime/src/internal.js';
-import { archiveRun } from './archive/archive-run.js';
+import { archiveRun } from './archive-run.js';
 import { Codec } from './codec/codec.js';
 import type { RunProjector } from './contracts/run-projector.js';
 import { Definitions } from './definitions.js';

@@ -3,12 +3,10 @@ export type { DispatchTarget, RunDispatcher } from './contracts/run-dispatcher.j
 export type * from './contracts/run-store.js';
 export { hasEnded, RUN_STATUSES } from './contracts/run-store.js';
 export type { Refusal, RunProjector } from './contracts/run-projector.js';
-export type { ArchivedAttempt } from './archive/archive-run.js';
-export { attemptKindOf } from './archive/attempt-kind.js';
+export type { ArchivedAttempt } from './archive-run.js';
 export { unknownRun, UnreadableRun } from './errors.js';
 export { DurableHost } from './host.js';
 export { Playback, type RunHistory } from './journal/playback.js';
 export { effectKey, isEffectRecord, type JournalRecord } from './journal/records.js';
-export { NodeIndex } from './node-index.js';
 export { attributesOf, type Services } from './services.js';
 export { toRunInfo } from './summary.js';

@@ -79,6 +79,7 @@ export class Interpreter {
       const onAbort = () => cancel(signal?.reason);
       const release = () => {
         signal?.removeEventListener('abort', onAbort);
+        journal.performer.close();
         this.running.delete(cancel);
         if (this.running.size === 0) while (this.idleWaiters.length > 0) this.idleWaiters.pop()!();
       };

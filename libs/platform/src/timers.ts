@@ -1,22 +1,25 @@
 import type { Clock } from '../../core/src/index.js';
 
 /** A longer timer overflows and fires at once. */
-const MAX_TIMER_MILLIS = 2 ** 31 - 1;
+export const MAX_TIMER_MILLIS = 2 ** 31 - 1;
+
+/** For a timer that has fired, which may be up to a millisecond before the wall clock says so. */
+export function fireNotBefore(due: number, callback: () => void): NodeJS.Timeout | undefined {
+  if (Date.now() < due) return setTimeout(callback, 1);
+  callback();
+  return undefined;
+}
 
 /** `setTimeout` for any delay, however long, that never fires early. Gives a function to cancel it. */
 function startSystemTimer(millis: number, callback: () => void): () => void {
-  // A timer may fire up to a millisecond before the wall clock says that it is due.
   const due = Date.now() + millis;
-  let timer: NodeJS.Timeout;
+  let timer: NodeJS.Timeout | undefined;
   const wait = (left: number) => {
     if (left > MAX_TIMER_MILLIS)
       timer = setTimeout(wait, MAX_TIMER_MILLIS, left - MAX_TIMER_MILLIS);
-    else timer = setTimeout(topUp, Math.ceil(left));
+    else timer = setTimeout(fire, Math.ceil(left));
   };
-  const topUp = () => {
-    if (Date.now() < due) timer = setTimeout(callback, 1);
-    else callback();
-  };
+  const fire = () => (timer = fireNotBefore(due, callback));
   wait(Math.max(0, millis));
   return () => clearTimeout(timer);
 }

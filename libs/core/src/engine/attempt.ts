@@ -1,57 +1,71 @@
 import { StepExecutionException, UnusableOutputException } from '../errors.js';
 import type { StepFields } from '../events.js';
+import type { PendingRequest } from '../journal/journal.js';
 import type { Answer, AttemptRequest, ErrorAnswer, Work } from '../journal/requests.js';
 import { toFlowError } from '../run-errors.js';
 import type { Outcome } from '../trace/entry.js';
 import { EMPTY } from '../values/ownership.js';
 import { applyFallback, decide, emitError } from './error-policy.js';
 import { evaluateOutput } from './evaluation.js';
+import type { Resumable, Suspension } from './fiber.js';
 import type { Leaf } from './leaf.js';
-import { Pending } from './pending.js';
 import { adoptOutput, requireRecordable, salvage } from './raw-output.js';
+import type { StopSignal } from './scope.js';
+
+const SLEPT: Answer = { type: 'value', value: EMPTY };
 
 /**
  * One attempt of a leaf: evaluate the input, have the work done, evaluate the output. It only
- * builds the outcome. `runAttempts` applies that to the run, whether it comes from here or from a
+ * builds the outcome. The leaf applies that to the run, whether it comes from here or from a
  * stored record.
  *
  * The clock is read before and after the work. Evaluating is too quick to be worth a reading.
  */
-export class Attempt extends Pending<AttemptRequest> {
+export class Attempt implements PendingRequest, Suspension {
+  readonly request: AttemptRequest;
+  readonly stop: StopSignal;
   /** A wait counts from when it was first asked for, also if a later process takes it up. */
   private readonly waitingSince: number | undefined;
-  private outcome: Outcome | undefined;
-  private inputError: unknown;
+  private parent: Resumable | undefined = undefined;
+  private outcome: Outcome | undefined = undefined;
+  private inputError: unknown = undefined;
 
   constructor(private readonly leaf: Leaf) {
-    super(leaf.frame, {
-      kind: leaf.kind,
+    const { kind, frame, rules } = leaf;
+    this.request = {
+      kind: kind.requestKind,
       stepName: leaf.stepName,
       path: leaf.path,
-      module: leaf.rules.module ?? null,
-      operation: leaf.rules.operation ?? null,
+      module: rules.module ?? null,
+      operation: rules.operation ?? null,
       attempt: leaf.attempt,
-      undoable: leaf.undoable(),
-    });
-    this.waitingSince = leaf.kind === 'wait' ? leaf.frame.run.journal.now() : undefined;
+      undoable: kind.undoable?.(leaf) ?? 'never',
+    };
+    this.stop = frame.scope;
+    this.waitingSince = kind.requestKind === 'wait' ? frame.run.journal.now() : undefined;
+  }
+
+  suspend(parent: Resumable): void {
+    this.parent = parent;
+    this.leaf.frame.run.journal.ask(this);
   }
 
   begin(inDoubt: boolean): Work | undefined {
     const { leaf, request } = this;
-    const { events, settings } = this.frame.run;
+    const { events, settings } = leaf.frame.run;
     const startTime = this.waitingSince ?? settings.clock.now();
     const outcome = (this.outcome = newOutcome(request, startTime));
-    outcome.compensation = leaf.kind === 'undo';
-    if (inDoubt && leaf.kind !== 'wait') outcome.effect = 'unknown';
+    outcome.compensation = request.kind === 'undo';
+    if (inDoubt && request.kind !== 'wait') outcome.effect = 'unknown';
 
     events.emit(outcome.compensation ? 'CompensationStart' : 'StepStart', startTime, request);
     try {
       events.phase('InputEvaluationStart', startTime, request, outcome);
-      const input = requireRecordable(leaf, 'input', leaf.evaluateInput());
+      const input = requireRecordable(leaf, 'input', leaf.kind.evaluateInput(leaf));
       outcome.evaluatedInput = input;
       events.phase('InputEvaluationEnd', startTime, request, outcome);
       events.phase('InvokeStart', startTime, request, outcome);
-      return leaf.work(input, startTime);
+      return leaf.kind.work(leaf, input, startTime);
     } catch (thrown) {
       this.inputError = thrown;
       return undefined;
@@ -60,13 +74,17 @@ export class Attempt extends Pending<AttemptRequest> {
 
   end(answer: Answer | undefined): Outcome {
     const outcome = this.outcome!;
-    outcome.endTime = this.frame.run.settings.clock.now();
+    outcome.endTime = this.leaf.frame.run.settings.clock.now();
     if (answer) this.takeAnswer(outcome, answer);
     else this.fail(outcome, this.inputError);
     return outcome;
   }
 
-  override resetRetries(): void {
+  resume(outcome: Outcome | null): void {
+    this.parent!.resume(outcome);
+  }
+
+  resetRetries(): void {
     this.leaf.resetRetries(1);
   }
 
@@ -78,18 +96,19 @@ export class Attempt extends Pending<AttemptRequest> {
         if (answer.effect !== 'none') outcome.effect = answer.effect;
         return this.fail(outcome, answer.error, answer.interrupted);
       case 'due':
-        return this.takeAnswer(outcome, this.leaf.answerWhenDue());
+        return this.takeAnswer(outcome, this.leaf.kind.errorWhenDue?.(this.leaf) ?? SLEPT);
       case 'halted':
         return this.takeAnswer(outcome, this.interruption());
     }
   }
 
   private takeValue(outcome: Outcome, value: unknown): void {
-    const { leaf, frame, request } = this;
+    const { leaf, request } = this;
+    const { frame } = leaf;
     const { events } = frame.run;
     const { endTime } = outcome;
     const { output } = leaf.rules;
-    if (leaf.kind !== 'wait') outcome.effect = 'returned';
+    if (request.kind !== 'wait') outcome.effect = 'returned';
     try {
       const raw = (outcome.rawOutput = adoptOutput(leaf, value));
       events.checkForListeners();
@@ -113,8 +132,9 @@ export class Attempt extends Pending<AttemptRequest> {
   }
 
   private fail(outcome: Outcome, thrown: unknown, interrupted = false): void {
-    const { leaf, frame, request } = this;
-    if (thrown instanceof UnusableOutputException && leaf.kind !== 'wait') {
+    const { leaf, request } = this;
+    const { frame } = leaf;
+    if (thrown instanceof UnusableOutputException && request.kind !== 'wait') {
       outcome.effect = 'returned';
       outcome.rawOutput = salvage(leaf, thrown.returned);
     }

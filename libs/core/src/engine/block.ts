@@ -1,19 +1,28 @@
 import { FlowError } from '../errors.js';
 import type { StepNode } from '../language/kinds.js';
 import { undoCalls } from './compensation.js';
-import type { Task } from './fiber.js';
+import { Fiber, type Task } from './fiber.js';
 import { branchLog, frameWith, HALTED, type Frame, type StepResult } from './frame.js';
 import { noteError } from './notes.js';
 
-/**
- * Runs a block, and applies its `onError` to an error that comes out of it. `runContents` throws
- * an error of the block's own, such as `items` that is not a list.
- */
-export function* runBlock<Node extends StepNode>(
+/** Runs what a block holds. It throws an error of the block's own, such as `items` that is no list. */
+type RunContents<Node> = (node: Node, inside: Frame, path: string) => Task<StepResult>;
+
+/** Runs a block, and applies its `onError` to an error that comes out of it. */
+export function block<Node extends StepNode>(
   node: Node,
   frame: Frame,
   path: string,
-  runContents: (node: Node, inside: Frame, path: string) => Task<StepResult>,
+  runContents: RunContents<Node>,
+): Fiber {
+  return new Fiber(runBlock(node, frame, path, runContents), frame.run.crash);
+}
+
+function* runBlock<Node extends StepNode>(
+  node: Node,
+  frame: Frame,
+  path: string,
+  runContents: RunContents<Node>,
 ): Task<StepResult> {
   const { onError } = node;
   const continues = onError?.action === 'CONTINUE';

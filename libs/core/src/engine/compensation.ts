@@ -6,32 +6,31 @@ import { toFlowError } from '../run-errors.js';
 import type { ContextVersion } from '../trace/context-version.js';
 import type { DataRecord } from '../values/data.js';
 import { EMPTY } from '../values/ownership.js';
-import { runAttempts } from './attempt-loop.js';
 import { evaluateInput } from './evaluation.js';
 import { until, type Task } from './fiber.js';
 import { frameWith, type Frame, type Log } from './frame.js';
-import { callWork, Leaf } from './leaf.js';
-import { Pause } from './pending.js';
+import { callWork, Leaf, type LeafKind } from './leaf.js';
+import { SimpleRequest } from './simple-request.js';
 import { CancellationScope } from './scope.js';
 
 /** The compensation of one call. It waits in the log, next to the call's trace entries. */
-export class Undo extends Leaf<CompiledCompensation> {
-  started = false;
-  private readonly context: ContextVersion;
-  private readonly input: DataRecord | undefined;
-  private readonly inputError: FlowError | undefined;
+export class Undo implements LeafKind<CompiledCompensation> {
+  readonly requestKind = 'undo';
+  readonly contextBefore: ContextVersion;
+  /** Its attempts, once it has been started. */
+  leaf: Leaf<CompiledCompensation> | undefined = undefined;
+  private readonly input: DataRecord | undefined = undefined;
+  private readonly inputError: FlowError | undefined = undefined;
 
   constructor(
-    call: Leaf,
-    compensation: CompiledCompensation,
-    private readonly businessErrorsOfCall: number,
+    private readonly call: Leaf,
+    private readonly compensation: CompiledCompensation,
   ) {
-    const { frame, path } = call;
-    super('undo', frame, call.stepName, path, compensation);
-    this.context = frame.context.version;
+    const { frame, path, lastOutcome } = call;
+    this.contextBefore = frame.context.version;
     // Evaluated now, while the context stands as it did after the call.
     try {
-      const view = new LayeredView(call.lastOutcome?.rawOutput ?? EMPTY, frame.context.view());
+      const view = new LayeredView(lastOutcome?.rawOutput ?? EMPTY, frame.context.view());
       this.input = evaluateInput(frame, path, compensation.input, view);
     } catch (thrown) {
       this.inputError = toFlowError(thrown);
@@ -43,23 +42,20 @@ export class Undo extends Leaf<CompiledCompensation> {
     throw this.inputError!;
   }
 
-  work(input: DataRecord): Work {
-    return callWork(this, input, this.businessErrorsOfCall);
-  }
-
-  override contextBefore(): ContextVersion {
-    return this.context;
+  work(leaf: Leaf<CompiledCompensation>, input: DataRecord): Work {
+    return callWork(leaf, input, this.call.businessErrorsAtEffect);
   }
 
   /** Runs outside the run's scope, so that neither a deadline nor a cancellation can stop it. */
   *perform(log: Log): Task<void> {
-    const { run } = this.frame;
-    this.started = true;
-    this.frame = frameWith(this.frame, { log, scope: new CancellationScope() });
-    this.resetRetries();
+    const { frame, stepName, path } = this.call;
+    const { run } = frame;
+    const leaf = (this.leaf ??= new Leaf(this, frame, stepName, path, this.compensation));
+    leaf.frame = frameWith(frame, { log, scope: new CancellationScope() });
+    leaf.resetRetries();
     const turn = run.journal.yieldIfBusy();
     if (turn) yield until(turn);
-    if (yield* runAttempts(this)) run.failedUndos.push(this);
+    if (yield leaf) run.failedUndos.push(this);
   }
 }
 
@@ -67,7 +63,7 @@ export class Undo extends Leaf<CompiledCompensation> {
 export function registerUndo(call: Leaf, compensation: CompiledCompensation): void {
   if (call.businessErrorsAtEffect === undefined) return;
   if (call.lastOutcome?.effect !== 'returned' && !compensation.whenUnknown) return;
-  call.frame.log.push(new Undo(call, compensation, call.businessErrorsAtEffect));
+  call.frame.log.push(new Undo(call, compensation));
 }
 
 /** Undoes the calls in a frame's log, newest first. Says whether there were any. */
@@ -75,13 +71,13 @@ export function* undoCalls(frame: Frame, path: string): Task<boolean> {
   const { run, log } = frame;
   const undos = (log as unknown[])
     .flat(Infinity)
-    .filter((item): item is Undo => item instanceof Undo && !item.started);
+    .filter((item): item is Undo => item instanceof Undo && !item.leaf);
   if (undos.length === 0) return false;
 
   const { clock, cancelGraceMillis } = run.settings;
   const graceEnd = (run.abortedAt ?? clock.now()) + cancelGraceMillis;
   const work = { type: 'awaitAbandonedCalls', until: graceEnd } as const;
-  yield new Pause(frame, { kind: 'undoing', path, attempt: 0 }, work);
+  yield new SimpleRequest(frame, { kind: 'undoing', path, attempt: 0 }, work);
   for (const undo of undos.reverse()) yield* undo.perform(log);
   return true;
 }

@@ -4,7 +4,7 @@ import type { MappingSite, ValueSite } from '../language/node.js';
 import { toFlowError } from '../run-errors.js';
 import { describeValue, isRecord, type DataRecord } from '../values/data.js';
 import { describeMarker, findMarker, frozenCopy, isOwnedRecord } from '../values/frozen-copy.js';
-import { WHAT_IS_DATA } from '../values/frozen-copy.js';
+import { WHAT_IS_DATA, type ValuePolicy } from '../values/frozen-copy.js';
 import type { Frame } from './frame.js';
 
 // `path` names the step in messages. It is empty for the `output` of the run's own flow.
@@ -20,17 +20,22 @@ export function stepError(
 
 /** Checks that an evaluator gave data, and gives a frozen copy of it. */
 export function adopt({ run }: Frame, path: string, key: string, values: unknown): DataRecord {
-  const owned = frozenCopy(values, run.values);
-  if (!isOwnedRecord(owned)) {
-    if (!isRecord(owned)) {
-      const found = describeValue(values);
-      throw stepError(path, `the evaluator must make an object of ${key}, but gave ${found}`);
-    }
-    const found = findMarker(owned);
-    if (found) throw stepError(path, `${describeMarker(key, found)}. ${WHAT_IS_DATA}`, 'NOT_DATA');
-  }
+  const owned = isOwnedRecord(values, run.values)
+    ? values
+    : copyRecord(run.values, path, key, values);
   run.mask?.collectSecrets(owned);
   return owned;
+}
+
+function copyRecord(policy: ValuePolicy, path: string, key: string, values: unknown): DataRecord {
+  const copy = frozenCopy(values, policy);
+  if (!isRecord(copy)) {
+    const found = describeValue(values);
+    throw stepError(path, `the evaluator must make an object of ${key}, but gave ${found}`);
+  }
+  const found = findMarker(copy);
+  if (found) throw stepError(path, `${describeMarker(key, found)}. ${WHAT_IS_DATA}`, 'NOT_DATA');
+  return copy;
 }
 
 export function evaluateInput(

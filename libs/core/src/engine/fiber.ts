@@ -15,17 +15,26 @@ export interface Suspension {
   suspend(fiber: Resumable): void;
 }
 
-/** Drives one task. A run has one for its main line, and one for each concurrent branch. */
-class Fiber<Value> implements Resumable {
+/**
+ * Drives one task. Yielding a fiber runs its task and gives the result. Unlike `yield*`, that does
+ * not pass each resumption through all the enclosing tasks.
+ */
+export class Fiber implements Suspension, Resumable {
+  private parent: Resumable | undefined = undefined;
   private running = false;
   private ready = false;
-  private value: unknown;
+  private value: unknown = undefined;
 
+  /** `crash` gets what the task throws, which is a bug. */
   constructor(
-    private readonly task: Task<Value>,
-    private readonly finish: (value: Value) => void,
+    private readonly task: Task<unknown>,
     private readonly crash: (error: unknown) => void,
   ) {}
+
+  suspend(parent: Resumable): void {
+    this.parent = parent;
+    this.resume();
+  }
 
   resume(value?: unknown): void {
     this.value = value;
@@ -37,7 +46,7 @@ class Fiber<Value> implements Resumable {
       while (this.ready) {
         this.ready = false;
         const next = this.task.next(this.value);
-        if (next.done) this.finish(next.value);
+        if (next.done) this.parent!.resume(next.value);
         else next.value.suspend(this);
       }
     } catch (error) {
@@ -47,13 +56,13 @@ class Fiber<Value> implements Resumable {
   }
 }
 
-/** Runs `task` up to its first suspension, and on from each. `crash` gets what it throws: a bug. */
+/** Runs `task` up to its first suspension, and on from each. */
 export function spawn<Value>(
   task: Task<Value>,
   finish: (value: Value) => void,
   crash: (error: unknown) => void,
 ): void {
-  new Fiber(task, finish, crash).resume();
+  new Fiber(task, crash).suspend({ resume: finish });
 }
 
 /** Suspends a task until the promise, which must not reject, has resolved. */

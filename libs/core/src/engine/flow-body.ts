@@ -3,7 +3,7 @@ import type { DeadlineRequest } from '../journal/requests.js';
 import type { DataRecord } from '../values/data.js';
 import { EMPTY } from '../values/ownership.js';
 import { evaluateInput } from './evaluation.js';
-import type { Task } from './fiber.js';
+import { Fiber, type Task } from './fiber.js';
 import { HALTED, type Frame, type StepResult } from './frame.js';
 import { runSteps } from './sequence.js';
 
@@ -14,10 +14,13 @@ interface Abortable {
 }
 
 /** Runs the steps of a frame's flow. `target` is aborted when the flow's `timeoutMillis` passes. */
-export function runFlowSteps(frame: Frame, path: string, target: Abortable): Task<StepResult> {
+export function runFlowSteps(frame: Frame, path: string, target: Abortable): Fiber {
   const { steps, timeoutMillis } = frame.flow;
-  if (timeoutMillis === undefined) return runSteps(steps, frame);
-  return runWithDeadline(frame, path, timeoutMillis, target);
+  const task =
+    timeoutMillis === undefined
+      ? runSteps(steps, frame)
+      : runWithDeadline(frame, path, timeoutMillis, target);
+  return new Fiber(task, frame.run.crash);
 }
 
 function* runWithDeadline(

@@ -2,7 +2,7 @@ import type { FlowError } from '../errors.js';
 import type { StepFields } from '../events.js';
 import type { EffectId } from '../journal/requests.js';
 import type { CompiledFlow } from '../language/node.js';
-import { StepTraceEntry, type Outcome } from '../trace/entry.js';
+import { StepTraceEntry, type AttemptKind, type Outcome } from '../trace/entry.js';
 import type { Undo } from './compensation.js';
 import type { ExecutionContext } from './context.js';
 import type { Run } from './run.js';
@@ -60,6 +60,7 @@ export function branchLog(parent: Log): Log {
 /** Puts a recorded outcome into the context and the trace. */
 export function applyOutcome(
   frame: Frame,
+  kind: AttemptKind,
   outcome: Outcome,
   before = frame.context.version,
 ): StepTraceEntry {
@@ -70,7 +71,7 @@ export function applyOutcome(
     run.mask.collectSecrets(outcome.mappedOutput);
     outcome.error &&= run.mask.redact(outcome.error);
   }
-  const entry = new StepTraceEntry(outcome, before, run.mask);
+  const entry = new StepTraceEntry(kind, outcome, before, run.mask);
   if (outcome.mappedOutput) frame.context.mergeOwned(outcome.mappedOutput);
   frame.log.push(entry);
   return entry;

@@ -1,13 +1,15 @@
-import type { AttemptRequest, CallWork, ErrorAnswer, ValueAnswer } from '../journal/requests.js';
-import type { Work } from '../journal/requests.js';
+import type { AttemptRequest, CallWork, ErrorAnswer, Work } from '../journal/requests.js';
 import type { RetryPolicy } from '../language/definition.js';
 import type { ErrorHandler, MappingSite } from '../language/node.js';
 import type { CompiledInvocation } from '../language/steps/call.js';
 import type { ContextVersion } from '../trace/context-version.js';
 import type { Outcome } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
-import { EMPTY } from '../values/ownership.js';
-import type { Frame } from './frame.js';
+import { Attempt } from './attempt.js';
+import { delayBefore } from './error-policy.js';
+import { spawn, until, type Resumable, type Suspension, type Task } from './fiber.js';
+import { applyOutcome, HALTED, type Frame, type StepResult } from './frame.js';
+import { SimpleRequest } from './simple-request.js';
 
 /** The parts of a node, or of its compensation, that govern its attempts. */
 export interface LeafRules {
@@ -18,11 +20,28 @@ export interface LeafRules {
   readonly onError?: ErrorHandler | undefined;
 }
 
+/** What one kind of leaf does in an attempt. */
+export interface LeafKind<Rules extends LeafRules> {
+  readonly requestKind: 'call' | 'wait' | 'undo';
+  /** The context that the trace shows for its attempts, if that is not the current one. */
+  readonly contextBefore?: ContextVersion;
+  /** Throws a `FlowError`. */
+  evaluateInput(leaf: Leaf<Rules>): DataRecord;
+  work(leaf: Leaf<Rules>, input: DataRecord, startTime: number): Work;
+  /** For a wait that has failed when its time comes. */
+  errorWhenDue?(leaf: Leaf<Rules>): ErrorAnswer;
+  undoable?(leaf: Leaf<Rules>): AttemptRequest['undoable'];
+  /** Called after its last attempt, however that ended. */
+  onEnd?(leaf: Leaf<Rules>): void;
+}
+
+const TRY_AGAIN = 'tryAgain';
+
 /**
- * A step that makes attempts, in one place of a run: the state that lasts from one attempt to the
- * next. Each kind of leaf supplies the input and the work.
+ * The one attempt loop: calls, waits and compensations all go through it. Yielding a leaf makes its
+ * attempts and gives the `StepResult`.
  */
-export abstract class Leaf<Rules extends LeafRules = LeafRules> {
+export class Leaf<Rules extends LeafRules = LeafRules> implements Suspension, Resumable {
   /** The number of the latest attempt. */
   attempt = 0;
   /** Attempts that count against `retry.maxAttempts`. An interrupted step counts afresh. */
@@ -31,39 +50,108 @@ export abstract class Leaf<Rules extends LeafRules = LeafRules> {
   /** Each gives the next attempt a new idempotency key. */
   businessErrors = 0;
   /** `businessErrors` at the last attempt that had, or may have had, an effect. */
-  businessErrorsAtEffect: number | undefined;
-  lastOutcome: Outcome | undefined;
+  businessErrorsAtEffect: number | undefined = undefined;
+  lastOutcome: Outcome | undefined = undefined;
+  private lastRequest: AttemptRequest | undefined = undefined;
+  private parent: Resumable | undefined = undefined;
 
   constructor(
-    readonly kind: 'call' | 'wait' | 'undo',
+    readonly kind: LeafKind<Rules>,
     public frame: Frame,
     readonly stepName: string,
     readonly path: string,
     readonly rules: Rules,
   ) {}
 
-  /** Throws a `FlowError`. */
-  abstract evaluateInput(): DataRecord;
+  // Most steps end with their first attempt, so that one is made without the cost of a generator.
 
-  abstract work(input: DataRecord, startTime: number): Work;
-
-  /** What it means when the time of its wait comes. */
-  answerWhenDue(): ValueAnswer | ErrorAnswer {
-    return { type: 'value', value: EMPTY };
+  suspend(parent: Resumable): void {
+    this.parent = parent;
+    const first = this.nextAttempt();
+    if (first) first.suspend(this);
+    else this.end(HALTED);
   }
 
-  undoable(): AttemptRequest['undoable'] {
-    return 'never';
-  }
-
-  /** The context that the trace shows for its attempts. */
-  contextBefore(): ContextVersion {
-    return this.frame.context.version;
+  resume(firstOutcome: Outcome): void {
+    const { crash } = this.frame.run;
+    try {
+      const result = this.apply(firstOutcome);
+      if (result === TRY_AGAIN) spawn(this.retry(), (last) => this.end(last), crash);
+      else this.end(result);
+    } catch (error) {
+      crash(error);
+    }
   }
 
   resetRetries(countedAttempts = 0): void {
     this.countedAttempts = countedAttempts;
     this.onErrorRetrySpent = false;
+  }
+
+  private *retry(): Task<StepResult> {
+    for (;;) {
+      yield* this.prepareRetry();
+      const attempt = this.nextAttempt();
+      if (!attempt) return HALTED;
+      const result = this.apply((yield attempt) as Outcome);
+      if (result !== TRY_AGAIN) return result;
+    }
+  }
+
+  /** Gives nothing when no attempt may start. The trace's limit never stops a compensation. */
+  private nextAttempt(): Attempt | undefined {
+    const { run, scope } = this.frame;
+    if (scope.halted) return undefined;
+    if (this.kind.requestKind !== 'undo' && !run.reserveTraceEntry()) return undefined;
+    this.attempt++;
+    this.countedAttempts++;
+    const attempt = new Attempt(this);
+    this.lastRequest = attempt.request;
+    return attempt;
+  }
+
+  private apply(outcome: Outcome): StepResult | typeof TRY_AGAIN {
+    const { effect, error, decision } = outcome;
+    const request = this.lastRequest!;
+    const entry = applyOutcome(this.frame, request.kind, outcome, this.kind.contextBefore);
+    this.lastOutcome = outcome;
+    if (effect !== 'none') this.businessErrorsAtEffect = this.businessErrors;
+    if (error?.kind === 'business' && effect !== 'returned') this.businessErrors++;
+    if (decision === 'onErrorRetry') this.onErrorRetrySpent = true;
+    this.frame.run.events.attemptEnded(request, entry);
+    if (decision === 'proceed') return undefined;
+    return decision === 'fail'
+      ? { error: entry.error!, step: request, effects: [request] }
+      : TRY_AGAIN;
+  }
+
+  private *prepareRetry(): Task<void> {
+    const { decision, error, endTime } = this.lastOutcome!;
+    const { frame, path, attempt } = this;
+    const { journal, events } = frame.run;
+    const isUndo = this.kind.requestKind === 'undo';
+    if (decision !== 'retry' && decision !== 'onErrorRetry') this.resetRetries();
+    else if (!frame.scope.halted) {
+      const delayMillis = delayBefore(decision, this);
+      const type = decision === 'retry' ? 'RetryPolicyRetry' : 'OnErrorRetry';
+      if (!isUndo) events.emit(type, endTime, this.lastRequest, { error: error!, delayMillis });
+      if (delayMillis > 0) {
+        const kind = isUndo ? 'undoDelay' : 'delay';
+        const time = journal.now() + delayMillis;
+        yield new SimpleRequest(
+          frame,
+          { kind, path, attempt, until: time },
+          { type: 'wait', until: time },
+        );
+      }
+    }
+    const turn = journal.yieldIfBusy();
+    if (turn) yield until(turn);
+  }
+
+  private end(result: StepResult): void {
+    this.kind.onEnd?.(this);
+    this.parent!.resume(result);
   }
 }
 
@@ -73,7 +161,6 @@ export function callWork(
   input: DataRecord,
   businessErrorsOfUndone?: number,
 ): CallWork {
-  const { module, operation, timeoutMillis } = rules;
-  const type = 'call';
-  return { type, module, operation, input, timeoutMillis, businessErrors, businessErrorsOfUndone };
+  const { timeoutMillis } = rules;
+  return { type: 'call', input, timeoutMillis, businessErrors, businessErrorsOfUndone };
 }

@@ -6,28 +6,9 @@ import { newOutcome } from './attempt.js';
 import { applyFallback, decideWithoutRetry, emitError } from './error-policy.js';
 import type { Task } from './fiber.js';
 import { applyOutcome, HALTED, type Failure, type Frame, type StepResult } from './frame.js';
-import { Pending } from './pending.js';
+import { SimpleRequest } from './simple-request.js';
 
-/** A trace entry for which no work is done: a skipped step, or an error outside any attempt. */
-class Note extends Pending<AttemptRequest> {
-  constructor(
-    frame: Frame,
-    request: AttemptRequest,
-    private readonly fillIn: (outcome: Outcome) => void,
-  ) {
-    super(frame, request);
-  }
-
-  begin(): undefined {
-    return undefined;
-  }
-
-  end(): Outcome {
-    const outcome = newOutcome(this.request, this.frame.run.settings.clock.now());
-    this.fillIn(outcome);
-    return outcome;
-  }
-}
+// A note is a trace entry for which no work is done: a skipped step, or an error outside any attempt.
 
 function noteRequest(node: StepNode, path: string, attempt: number): AttemptRequest {
   const { module = null, operation = null } = node.kind === 'call' ? node : {};
@@ -38,8 +19,9 @@ export function* noteSkip(node: StepNode, frame: Frame, path: string): Task<Step
   const { run } = frame;
   if (!run.reserveTraceEntry()) return HALTED;
   const request = noteRequest(node, path, 0);
-  const outcome = yield new Note(frame, request, (blank) => (blank.skipped = true));
-  const entry = applyOutcome(frame, outcome as Outcome);
+  const skip = () => ({ ...newOutcome(request, run.settings.clock.now()), skipped: true });
+  const outcome = yield new SimpleRequest(frame, request, undefined, skip);
+  const entry = applyOutcome(frame, 'note', outcome as Outcome);
   run.events.emit('StepSkipped', entry.endTime, request, { entry });
   return undefined;
 }
@@ -55,15 +37,17 @@ export function* noteError(
   const { run } = frame;
   if (!run.reserveTraceEntry()) return HALTED;
   const request = noteRequest(node, path, 1);
-  const fail = (blank: Outcome) => {
-    blank.error = run.redact(error);
-    blank.decision = decideWithoutRetry(node.onError);
-    run.events.emit('StepStart', blank.startTime, request);
-    if (!inner) emitError(frame, request, blank.endTime, blank.error);
-    applyFallback(frame, request, blank, node.onError);
+  const fail = () => {
+    const failed = newOutcome(request, run.settings.clock.now());
+    failed.error = run.redact(error);
+    failed.decision = decideWithoutRetry(node.onError);
+    run.events.emit('StepStart', failed.startTime, request);
+    if (!inner) emitError(frame, request, failed.endTime, failed.error);
+    applyFallback(frame, request, failed, node.onError);
+    return failed;
   };
-  const outcome = (yield new Note(frame, request, fail)) as Outcome;
-  run.events.attemptEnded(request, applyOutcome(frame, outcome));
+  const outcome = (yield new SimpleRequest(frame, request, undefined, fail)) as Outcome;
+  run.events.attemptEnded(request, applyOutcome(frame, 'note', outcome));
   if (outcome.decision === 'proceed') return undefined;
   const effects = [...(inner?.effects ?? []), request];
   return { error: outcome.error ?? error, step: inner?.step ?? request, effects };

@@ -17,7 +17,7 @@ export function adoptOutput(leaf: Leaf, value: unknown): DataRecord {
   if (value === undefined || value === null) return EMPTY;
   const { values, journal, mask } = leaf.frame.run;
   const raw = frozenCopy(value, values);
-  const isData = isOwnedRecord(raw);
+  const isData = isOwnedRecord(raw, values);
   if (!isData && !isRecord(raw)) {
     // Something unreadable does no harm as long as the flow wants nothing from it.
     const unread = leaf.rules.output === undefined;

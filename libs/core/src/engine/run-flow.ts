@@ -11,7 +11,7 @@ import { undoCalls } from './compensation.js';
 import { ExecutionContext } from './context.js';
 import { spawn, type Task } from './fiber.js';
 import { evaluateFlowOutput, runFlowSteps } from './flow-body.js';
-import { HALTED, type Failure, type Frame, type Log } from './frame.js';
+import { HALTED, type Failure, type Frame, type Log, type StepResult } from './frame.js';
 import type { Run } from './run.js';
 
 export interface RunResult {
@@ -32,7 +32,7 @@ function* runFlow(run: Run): Task<RunResult> {
   const { scope, journal } = run;
   const context = new ExecutionContext(run.input);
   const frame: Frame = { run, flow: run.plan.root, context, scope, log: [], prefix: '' };
-  const stepsResult = yield* runFlowSteps(frame, '', run);
+  const stepsResult = (yield runFlowSteps(frame, '', run)) as StepResult;
 
   const asFailure = (error?: FlowError) => error && { error, step: undefined, effects: [] };
   const { cancelledBy } = run;
@@ -74,9 +74,10 @@ function toResult(
   status: FlowStatus,
   output: DataRecord,
 ): FlowResult {
-  const errors = run.failedUndos.map(({ stepName, path, lastOutcome }) =>
-    Object.freeze({ stepName, path, error: lastOutcome!.error! }),
-  );
+  const errors = run.failedUndos.map(({ leaf }) => {
+    const { stepName, path, lastOutcome } = leaf!;
+    return Object.freeze({ stepName, path, error: lastOutcome!.error! });
+  });
   const fields = {
     runId: run.id,
     flowName: run.flowName,

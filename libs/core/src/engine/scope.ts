@@ -1,23 +1,25 @@
 import type { FlowError } from '../errors.js';
 
-/** A link in a scope's list of watchers. Every call has one, and a `Set` is too slow for that. */
-export abstract class Watcher {
-  previous: Watcher = this;
-  next: Watcher = this;
-
-  abstract onScopeChange(): void;
-
-  unwatch(): void {
-    this.previous.next = this.next;
-    this.next.previous = this.previous;
-    this.previous = this.next = this;
-  }
+/**
+ * A link in a scope's circular list of watchers. Every call is one, and a `Set` would cost several
+ * times as much. While it watches nothing, its links are `undefined`.
+ */
+export interface Watcher {
+  previous: Watcher | undefined;
+  next: Watcher | undefined;
+  onScopeChange(): void;
 }
 
-export class CallbackWatcher extends Watcher {
-  constructor(readonly onScopeChange: () => void) {
-    super();
-  }
+export function createWatcher(onScopeChange: () => void): Watcher {
+  return { previous: undefined, next: undefined, onScopeChange };
+}
+
+export function unwatch(watcher: Watcher): void {
+  const { previous, next } = watcher;
+  if (!previous || !next) return;
+  previous.next = next;
+  next.previous = previous;
+  watcher.previous = watcher.next = undefined;
 }
 
 const NOTHING = () => undefined;
@@ -35,9 +37,12 @@ export interface StopSignal {
 /** A part of a run that can be stopped. What happens to a scope happens to those inside it. */
 export class CancellationScope implements StopSignal {
   halted = false;
-  abortedBy: FlowError | undefined;
-  /** The head of a circular list. */
-  private readonly head: Watcher = new CallbackWatcher(NOTHING);
+  abortedBy: FlowError | undefined = undefined;
+  private readonly head = createWatcher(NOTHING);
+
+  constructor() {
+    this.head.previous = this.head.next = this.head;
+  }
 
   halt(): void {
     if (this.halted) return;
@@ -56,24 +61,24 @@ export class CancellationScope implements StopSignal {
     const { head } = this;
     watcher.previous = head.previous;
     watcher.next = head;
-    head.previous = head.previous.next = watcher;
+    head.previous = head.previous!.next = watcher;
   }
 
   /** A scope that can also end on its own. `close` detaches it. */
   open(): { scope: CancellationScope; close: () => void } {
     const scope = new CancellationScope();
-    const follower = new CallbackWatcher(() => {
+    const follower = createWatcher(() => {
       if (this.abortedBy) scope.abort(this.abortedBy);
       else if (this.halted) scope.halt();
     });
     follower.onScopeChange();
     this.watch(follower);
-    return { scope, close: () => follower.unwatch() };
+    return { scope, close: () => unwatch(follower) };
   }
 
   private notify(): void {
     const watchers: Watcher[] = [];
-    for (let each = this.head.next; each !== this.head; each = each.next) watchers.push(each);
-    for (const watcher of watchers) if (watcher.next !== watcher) watcher.onScopeChange();
+    for (let each = this.head.next!; each !== this.head; each = each.next!) watchers.push(each);
+    for (const watcher of watchers) if (watcher.next) watcher.onScopeChange();
   }
 }

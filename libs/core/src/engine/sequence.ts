@@ -1,19 +1,20 @@
 import type { StepNode } from '../language/kinds.js';
 import { toFlowError } from '../run-errors.js';
-import { runBlock } from './block.js';
+import { block } from './block.js';
 import { evaluateCondition } from './evaluation.js';
-import { until, type Task } from './fiber.js';
+import { Fiber, until, type Suspension, type Task } from './fiber.js';
 import { HALTED, type Frame, type StepResult } from './frame.js';
+import { Leaf } from './leaf.js';
 import { noteError, noteSkip } from './notes.js';
-import { runCall } from './steps/call.js';
+import { call } from './steps/call.js';
 import { runForEach } from './steps/for-each.js';
 import { runGroup } from './steps/group.js';
 import { runParallel } from './steps/parallel.js';
 import { runRepeat } from './steps/repeat.js';
-import { runSleep } from './steps/sleep.js';
+import { sleep } from './steps/sleep.js';
 import { runSubFlow } from './steps/sub-flow.js';
 import { runSwitch } from './steps/switch.js';
-import { runWaitFor } from './steps/wait-for.js';
+import { waitFor } from './steps/wait-for.js';
 
 /** Runs steps one after another, until one of them does not let the next start. */
 export function* runSteps(steps: readonly StepNode[], frame: Frame): Task<StepResult> {
@@ -24,8 +25,9 @@ export function* runSteps(steps: readonly StepNode[], frame: Frame): Task<StepRe
     if (frame.scope.halted) return HALTED;
 
     const path = frame.prefix + node.segment;
-    const result = yield* checkConditions(node, frame, path) ?? runStep(node, frame, path);
-    if (result) return result;
+    const instead = checkConditions(node, frame, path);
+    const result = yield instead ? new Fiber(instead, frame.run.crash) : stepOf(node, frame, path);
+    if (result) return result as StepResult;
   }
   return undefined;
 }
@@ -43,25 +45,26 @@ function checkConditions(node: StepNode, frame: Frame, path: string): Task<StepR
   }
 }
 
-function runStep(node: StepNode, frame: Frame, path: string): Task<StepResult> {
+/** Yielding what this gives runs the step. */
+function stepOf(node: StepNode, frame: Frame, path: string): Suspension {
   switch (node.kind) {
     case 'call':
-      return runCall(node, frame, path);
+      return new Leaf(call, frame, node.name, path, node);
     case 'sleep':
-      return runSleep(node, frame, path);
+      return new Leaf(sleep, frame, node.name, path, node);
     case 'waitFor':
-      return runWaitFor(node, frame, path);
+      return new Leaf(waitFor, frame, node.name, path, node);
     case 'subFlow':
-      return runBlock(node, frame, path, runSubFlow);
+      return block(node, frame, path, runSubFlow);
     case 'group':
-      return runBlock(node, frame, path, runGroup);
+      return block(node, frame, path, runGroup);
     case 'switch':
-      return runBlock(node, frame, path, runSwitch);
+      return block(node, frame, path, runSwitch);
     case 'repeat':
-      return runBlock(node, frame, path, runRepeat);
+      return block(node, frame, path, runRepeat);
     case 'parallel':
-      return runBlock(node, frame, path, runParallel);
+      return block(node, frame, path, runParallel);
     case 'forEach':
-      return runBlock(node, frame, path, runForEach);
+      return block(node, frame, path, runForEach);
   }
 }

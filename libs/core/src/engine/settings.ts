@@ -6,12 +6,21 @@ import type { NearestName } from '../language/validators.js';
 import type { ValuePolicy } from '../values/frozen-copy.js';
 import type { Mask } from '../values/serialize.js';
 
+/** The timers of one run's calls. */
+export interface TimerPool {
+  /** As `Platform.startTimer`. Each timer needs a `callback` of its own. */
+  start(millis: number, callback: () => void): () => void;
+  /** Lets go of what was kept for later timers. Those that are running still fire. */
+  close(): void;
+}
+
 /** What the core takes from Node and from libraries, neither of which it imports. */
 export interface Platform {
   /** The SHA-256 of the text's UTF-8 bytes, in hexadecimal. */
   sha256(text: string): string;
   /** A timer on a `Clock`. After the function that it gives is called, `callback` never is. */
   startTimer(clock: Clock, millis: number, callback: () => void): () => void;
+  createTimerPool(clock: Clock): TimerPool;
   /** Resolves after timers and I/O have had a turn. */
   nextTurn(): Promise<void>;
   readonly nearestName: NearestName;

@@ -1,7 +1,7 @@
 import type { ContextView, Reference, StepEvaluator } from '../contracts.js';
 import type { Mapping } from '../language/definition.js';
 import { setKey, type DataRecord } from '../values/data.js';
-import { NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
+import { join, NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
 import { recordClass } from '../values/record-class.js';
 import { compileOnce } from './compiled.js';
 
@@ -31,15 +31,19 @@ function holdsExactly(record: DataRecord, keys: readonly string[]): boolean {
 function evaluate(mapping: Mapping, raw: DataRecord | undefined, context: ContextView): DataRecord {
   const { Values, fields, keysPassedOn } = fieldsOf(mapping);
   if (raw && keysPassedOn && holdsExactly(raw, keysPassedOn)) return raw;
-  const values = new Values();
-  for (const { key, literal, name } of fields) {
-    if (name === undefined) setKey(values, key, literal);
-    else {
-      const found = raw !== undefined && Object.hasOwn(raw, name) ? raw[name] : context.get(name);
-      setKey(values, key, found ?? null);
-    }
+  const values = new Values() as Record<string, unknown>;
+  let contents = 0;
+  for (let index = 0; index < fields.length; index++) {
+    const { key, literal, name } = fields[index]!;
+    const value =
+      name === undefined
+        ? literal
+        : ((raw !== undefined && Object.hasOwn(raw, name) ? raw[name] : context.get(name)) ?? null);
+    if (key === '__proto__') setKey(values, key, value);
+    else values[key] = value;
+    contents = join(contents, traitsOf(value));
   }
-  return seal(values);
+  return seal(values, contents);
 }
 
 /** The `flat` evaluator: a whole-string `${name}` is one key, and all else is a literal. */

@@ -3,7 +3,15 @@ import type { Mapping } from '../language/definition.js';
 import { StepExecutionException } from '../errors.js';
 import { describeMarker, findMarker } from '../values/frozen-copy.js';
 import { isRecord, setKey, type DataRecord } from '../values/data.js';
-import { Marker, NOT_OWNED, REFERENCE, seal, traitsOf } from '../values/ownership.js';
+import {
+  hasRecordTrait,
+  join,
+  Marker,
+  NOT_OWNED,
+  REFERENCE,
+  seal,
+  traitsOf,
+} from '../values/ownership.js';
 import { recordClass } from '../values/record-class.js';
 import { Serializer, TOO_LARGE } from '../values/serialize.js';
 import { compileOnce } from './compiled.js';
@@ -13,6 +21,7 @@ import { parseTemplate, type Placeholder } from './path-syntax.js';
 type Resolver<Value = unknown> = (context: ContextView, raw: DataRecord | undefined) => Value;
 
 function child(value: unknown, key: string | number): unknown {
+  if (hasRecordTrait(value)) return Object.hasOwn(value, key) ? value[key] : undefined;
   // A marker travels on, so that reading through it is an error rather than a silent null.
   if (value instanceof Marker) return value;
   if (typeof value !== 'object' || value === null) return undefined;
@@ -25,8 +34,9 @@ function child(value: unknown, key: string | number): unknown {
 function compilePlaceholder({ name, path, inContext }: Placeholder): Resolver {
   return (context, raw) => {
     const view = inContext && context instanceof LayeredView ? context.beneath : context;
-    const first = raw === undefined || inContext ? view.get(name) : child(raw, name);
-    return path.reduce(child, first) ?? null;
+    let value = raw === undefined || inContext ? view.get(name) : child(raw, name);
+    for (let index = 0; index < path.length; index++) value = child(value, path[index]!);
+    return value ?? null;
   };
 }
 
@@ -66,9 +76,16 @@ function compileRecord(record: DataRecord): Resolver<DataRecord> {
   const fields = Object.entries(record).map(([key, value]) => ({ key, resolve: compile(value) }));
   const Values = recordClass(Object.keys(record));
   return (context, raw) => {
-    const values = new Values();
-    for (const { key, resolve } of fields) setKey(values, key, resolve(context, raw));
-    return seal(values);
+    const values = new Values() as Record<string, unknown>;
+    let contents = 0;
+    for (let index = 0; index < fields.length; index++) {
+      const { key, resolve } = fields[index]!;
+      const value = resolve(context, raw);
+      if (key === '__proto__') setKey(values, key, value);
+      else values[key] = value;
+      contents = join(contents, traitsOf(value));
+    }
+    return seal(values, contents);
   };
 }
 

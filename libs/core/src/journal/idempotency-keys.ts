@@ -19,11 +19,24 @@ export class IdempotencyKeys {
 
   keyOf(path: string, direction: 'do' | 'undo', businessErrors: number): string {
     this.start ??= `[${JSON.stringify(this.flowName)},${JSON.stringify(this.runId)},`;
-    const hex = this.platform.sha256(
-      `${this.start}${JSON.stringify(path)},"${direction}",${businessErrors}]`,
-    );
-    const variant = '89ab'[Number.parseInt(hex[16]!, 16) & 3]!;
-    const first = `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}`;
-    return `${first}-${variant}${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+    const text = `${this.start}${JSON.stringify(path)},"${direction}",${businessErrors}]`;
+    return toUuid(this.platform.sha256(text));
   }
+}
+
+/** `x` is a digit of the hash. `8` is the version, and `v` a digit whose top bits are the variant. */
+const UUID = 'xxxxxxxx-xxxx-8xxx-vxxx-xxxxxxxxxxxx';
+const codes = Array.from(UUID, (character) => character.charCodeAt(0));
+const digitAt = Array.from(UUID, (character, at) =>
+  character === 'x' ? UUID.slice(0, at).replaceAll('-', '').length : -1,
+);
+
+/** Joining slices would cost half as much as the hash does. */
+function toUuid(hex: string): string {
+  for (let at = 0; at < UUID.length; at++) {
+    const digit = digitAt[at]!;
+    if (digit >= 0) codes[at] = hex.charCodeAt(digit);
+  }
+  codes[19] = '89ab'.charCodeAt(Number.parseInt(hex[16]!, 16) & 3);
+  return String.fromCharCode(...codes);
 }

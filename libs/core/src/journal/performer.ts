@@ -1,6 +1,6 @@
 import type { RunSetup } from '../engine/run.js';
-import { CallbackWatcher } from '../engine/scope.js';
-import type { Settings } from '../engine/settings.js';
+import { createWatcher, unwatch } from '../engine/scope.js';
+import type { Settings, TimerPool } from '../engine/settings.js';
 import type { Outcome } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
 import { IdempotencyKeys } from './idempotency-keys.js';
@@ -42,6 +42,7 @@ export class Performer {
   readonly keys: IdempotencyKeys;
   /** Calls that the run has given up on, as at a timeout, but that are still running. */
   private abandonedCalls: Set<Promise<unknown>> | undefined;
+  private timers: TimerPool | undefined;
   private deferred: (() => void)[] | undefined;
   private runDeferred: (() => void) | undefined;
 
@@ -85,6 +86,16 @@ export class Performer {
     }
   }
 
+  startTimeout(millis: number, callback: () => void): () => void {
+    const { platform, clock } = this.settings;
+    return (this.timers ??= platform.createTimerPool(clock)).start(millis, callback);
+  }
+
+  /** To be called when the run has ended, or has left this process. */
+  close(): void {
+    this.timers?.close();
+  }
+
   abandon(call: Promise<unknown>): void {
     const calls = (this.abandonedCalls ??= new Set()).add(call);
     void call.then(() => calls.delete(call));
@@ -117,14 +128,14 @@ export class Performer {
   private async wait({ request, stop }: PendingRequest, work: WaitWork): Promise<Answer> {
     const end = await new Promise<DataRecord | undefined | 'halted'>((resolve) => {
       if (stop.halted) return resolve('halted');
-      const onHalt = new CallbackWatcher(() => {
-        onHalt.unwatch();
+      const onHalt = createWatcher(() => {
+        unwatch(onHalt);
         cancel();
         resolve('halted');
       });
       stop.watch(onHalt);
       const cancel = this.owner.startWait(request, work, (payload) => {
-        onHalt.unwatch();
+        unwatch(onHalt);
         resolve(payload);
       });
     });

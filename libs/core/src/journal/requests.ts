@@ -1,6 +1,6 @@
 import type { FlowError } from '../errors.js';
 import type { StepFields } from '../events.js';
-import type { Effect } from '../trace/entry.js';
+import type { AttemptKind, Effect } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
 
 // The plain data that passes between the interpreter and a journal:
@@ -12,14 +12,14 @@ import type { DataRecord } from '../values/data.js';
 
 /** Tells a request, and its record, from all others of its run. */
 export interface EffectId {
-  readonly kind: 'call' | 'wait' | 'undo' | 'note' | 'delay' | 'undoDelay' | 'undoing' | 'deadline';
+  readonly kind: AttemptKind | 'delay' | 'undoDelay' | 'undoing' | 'deadline';
   readonly path: string;
   readonly attempt: number;
 }
 
-/** What gives a trace entry. A `note` has no work: it is a skipped step, or a block's error. */
+/** What gives a trace entry. */
 export interface AttemptRequest extends EffectId, StepFields {
-  readonly kind: 'call' | 'wait' | 'undo' | 'note';
+  readonly kind: AttemptKind;
   /** Which effect of a call its `compensate` would undo: only a known one, or also an unknown one. */
   readonly undoable: 'never' | 'whenReturned' | 'whenUnknown';
 }
@@ -43,10 +43,9 @@ export interface DeadlineRequest extends EffectId {
 
 export type Request = AttemptRequest | DelayRequest | UndoingRequest;
 
+/** Calls the operation that the request names. */
 export interface CallWork {
   readonly type: 'call';
-  readonly module: string;
-  readonly operation: string;
   readonly input: DataRecord;
   readonly timeoutMillis: number | undefined;
   /** How many earlier attempts ended in a business error. It is part of the idempotency key. */

@@ -1,19 +1,23 @@
-import { Watcher } from '../engine/scope.js';
+import { unwatch, type Watcher } from '../engine/scope.js';
 import { FlowError, SystemException } from '../errors.js';
 import { toFlowError } from '../run-errors.js';
 import type { DataRecord } from '../values/data.js';
 import { defensiveCopy } from '../values/defensive-copy.js';
+import { isDirectInvoker, TO_RECEIVER, type CallReceiver } from './direct-invoker.js';
 import type { PendingRequest } from './journal.js';
 import type { Performer } from './performer.js';
 import type { Answer, AttemptRequest, CallWork } from './requests.js';
 import { Call } from './step-call.js';
 
 /** Ends with the first of: the call's answer, its timeout, the end of its grace after an abort. */
-export class RunningCall extends Watcher {
+export class RunningCall implements CallReceiver, Watcher {
+  previous: Watcher | undefined = undefined;
+  next: Watcher | undefined = undefined;
   private readonly request: AttemptRequest;
   private readonly call: Call;
-  private settled: Promise<void> | undefined;
-  private cancelTimer: (() => void) | undefined;
+  /** Set once the call is abandoned. It is called when the operation ends after all. */
+  private onLateEnd: (() => void) | undefined = undefined;
+  private cancelTimer: (() => void) | undefined = undefined;
   private ended = false;
 
   constructor(
@@ -21,14 +25,14 @@ export class RunningCall extends Watcher {
     private readonly pending: PendingRequest,
     private readonly work: CallWork,
   ) {
-    super();
     this.request = pending.request as AttemptRequest;
     this.call = new Call(performer.run, performer.keys, this.request, work);
   }
 
   start(): void {
     const { settings, run } = this.performer;
-    const { module, operation, timeoutMillis } = this.work;
+    const { module, operation } = this.request;
+    const { timeoutMillis } = this.work;
     const { stop } = this.pending;
     let input: DataRecord;
     try {
@@ -40,16 +44,32 @@ export class RunningCall extends Watcher {
     if (stop.abortedBy) this.allowGrace(stop.abortedBy);
     else if (timeoutMillis !== undefined) this.limitTo(timeoutMillis);
 
-    let answer: Promise<unknown>;
+    const { invoker } = settings;
+    const call = this.call.view();
+    let answer: unknown;
     try {
-      answer = Promise.resolve(settings.invoker.invoke(module, operation, input, this.call.view()));
+      answer = isDirectInvoker(invoker)
+        ? invoker.invokeDirect(module!, operation!, input, call, this)
+        : invoker.invoke(module!, operation!, input, call);
+      if (answer !== TO_RECEIVER) answer = Promise.resolve(answer);
     } catch (thrown) {
       answer = Promise.reject(thrown as Error);
     }
-    this.settled = answer.then(
-      (value) => this.end({ type: 'value', value }),
-      (thrown) => this.fail(thrown),
-    );
+    if (answer !== TO_RECEIVER) this.receiveFrom(answer as Promise<unknown>);
+  }
+
+  succeed(value: unknown): void {
+    this.onLateEnd?.();
+    this.end({ type: 'value', value });
+  }
+
+  /** Only an error that the operation raised on purpose shows that the call had no effect. */
+  fail(thrown: unknown): void {
+    this.onLateEnd?.();
+    const error = toFlowError(thrown);
+    const isDeliberate = thrown instanceof FlowError && !this.pending.stop.abortedBy;
+    const hadNoEffect = error.kind === 'business' || (error.kind !== 'system' && isDeliberate);
+    this.end({ type: 'error', error, effect: hadNoEffect ? 'none' : 'unknown' });
   }
 
   onScopeChange(): void {
@@ -67,7 +87,7 @@ export class RunningCall extends Watcher {
   }
 
   private limitTo(timeoutMillis: number): void {
-    this.startTimer(timeoutMillis, () => {
+    this.cancelTimer = this.performer.startTimeout(timeoutMillis, () => {
       const { path, module, operation } = this.request;
       const text = `${module}.${operation} did not answer within ${timeoutMillis} ms`;
       const error = new SystemException(`Step "${path}": ${text}`, { code: 'TIMEOUT' });
@@ -77,35 +97,30 @@ export class RunningCall extends Watcher {
   }
 
   private allowGrace(error: FlowError): void {
-    this.startTimer(this.performer.settings.cancelGraceMillis, () => {
+    const { platform, clock, cancelGraceMillis } = this.performer.settings;
+    this.cancelTimer = platform.startTimer(clock, cancelGraceMillis, () => {
       this.call.abort(error);
       this.end({ type: 'error', error, effect: 'unknown' });
     });
   }
 
-  private startTimer(millis: number, callback: () => void): void {
-    const { platform, clock } = this.performer.settings;
-    this.cancelTimer = platform.startTimer(clock, millis, callback);
-  }
-
   private abandon(error: FlowError): void {
     if (this.ended) return;
-    this.performer.abandon(this.settled!);
+    this.performer.abandon(new Promise<void>((resolve) => (this.onLateEnd = resolve)));
     this.end({ type: 'error', error, effect: 'unknown' });
   }
 
-  /** Only an error that the operation raised on purpose shows that the call had no effect. */
-  private fail(thrown: unknown): void {
-    const error = toFlowError(thrown);
-    const isDeliberate = thrown instanceof FlowError && !this.pending.stop.abortedBy;
-    const hadNoEffect = error.kind === 'business' || (error.kind !== 'system' && isDeliberate);
-    this.end({ type: 'error', error, effect: hadNoEffect ? 'none' : 'unknown' });
+  private receiveFrom(answer: Promise<unknown>): void {
+    answer.then(
+      (value) => this.succeed(value),
+      (thrown) => this.fail(thrown),
+    );
   }
 
   private end(answer: Answer): void {
     if (this.ended) return;
     this.ended = true;
-    this.unwatch();
+    unwatch(this);
     this.cancelTimer?.();
     this.performer.finish(this.pending, answer);
   }

@@ -3,6 +3,7 @@ import { ORIGIN, type RunOrigin } from '../engine/origin.js';
 import type { RunSetup } from '../engine/run.js';
 import type { DataRecord } from '../values/data.js';
 import { defensiveCopy } from '../values/defensive-copy.js';
+import { EMPTY } from '../values/ownership.js';
 import type { IdempotencyKeys } from './idempotency-keys.js';
 import type { AttemptRequest, CallWork } from './requests.js';
 
@@ -25,13 +26,13 @@ const AS_OWN_FIELDS: ProxyHandler<Call> = {
 
 /** An operation's second argument. */
 export class Call implements StepCall {
-  declare readonly runId: string;
-  declare readonly flowName: string;
-  declare readonly stepName: string;
-  declare readonly path: string;
-  declare readonly attempt: number;
-  declare readonly undoes: string | undefined;
-  declare readonly attributes: DataRecord;
+  readonly runId: string;
+  readonly flowName: string;
+  readonly stepName: string;
+  readonly path: string;
+  readonly attempt: number;
+  readonly undoes: string | undefined;
+  readonly attributes: DataRecord;
   readonly #origin: RunOrigin;
   readonly #keys: IdempotencyKeys;
   readonly #businessErrors: number;
@@ -49,7 +50,7 @@ export class Call implements StepCall {
     this.path = request.path;
     this.attempt = request.attempt;
     this.undoes = undone === undefined ? undefined : keys.keyOf(request.path, 'do', undone);
-    this.attributes = defensiveCopy(run.attributes, run.values);
+    this.attributes = run.attributes === EMPTY ? EMPTY : defensiveCopy(run.attributes, run.values);
   }
 
   // Both are costly to make, and often unused.

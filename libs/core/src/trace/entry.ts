@@ -25,6 +25,9 @@ export interface AttemptFacts {
   readonly compensation: boolean;
 }
 
+/** A `note` did no work: it is a skipped step, a condition that failed, or a block's error. */
+export type AttemptKind = 'call' | 'wait' | 'undo' | 'note';
+
 /** Whether an attempt changed the world. */
 export type Effect = 'none' | 'unknown' | 'returned';
 
@@ -41,27 +44,29 @@ export type Outcome = { -readonly [Key in keyof AttemptFacts]: AttemptFacts[Key]
 const MAX_CHARACTERS_WITH_CONTEXTS = 8_000_000;
 
 export class StepTraceEntry extends Serializable implements AttemptFacts {
-  declare readonly stepName: string;
-  declare readonly path: string;
-  declare readonly attempt: number;
-  declare readonly evaluatedInput: DataRecord | null;
-  declare readonly rawOutput: DataRecord | null;
-  declare readonly mappedOutput: DataRecord | null;
-  declare readonly error: FlowError | null;
-  declare readonly startTime: number;
-  declare readonly endTime: number;
-  declare readonly skipped: boolean;
-  declare readonly compensation: boolean;
+  readonly stepName: string;
+  readonly path: string;
+  readonly attempt: number;
+  readonly evaluatedInput: DataRecord | null;
+  readonly rawOutput: DataRecord | null;
+  readonly mappedOutput: DataRecord | null;
+  readonly error: FlowError | null;
+  readonly startTime: number;
+  readonly endTime: number;
+  readonly skipped: boolean;
+  readonly compensation: boolean;
   readonly #before: ContextVersion;
   readonly #mask: Mask | undefined;
+  readonly #kind: AttemptKind;
   readonly #effect: Effect;
   readonly #decision: Decision;
 
   /** @internal */
-  constructor(facts: Outcome, before: ContextVersion, mask: Mask | undefined) {
+  constructor(kind: AttemptKind, facts: Outcome, before: ContextVersion, mask: Mask | undefined) {
     super();
     this.#before = before;
     this.#mask = mask;
+    this.#kind = kind;
     this.#effect = facts.effect;
     this.#decision = facts.decision;
     this.stepName = facts.stepName;
@@ -86,6 +91,11 @@ export class StepTraceEntry extends Serializable implements AttemptFacts {
   /** @internal */
   static versionOf(entry: StepTraceEntry): ContextVersion {
     return entry.#before;
+  }
+
+  /** @internal */
+  static kindOf(entry: StepTraceEntry): AttemptKind {
+    return entry.#kind;
   }
 
   /** @internal */

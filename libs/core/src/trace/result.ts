@@ -24,13 +24,13 @@ export interface FlowResult<Output = DataRecord> {
 }
 
 export class FrozenFlowResult extends Serializable implements FlowResult {
-  declare readonly runId: string;
-  declare readonly flowName: string;
-  declare readonly status: FlowStatus;
-  declare readonly context: DataRecord;
-  declare readonly output: DataRecord;
-  declare readonly trace: StepTrace;
-  declare readonly compensationErrors: readonly CompensationError[];
+  readonly runId: string;
+  readonly flowName: string;
+  readonly status: FlowStatus;
+  readonly context: DataRecord;
+  readonly output: DataRecord;
+  readonly trace: StepTrace;
+  readonly compensationErrors: readonly CompensationError[];
   /** Only shown, so that the JSON of a result is enough to replay the run. */
   readonly #input: DataRecord;
   readonly #mask: Mask | undefined;

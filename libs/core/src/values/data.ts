@@ -11,7 +11,10 @@ export function isRecord(value: unknown): value is DataRecord {
   );
 }
 
-/** Sets a key of a record that is being built. `__proto__` is a key like any other. */
+/**
+ * Sets a key of a record that is being built. `__proto__` is a key like any other.
+ * Code that runs for every step assigns other keys itself: V8 is slow at a store that sees all shapes.
+ */
 export function setKey(record: object, key: string, value: unknown): void {
   if (key !== '__proto__') (record as Record<string, unknown>)[key] = value;
   else {

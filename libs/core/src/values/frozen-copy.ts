@@ -26,17 +26,18 @@ const MAX_HOLES = 1_000_000;
  * shared. It never throws: what cannot be data becomes a `Marker`.
  */
 export function frozenCopy(value: unknown, policy: ValuePolicy): unknown {
-  return isUsable(traitsOf(value), 0, policy) ? value : new Copier(policy).copy(value);
+  return isUsable(traitsOf(value), 0, policy) ? value : new Copier(policy).copyUnowned(value);
 }
 
-/** Whether what `frozenCopy` gave is a record that holds nothing but data. It walks nothing. */
-export function isOwnedRecord(copy: unknown): copy is DataRecord {
-  return (traitsOf(copy) & (RECORD | MARKER)) === RECORD;
+/** Whether a value is a record that needs no copy and holds nothing but data. It walks nothing. */
+export function isOwnedRecord(value: unknown, policy: ValuePolicy): value is DataRecord {
+  const traits = traitsOf(value);
+  return (traits & (RECORD | MARKER)) === RECORD && isUsable(traits, 0, policy);
 }
 
 function isUsable(traits: number, depth: number, policy: ValuePolicy): boolean {
   if (traits === NOT_OWNED || (traits & REFERENCE && policy.stored)) return false;
-  return depth + Math.floor(traits / LEVEL) <= policy.limits.maxValueDepth;
+  return depth + Math.trunc(traits / LEVEL) <= policy.limits.maxValueDepth;
 }
 
 export function valueTypeOf(value: object, policy: ValuePolicy): ValueType | undefined {
@@ -61,7 +62,7 @@ const Copy = recordClass(['a', 'b', 'c']);
 
 class Copier {
   /** The objects that are being copied, innermost first. A list would cost more than most copies. */
-  private ancestors: Ancestor | undefined;
+  private ancestors: Ancestor | undefined = undefined;
   private depth = 0;
   private copies: Map<object, unknown> | undefined;
   private objects = 0;
@@ -70,8 +71,11 @@ class Copier {
   constructor(private readonly policy: ValuePolicy) {}
 
   copy(value: unknown): unknown {
+    return isUsable(traitsOf(value), this.depth, this.policy) ? value : this.copyUnowned(value);
+  }
+
+  copyUnowned(value: unknown): unknown {
     const { ancestors, depth, policy } = this;
-    if (isUsable(traitsOf(value), depth, policy)) return value;
     if (typeof value !== 'object' || value === null) return new Marker(`a ${typeof value}`);
     if (isReference(value)) {
       return new Marker('an object passed with byReference(), which a durable run cannot store');
@@ -91,7 +95,7 @@ class Copier {
     this.depth++;
     let copy: unknown;
     try {
-      copy = this.copyObject(value);
+      copy = isRecord(value) ? this.copyFields(value) : this.copyObject(value);
     } catch (error) {
       copy = new Marker(`an object that throws when read (${messageOf(error)})`);
     }
@@ -102,8 +106,6 @@ class Copier {
   }
 
   private copyObject(value: object): unknown {
-    if (isRecord(value)) return this.copyFields(value);
-
     const valueType = valueTypeOf(value, this.policy);
     if (valueType) {
       const data = this.copy(valueType.toData(value));
@@ -176,7 +178,8 @@ class Copier {
       if (!Object.prototype.hasOwnProperty.call(record, key)) continue;
       let field = record[key];
       if (!isPlainPrimitive(field)) contents = join(contents, traitsOf((field = this.copy(field))));
-      setKey(copy, key, field);
+      if (key === '__proto__') setKey(copy, key, field);
+      else (copy as Record<string, unknown>)[key] = field;
     }
     return own(copy, contents | RECORD);
   }

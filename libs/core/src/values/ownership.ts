@@ -1,6 +1,9 @@
 import { describeValue, type DataRecord } from './data.js';
 
-// The traits of an owned value: these flags, for it or anything in it, plus its height in levels.
+// A value is *owned* once a run has made its own frozen copy of it. An owned value is stamped with
+// its traits, so that it can pass from step to step without being copied or searched again.
+
+// The traits: these flags, for it or anything in it, plus its height in levels.
 /** Bytes or a registered class, which cannot be frozen. */
 export const MUTABLE = 1;
 export const MARKER = 2;
@@ -11,22 +14,23 @@ export const RECORD = 16;
 export const LEVEL = 32;
 export const NOT_OWNED = -1;
 
-class Host {
+/** Its constructor gives back the object that it is handed, so a subclass adds its fields to that. */
+class Host extends null {
   constructor(target: object) {
-    return target;
+    return target as Host;
   }
 }
 
+// A step looks at the record that it has just made several times, so that one is kept at hand.
+let latest: object | undefined;
+let latestTraits = NOT_OWNED;
+
 /** A private field on a plain object is invisible to users, and far cheaper than a `WeakMap`. */
 class Stamp extends Host {
-  readonly #traits: number;
-
-  constructor(target: object, traits: number) {
-    super(target);
-    this.#traits = traits;
-  }
+  readonly #traits = latestTraits;
 
   static read(this: void, value: object): number {
+    if (value === latest) return latestTraits;
     return #traits in value ? value.#traits : NOT_OWNED;
   }
 }
@@ -59,13 +63,17 @@ export function traitsOf(value: unknown): number {
   return traits === NOT_OWNED && isReference(value) ? REFERENCE : traits;
 }
 
-/** The traits of a container that holds both. */
+/** The traits of a container that holds both. It is not owned if either of them is not. */
 export function join(traits: number, other: number): number {
+  if (other === 0) return traits;
+  if ((traits | other) < 0) return NOT_OWNED;
   return ((traits | other) & (RECORD - 1)) | (Math.max(traits, other) & -LEVEL);
 }
 
 export function stamp<Value extends object>(value: Value, traits: number): Value {
-  return new Stamp(value, traits) as unknown as Value;
+  latest = value;
+  latestTraits = traits;
+  return new Stamp(value) as unknown as Value;
 }
 
 /** Takes a new container whose contents are owned, with `contents` as their joined traits. */
@@ -74,14 +82,14 @@ export function own<Value extends object>(container: Value, contents: number): V
 }
 
 /** Freezes a record that was just built. If all its values are owned, it needs no copy later. */
-export function seal(record: DataRecord): DataRecord {
+export function seal(record: DataRecord, contents = joinValues(record)): DataRecord {
+  return contents === NOT_OWNED ? Object.freeze(record) : own(record, contents | RECORD);
+}
+
+function joinValues(record: DataRecord): number {
   let contents = 0;
-  for (const key in record) {
-    const traits = traitsOf(record[key]);
-    if (traits === NOT_OWNED) return Object.freeze(record);
-    if (traits !== 0) contents = join(contents, traits);
-  }
-  return own(record, contents | RECORD);
+  for (const key in record) contents = join(contents, traitsOf(record[key]));
+  return contents;
 }
 
 export const EMPTY: DataRecord = own({}, RECORD);
@@ -99,4 +107,10 @@ export class Marker {
   toJSON(): string {
     return `[not data: ${this.reason}]`;
   }
+}
+
+/** Much quicker than looking at its prototype. */
+export function hasRecordTrait(value: unknown): value is DataRecord {
+  const traits = traitsOf(value);
+  return traits !== NOT_OWNED && (traits & RECORD) !== 0;
 }

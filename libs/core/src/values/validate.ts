@@ -26,7 +26,7 @@ export function invalidInput(
 export function validateRecord(what: string, value: unknown, policy: ValuePolicy): DataRecord {
   if (value === undefined || value === null) return EMPTY;
   const owned = frozenCopy(value, policy);
-  if (isOwnedRecord(owned)) return owned;
+  if (isOwnedRecord(owned, policy)) return owned;
   const found = findMarker(owned);
   if (isRecord(owned) && !found) return owned;
   // A DTO whose optional fields are all absent is an empty input.

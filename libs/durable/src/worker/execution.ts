@@ -80,6 +80,7 @@ export class Execution {
     } finally {
       this.finished = true;
       this.timer?.cancel();
+      this.performer.close();
     }
   }
 

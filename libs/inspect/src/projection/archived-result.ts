@@ -21,8 +21,8 @@ export function archivedResult(
   const entries = attempts.map(({ outcome, record }) => {
     for (const part of [outcome.evaluatedInput, outcome.rawOutput]) mask?.collectSecrets(part);
     const error = outcome.error && (mask?.redact(outcome.error) ?? outcome.error);
-    const before = contexts.get((record as ArchivedAttempt).before)!;
-    return new StepTraceEntry({ ...outcome, error }, before, mask);
+    const { kind, before } = record as ArchivedAttempt;
+    return new StepTraceEntry(kind, { ...outcome, error }, contexts.get(before)!, mask);
   });
   const compensationErrors = entries
     .filter((entry, index) => entry.compensation && attempts[index]!.outcome.decision === 'fail')

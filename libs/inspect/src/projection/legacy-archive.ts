@@ -1,8 +1,10 @@
 import { segmentsOf } from '../../../core/src/internal.js';
 import type { Decision, Outcome, Plan, StepNode } from '../../../core/src/internal.js';
-import { attemptKindOf, isEffectRecord, NodeIndex } from '../../../durable/src/internal.js';
+import { isEffectRecord } from '../../../durable/src/internal.js';
 import type { ArchivedAttempt, JournalRecord, RunHeader } from '../../../durable/src/internal.js';
 import type { ReadRecord } from '../read-records.js';
+import { attemptKindOf } from './legacy-attempt-kind.js';
+import { NodeIndex } from './node-index.js';
 
 // Version 0.1.0 archived the trace of an executed run without the kind of each attempt or what was
 // decided after it. This file works both out from the flow, by the rules of that version.

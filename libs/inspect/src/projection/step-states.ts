@@ -1,5 +1,5 @@
 import { segmentsOf, withoutIndexes, type EffectId } from '../../../core/src/internal.js';
-import type { NodeIndex } from '../../../durable/src/internal.js';
+import type { NodeIndex } from './node-index.js';
 import type { StepState } from '../view-types.js';
 import type { Attempt } from './timeline.js';
 

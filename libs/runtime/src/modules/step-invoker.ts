@@ -1,6 +1,6 @@
 import { StepExecutionException } from '../../../core/src/index.js';
 import type { DataRecord, StepCall, StepInvoker } from '../../../core/src/index.js';
-import { describeValue } from '../../../core/src/internal.js';
+import { describeValue, TO_RECEIVER, type CallReceiver } from '../../../core/src/internal.js';
 import {
   refuseUnknownOptions,
   requireMethods,
@@ -15,6 +15,7 @@ import { wrapError, type ErrorClassifier } from './wrap-error.js';
 /** Calls a method of the object that a `ModuleResolver` gives. */
 export class DefaultStepInvoker implements StepInvoker {
   readonly #resolver: ModuleResolver;
+  readonly #classifyError: ErrorClassifier | undefined;
   readonly #fail: (error: unknown) => never;
 
   constructor(
@@ -30,6 +31,7 @@ export class DefaultStepInvoker implements StepInvoker {
       );
     }
     this.#resolver = resolver;
+    this.#classifyError = classifyError;
     this.#fail = (error) => {
       throw wrapError(error, classifyError);
     };
@@ -37,17 +39,40 @@ export class DefaultStepInvoker implements StepInvoker {
 
   /** Stays synchronous when the resolver and the operation are. */
   invoke(module: string, operation: string, input: DataRecord, call: StepCall): unknown {
+    return this.#invoke(module, operation, input, call, undefined);
+  }
+
+  /** @internal */
+  invokeDirect(
+    module: string,
+    operation: string,
+    input: DataRecord,
+    call: StepCall,
+    receiver: CallReceiver,
+  ): unknown {
+    // A subclass or a spy that replaces `invoke` has to see every call.
+    if (this.invoke !== OWN_INVOKE) return this.invoke(module, operation, input, call);
+    return this.#invoke(module, operation, input, call, receiver);
+  }
+
+  #invoke(
+    module: string,
+    operation: string,
+    input: DataRecord,
+    call: StepCall,
+    receiver: CallReceiver | undefined,
+  ): unknown {
     let target: ReturnType<ModuleResolver['resolve']>;
     try {
       target = this.#resolver.resolve(module, call);
     } catch (error) {
       this.#fail(error);
     }
-    if (!isThenable(target)) return this.#call(target, module, operation, input, call);
+    if (!isThenable(target)) return this.#call(target, module, operation, input, call, receiver);
     return Promise.resolve(target as PromiseLike<object | undefined>).then((late) => {
       // The run may have been cancelled while the module was being made.
       call.signal?.throwIfAborted();
-      return this.#call(late, module, operation, input, call);
+      return this.#call(late, module, operation, input, call, undefined);
     }, this.#fail);
   }
 
@@ -57,6 +82,7 @@ export class DefaultStepInvoker implements StepInvoker {
     operation: string,
     input: DataRecord,
     call: StepCall,
+    receiver: CallReceiver | undefined,
   ): unknown {
     if (!target) throw this.#unknownModule(module);
     const method = findOperation(target, operation);
@@ -64,10 +90,28 @@ export class DefaultStepInvoker implements StepInvoker {
     try {
       const value = method.call(target, input, call);
       if (!isThenable(value)) return this.#unwrap(value, call);
-      return Promise.resolve(value).then((late) => this.#unwrap(late, call), this.#fail);
+      const answer = Promise.resolve(value);
+      if (!receiver) return answer.then((late) => this.#unwrap(late, call), this.#fail);
+      this.#deliver(answer, call, receiver);
+      return TO_RECEIVER;
     } catch (error) {
       return this.#fail(error);
     }
+  }
+
+  #deliver(answer: Promise<unknown>, call: StepCall, receiver: CallReceiver): void {
+    const fail = (error: unknown) => receiver.fail(wrapError(error, this.#classifyError));
+    answer.then((value) => {
+      try {
+        if (isObservable(value)) {
+          return void lastValue(value, call.signal).then((last) => receiver.succeed(last), fail);
+        }
+      } catch (error) {
+        // Even looking at a value can throw.
+        return receiver.fail(error);
+      }
+      receiver.succeed(value);
+    }, fail);
   }
 
   #unwrap(value: unknown, call: StepCall): unknown {
@@ -82,6 +126,9 @@ export class DefaultStepInvoker implements StepInvoker {
     });
   }
 }
+
+// oxlint-disable-next-line typescript/unbound-method -- it is only compared
+const OWN_INVOKE = DefaultStepInvoker.prototype.invoke;
 
 function unknownOperation(target: object, module: string, name: string): StepExecutionException {
   return new StepExecutionException(

@@ -13,7 +13,7 @@ export function* runSubFlow(node: SubFlowNode, frame: Frame, path: string): Task
 
   const { scope, close } = frame.scope.open();
   const inside = frameWith(frame, { flow, scope, context: new ExecutionContext(input) });
-  const result = yield* runFlowSteps(inside, path, scope);
+  const result = (yield runFlowSteps(inside, path, scope)) as StepResult;
   close();
   if (result) return result;
 

@@ -1,4 +1,9 @@
-import { segmentsOf, withoutIndexes, type Plan, type StepNode } from '../../core/src/internal.js';
+import {
+  segmentsOf,
+  withoutIndexes,
+  type Plan,
+  type StepNode,
+} from '../../../core/src/internal.js';
 
 const stepsInside = (node: StepNode): readonly StepNode[] =>
   node.kind === 'subFlow'

@@ -1,9 +1,6 @@
-import type { Outcome, StepNode } from '../../../core/src/internal.js';
+import type { AttemptKind, Outcome, StepNode } from '../../../core/src/internal.js';
 
-/** The kinds of journal record that hold an outcome. */
-export type AttemptKind = 'call' | 'wait' | 'undo' | 'note';
-
-/** The kind of record that a durable run writes for this outcome of a step. */
+/** For an archive of version 0.1.0: the kind of record that a durable run writes for this outcome. */
 export function attemptKindOf(node: StepNode, outcome: Outcome): AttemptKind {
   if (outcome.compensation) return 'undo';
   if (!node.isLeaf || outcome.skipped || failedInCondition(node, outcome)) return 'note';

@@ -1,18 +1,23 @@
-import { frozenCopy, StepTraceEntry } from '../../../core/src/internal.js';
-import type { ContextVersion, Outcome, Plan, Run, RunResult } from '../../../core/src/internal.js';
-import type { DataRecord } from '../../../core/src/index.js';
-import { runError } from '../errors.js';
-import type { EffectRecord, JournalRecord } from '../journal/records.js';
-import { NodeIndex } from '../node-index.js';
-import type { Services } from '../services.js';
-import { summarizeEnd } from '../summary.js';
-import { attemptKindOf } from './attempt-kind.js';
+import { frozenCopy, StepTraceEntry } from '../../core/src/internal.js';
+import type {
+  AttemptKind,
+  ContextVersion,
+  Outcome,
+  Run,
+  RunResult,
+} from '../../core/src/internal.js';
+import type { DataRecord } from '../../core/src/index.js';
+import { runError } from './errors.js';
+import type { EffectRecord, JournalRecord } from './journal/records.js';
+import type { Services } from './services.js';
+import { summarizeEnd } from './summary.js';
 
 // A run made with `execute` writes no journal, so it cannot be replayed from one. Under
 // `storeExecuted` its finished trace is stored in the journal's place. That is an archive.
 
 /** One entry of the trace. */
 export interface ArchivedAttempt extends EffectRecord {
+  readonly kind: AttemptKind;
   readonly outcome: Outcome;
   /** Absent in archives of version 0.1.0, whose kinds, effects and decisions are placeholders. */
   readonly exact?: true;
@@ -43,16 +48,15 @@ export async function archiveRun(
     endedAt: interpreter.settings.clock.now(),
     summary: codec.encode(id, 'summary', summarizeEnd(runResult)),
   };
-  const records = toRecords(plan, runResult, toStorable);
+  const records = toRecords(runResult, toStorable);
   const journal = records.map((record, index) => codec.encodeRecord(id, index + 1, record));
   await definitions.save([plan]);
   if (await store.archive(run, journal)) return;
   throw runError('RUN_CONFLICT', id, 'was executed but not stored, because its id is taken');
 }
 
-function toRecords(plan: Plan, { result, failure }: RunResult, toStorable: ToStorable) {
+function toRecords({ result, failure }: RunResult, toStorable: ToStorable) {
   const records: (JournalRecord | ArchivedAttempt)[] = [];
-  const nodes = new NodeIndex(plan);
   const contextSeqs = new Map<ContextVersion | undefined, number>();
   /** Adds a context, after those that it builds on, unless it is there. Gives its record's number. */
   const addContext = (version: ContextVersion): number => {
@@ -75,7 +79,7 @@ function toRecords(plan: Plan, { result, failure }: RunResult, toStorable: ToSto
       rawOutput: toStorable(entry.rawOutput),
       mappedOutput: toStorable(entry.mappedOutput),
     };
-    const kind = attemptKindOf(nodes.at(path)!, outcome);
+    const kind = StepTraceEntry.kindOf(entry);
     records.push({ kind, path, attempt, at, outcome, before, exact: true });
   }
   records.push({
