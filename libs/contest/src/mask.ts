@@ -1,6 +1,6 @@
 import type { DataRecord, FlowResult } from '../../core/src/index.js';
-import { INSPECT, serialize, SERIALIZE, type Plan } from '../../core/src/internal.js';
-import { compileMask, type RunMask } from '../../runtime/src/internal.js';
+import { INSPECT, serialize, SERIALIZE, type Plan, type RunMask } from '../../core/src/internal.js';
+import { compileMask } from '../../runtime/src/internal.js';
 import type { ContestSummary, RoundResult } from './results.js';
 
 /** One mask over all the runs of an execution, for what any team's flow lists as `sensitive`. */

@@ -53,3 +53,5 @@ export { compile, descendants } from './language/compile.js';
 export type * from './language/kinds.js';
 export type * from './language/node.js';
 export { childPath, segmentsOf, withoutIndexes } from './language/paths.js';
+export { RunMask, type SecretKeys } from './secrets/run-mask.js';
+export { Scrubber } from './secrets/scrubber.js';

@@ -1,8 +1,8 @@
 import { isAlias, isCollection, isScalar, parseDocument, visit } from 'yaml';
-import { MASKED, type CompiledFlow, type Plan } from '../../core/src/internal.js';
+import { MASKED, Scrubber, type CompiledFlow, type Plan } from '../../core/src/internal.js';
 import type { DataRecord, FlowDefinition } from '../../core/src/index.js';
 import { isRecord, type DefinitionPath, type Mask } from '../../core/src/internal.js';
-import { maskCredentials, Scrubber } from '../../runtime/src/internal.js';
+import { maskCredentials } from '../../runtime/src/internal.js';
 import { findCredentials } from '../../analysis/src/internal.js';
 import type { FlowTree } from './view-types.js';
 

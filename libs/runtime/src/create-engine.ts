@@ -1,7 +1,7 @@
 import { FlowEngine, type FlowEngineOptions } from '../../platform/src/index.js';
 import type { Extensions } from '../../core/src/internal.js';
 import { compileInputSchema } from './schema/input-schema.js';
-import { compileMask } from './secrets/run-mask.js';
+import { compileMask } from './secrets/secret-keys.js';
 
 const extensions: Extensions = { compileInputSchema, compileMask };
 

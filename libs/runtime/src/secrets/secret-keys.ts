@@ -1,12 +1,10 @@
 import type { Reference, StepEvaluator } from '../../../core/src/index.js';
-import { isRecord, type CompiledFlow } from '../../../core/src/internal.js';
-
-export interface SecretKeys {
-  /** The `sensitive` keys, and the keys that their values are taken from. */
-  readonly sources: ReadonlySet<string>;
-  /** Those, and every key that a mapping copies one of them to. */
-  readonly hidden: ReadonlySet<string>;
-}
+import {
+  isRecord,
+  RunMask,
+  type CompiledFlow,
+  type SecretKeys,
+} from '../../../core/src/internal.js';
 
 /** One value in a mapping: the keys that lead to it, outermost first, and the names that it reads. */
 interface Assignment {
@@ -79,4 +77,10 @@ export function findSecretKeys(flows: readonly CompiledFlow[]): SecretKeys {
   const declared = flows.flatMap(({ definition }) => definition.sensitive ?? []);
   const sources = reachable(declared, backward);
   return { sources, hidden: reachable([...sources, ...untraceable], forward) };
+}
+
+/** Gives a factory of masks, one for each run. All output is masked by `serialize`, which asks it. */
+export function compileMask(flows: readonly CompiledFlow[]): () => RunMask {
+  const keys = findSecretKeys(flows);
+  return () => new RunMask(keys);
 }

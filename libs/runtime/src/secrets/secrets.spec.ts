@@ -5,7 +5,7 @@ import { BusinessException, DefaultStepEvaluator } from '../../../core/src/index
 import { FlowExecutor, JsonLogFormatter, LoggingAdapter } from '../index.js';
 import { CompositeFlowEngineEventListener, DefaultModuleResolver } from '../index.js';
 import { DefaultStepInvoker } from '../index.js';
-import { Scrubber } from './scrubber.js';
+import { Scrubber } from '../../../core/src/internal.js';
 
 const CARD = '4111-1111 "gold"';
 

@@ -1,4 +1,4 @@
-import { MASKED } from '../../../core/src/internal.js';
+import { MASKED } from '../values/serialize.js';
 
 /** Shorter values would match too much ordinary text. */
 const MIN_SECRET_LENGTH = 6;

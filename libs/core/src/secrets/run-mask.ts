@@ -1,16 +1,18 @@
-import { inspect } from 'node:util';
-import { INSPECT, isBytes, isReference, partsOf, SERIALIZE } from '../../../core/src/internal.js';
-import { tagOf, type Serializer } from '../../../core/src/internal.js';
-import type { DataRecord, FlowError } from '../../../core/src/index.js';
-import { messageOf, serialize, type CompiledFlow, type Mask } from '../../../core/src/internal.js';
+import { messageOf, type FlowError } from '../errors.js';
+import { isBytes, partsOf } from '../values/builtins.js';
+import { tagOf, type DataRecord } from '../values/data.js';
+import { isReference } from '../values/ownership.js';
+import { INSPECT, serialize, SERIALIZE, type Mask, type Serializer } from '../values/serialize.js';
 import { Scrubber } from './scrubber.js';
-import { findSecretKeys, type SecretKeys } from './secret-keys.js';
 
-/** Gives a factory of masks, one for each run. All output is masked by `serialize`, which asks it. */
-export function compileMask(flows: readonly CompiledFlow[]): () => RunMask {
-  const keys = findSecretKeys(flows);
-  return () => new RunMask(keys);
+export interface SecretKeys {
+  /** The `sensitive` keys, and the keys that their values are taken from. */
+  readonly sources: ReadonlySet<string>;
+  /** Those, and every key that a mapping copies one of them to. */
+  readonly hidden: ReadonlySet<string>;
 }
+
+type Inspect = (value: unknown, options: object) => string;
 
 const MAX_DEPTH = 500;
 const MAX_CAUSES = 20;
@@ -85,10 +87,13 @@ export class RunMask implements Mask {
     }
     define(SERIALIZE, (serializer: Serializer) => serializer.serializeError(copy, this));
     define('toJSON', () => serialize(copy));
-    define(INSPECT, () => {
-      const { name: _name, message: _message, ...fields } = serialize(copy) as DataRecord;
-      return `${this.scrub(String(copy.stack))} ${inspect(fields, { depth: 6 })}`;
-    });
+    define(
+      INSPECT,
+      (_depth: number, _options: object, inspect: Inspect = (it) => JSON.stringify(it)) => {
+        const { name: _name, message: _message, ...fields } = serialize(copy) as DataRecord;
+        return `${this.scrub(String(copy.stack))} ${inspect(fields, { depth: 6 })}`;
+      },
+    );
     this.redactedCopies.add(copy);
     return copy;
   }
