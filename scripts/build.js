@@ -10,6 +10,9 @@ import { filesIn, ROOT } from './fingerprint.js';
 
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 
+/** Replaces the one file that uses `import.meta`. */
+const COMMONJS_MODULE_URL = `exports.moduleUrl = require('node:url').pathToFileURL(__filename).href;\n`;
+
 async function compiles(project) {
   const child = spawn(process.execPath, [tsc, '-p', project], { cwd: ROOT, stdio: 'inherit' });
   const [exitCode] = await once(child, 'exit');
@@ -34,6 +37,7 @@ if (!isBuildCurrent()) {
 
   const passes = await Promise.all(['tsconfig.esm.json', 'tsconfig.cjs.json'].map(compiles));
   if (passes.includes(false)) process.exit(1);
+  writeFileSync(join(ROOT, 'dist/cjs/libs/runtime/src/peers/module-url.js'), COMMONJS_MODULE_URL);
   copyDeclarations();
   stampBuild(inputs);
 }

@@ -1,8 +1,9 @@
-import { context, createTraceState, isSpanContextValid, ROOT_CONTEXT } from '@opentelemetry/api';
-import { SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import type { Attributes, Context, Span, Tracer } from '@opentelemetry/api';
 import type { DataRecord, FlowError, FlowEvent, StepInvoker } from '../../libs/core/src/index.js';
 import { isRecord, originOf, serialize, type RunOrigin } from '../../libs/core/src/internal.js';
+
+/** Passed in rather than imported, so that this file loads and bundles without the package. */
+export type OtelApi = typeof import('@opentelemetry/api');
 
 /** The spans of a run for as long as it stays in this process. */
 interface OpenRun {
@@ -20,7 +21,7 @@ const runAttributes = ({ flowName, runId }: FlowEvent): Attributes => ({
 });
 
 /** An event's error has a scrubbed message and stack, but its real code. No other value reaches a span. */
-function markFailed(span: Span, error: FlowError): void {
+function markFailed({ SpanStatusCode }: OtelApi, span: Span, error: FlowError): void {
   const { kind, name, message, stack } = error;
   const { code } = serialize(error) as Partial<FlowError>;
   span.setAttributes({ 'bareflow.error.kind': kind, 'error.type': String(code ?? name) });
@@ -28,7 +29,8 @@ function markFailed(span: Span, error: FlowError): void {
   span.recordException({ name, message, stack });
 }
 
-function parentOf({ baggage }: RunOrigin): Context {
+function parentOf(api: OtelApi, { baggage }: RunOrigin): Context {
+  const { context, createTraceState, ROOT_CONTEXT, trace } = api;
   const stored = baggage?.otel;
   if (!isRecord(stored)) return context.active();
   return trace.setSpanContext(ROOT_CONTEXT, {
@@ -43,17 +45,20 @@ function parentOf({ baggage }: RunOrigin): Context {
 export class FlowSpans {
   readonly #runs = new WeakMap<RunOrigin, OpenRun>();
 
-  constructor(private readonly tracer: Tracer) {}
+  constructor(
+    private readonly api: OtelApi,
+    private readonly tracer: Tracer,
+  ) {}
 
   /** What a durable run stores, so that all its spans are children of the span that started it. */
   baggageFor(flowName: string): DataRecord {
-    let parent = trace.getSpanContext(context.active());
-    if (!parent || !isSpanContextValid(parent)) {
-      const span = this.tracer.startSpan(`start ${flowName}`, { kind: SpanKind.PRODUCER });
+    let parent = this.api.trace.getSpanContext(this.api.context.active());
+    if (!parent || !this.api.isSpanContextValid(parent)) {
+      const span = this.tracer.startSpan(`start ${flowName}`, { kind: this.api.SpanKind.PRODUCER });
       span.end();
       parent = span.spanContext();
     }
-    if (!isSpanContextValid(parent)) return {};
+    if (!this.api.isSpanContextValid(parent)) return {};
     const { traceId, spanId, traceFlags, traceState } = parent;
     const state = traceState?.serialize();
     return { otel: { traceId, spanId, traceFlags, ...(state && { state }) } };
@@ -66,7 +71,9 @@ export class FlowSpans {
         const origin = originOf(call);
         const span = origin && this.#runs.get(origin)?.calls.get(call.path);
         const invoke = () => inner.invoke(module, operation, input, call);
-        return span ? context.with(trace.setSpan(context.active(), span), invoke) : invoke();
+        return span
+          ? this.api.context.with(this.api.trace.setSpan(this.api.context.active(), span), invoke)
+          : invoke();
       },
     };
   }
@@ -83,22 +90,26 @@ export class FlowSpans {
       if (event.module !== null) run.calls.set(event.path, this.#startAttempt(run, event));
     } else if (event.type === 'StepEnd' || event.type === 'CompensationEnd') {
       const span = run.calls.get(event.path) ?? this.#startAttempt(run, event, event.startTime);
-      if (event.entry.error) markFailed(span, event.entry.error);
+      if (event.entry.error) markFailed(this.api, span, event.entry.error);
       span.end(run.calls.delete(event.path) ? undefined : new Date(event.timestamp));
     } else if (event.type === 'FlowEnd' || event.type === 'FlowSuspended') {
       this.#runs.delete(origin);
-      close(run, event);
+      close(this.api, run, event);
     }
   }
 
   #open(origin: RunOrigin, event: FlowEvent): void {
-    const parent = parentOf(origin);
+    const parent = parentOf(this.api, origin);
     const attributes = {
       ...runAttributes(event),
       'bareflow.resumed': event.type === 'FlowResumed',
     };
     const span = this.tracer.startSpan(`flow ${event.flowName}`, { attributes }, parent);
-    this.#runs.set(origin, { span, context: trace.setSpan(parent, span), calls: new Map() });
+    this.#runs.set(origin, {
+      span,
+      context: this.api.trace.setSpan(parent, span),
+      calls: new Map(),
+    });
   }
 
   #startAttempt(run: OpenRun, event: AttemptEvent, since?: number): Span {
@@ -116,12 +127,16 @@ export class FlowSpans {
   }
 }
 
-function close({ span, calls }: OpenRun, event: FlowEvent<'FlowEnd' | 'FlowSuspended'>): void {
+function close(
+  api: OtelApi,
+  { span, calls }: OpenRun,
+  event: FlowEvent<'FlowEnd' | 'FlowSuspended'>,
+): void {
   for (const call of calls.values()) call.setAttribute('bareflow.cut_off', true).end();
   if (event.type === 'FlowSuspended') span.setAttribute('bareflow.suspended', event.reason);
   else {
     span.setAttribute('bareflow.status', event.status);
-    if (event.status === 'failed' && event.error) markFailed(span, event.error);
+    if (event.status === 'failed' && event.error) markFailed(api, span, event.error);
   }
   span.end();
 }

@@ -4,7 +4,7 @@ import { readScore, readUsage, type LanguageModelAdapter } from '../../contest/s
 import { StepExecutionException, SystemException, type DataRecord } from '../../core/src/index.js';
 import { describeValue, messageOf, serialize } from '../../core/src/internal.js';
 import { refuseUnknownOptions, wholeNumberOption } from '../../platform/src/internal.js';
-import { loadPeer } from '../../runtime/src/internal.js';
+import { OptionalPeer } from '../../runtime/src/internal.js';
 
 export interface ModelMetricOptions {
   /** The cap on one reply, its reasoning included. Default: 1024. */
@@ -36,8 +36,16 @@ const instructions = (criteria: readonly string[]) =>
     'Reply with a JSON object: "feedback", a few sentences on what would make the submission better, and "score", a number from 0 (meets no criterion) to 100 (meets all in full).',
   ].join('\n');
 
-const loadSdk = (): Promise<typeof import('ai')> =>
-  loadPeer('ai', 'A language model as a metric', () => import('ai'));
+let sdkLoaded: typeof import('ai') | undefined;
+
+async function loadSdk(): Promise<typeof import('ai')> {
+  const peer = new OptionalPeer('ai', 'A language model as a metric');
+  try {
+    return (sdkLoaded ??= peer.accept(await import('ai')));
+  } catch (error) {
+    throw peer.explain(error);
+  }
+}
 
 const isLanguageModel = (model: unknown): model is LanguageModel =>
   typeof (model as DataRecord | undefined)?.doGenerate === 'function';

@@ -1,10 +1,9 @@
 import { Socket } from 'node:net';
 import type { BackendFactory, IQueueBackend } from 'bullmq';
-import { loadPeer } from '../../runtime/src/internal.js';
 import type { RedisOptions, Settings } from './options.js';
+import { loadBullmq, loadIoredis, loadPg } from './peers.js';
 
 export const RETRY_MILLIS = 500;
-const NEEDED_BY = 'bullmqDispatcher()';
 
 /** What differs between BullMQ on PostgreSQL and on Redis. */
 export interface Backend {
@@ -20,7 +19,7 @@ export interface Backend {
 type Connections = Omit<Backend, 'bullmq' | 'queueName' | 'factory'>;
 
 async function postgresConnections(url: string): Promise<Connections> {
-  const pg = await loadPeer('pg', NEEDED_BY, () => import('pg'));
+  const pg = await loadPg();
   const sockets = new Set<Socket>();
   // In the URL, `options` would replace the search path that BullMQ sets.
   const [address, query] = url.split(/\?(.*)/s);
@@ -57,7 +56,7 @@ async function postgresConnections(url: string): Promise<Connections> {
 }
 
 async function redisConnections(options: RedisOptions): Promise<Connections> {
-  await loadPeer('ioredis', NEEDED_BY, () => import('ioredis'));
+  await loadIoredis();
   const shared = {
     ...options,
     retryStrategy: () => RETRY_MILLIS,
@@ -73,7 +72,7 @@ async function redisConnections(options: RedisOptions): Promise<Connections> {
 }
 
 export async function loadBackend(settings: Settings): Promise<Backend> {
-  const bullmq = await loadPeer('bullmq', NEEDED_BY, () => import('bullmq'));
+  const bullmq = await loadBullmq();
   const [factory, connections] =
     'postgres' in settings
       ? [bullmq.createPostgresBackend, await postgresConnections(settings.postgres)]

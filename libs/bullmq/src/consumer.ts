@@ -56,7 +56,8 @@ export class Consumer {
         await worker.run();
       } catch (error) {
         // On a new database, this worker is ahead of the producer, which makes the schema.
-        const lacksSchema = error instanceof this.backend.bullmq.SchemaMigrationRequiredError;
+        // By name, because early versions of BullMQ 6 lack the class.
+        const lacksSchema = (error as Error).name === 'SchemaMigrationRequiredError';
         if (!lacksSchema) this.listener.report(error);
         // A BullMQ worker never recovers from a failed start, so make a new one.
         await this.disconnect();

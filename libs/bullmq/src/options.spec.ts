@@ -1,6 +1,5 @@
 import { expect, it } from '@jest/globals';
 import { bullmqDispatcher } from './index.js';
-import { loadPeer } from '../../runtime/src/internal.js';
 
 it.each([
   [undefined, 'the argument must be { postgres } or { redis }, but is undefined'],
@@ -25,12 +24,4 @@ it.each([
   [{ redis: 'rediss://:secret@host:6380/2', queue: 'shop.eu-1' }, 'BullMQ on Redis'],
 ])('accepts %j', (options, name) => {
   expect(JSON.stringify(bullmqDispatcher(options))).toBe(JSON.stringify({ name }));
-});
-
-it('gives the install command for a missing peer, and only for that', async () => {
-  const load = () => import('absent-peer');
-  await expect(loadPeer('absent-peer', 'thing()', load)).rejects.toThrow(
-    'thing() needs the package "absent-peer". Install it with: npm install absent-peer',
-  );
-  await expect(loadPeer('pg', 'thing()', load)).rejects.toThrow(/Cannot find .*absent-peer/);
 });

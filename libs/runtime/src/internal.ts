@@ -2,7 +2,6 @@
 export { createEngine } from './create-engine.js';
 export { unknownFlow } from './flow-executor.js';
 export type { FlowArguments, IfRegistered } from './flow-registry.js';
-export { loadPeer } from './load-peer.js';
 export type { ModuleCatalog } from './modules/module-resolver.js';
 export { checkContract, withContract } from './modules/operation-contract.js';
 export type { OperationContract } from './modules/operation-contract.js';
@@ -14,6 +13,7 @@ export type { PartialFlow } from './parser/partial-flow.js';
 export { readYaml } from './parser/read-yaml.js';
 export { diagnose, fileOf, sourceOf } from './parser/source-map.js';
 export { SourceText } from './parser/source-text.js';
+export { OptionalPeer } from './peers/optional-peer.js';
 export { declaredKeys, followRef } from './schema/declared-keys.js';
 export { checkInputSchema, compileInputSchema } from './schema/input-schema.js';
 export { toStandardSchema } from './schema/standard-schema.js';

@@ -2,7 +2,7 @@
 export type { Row } from './database/connection.js';
 export type { Database } from './database/database.js';
 export type { Dialect, Fields } from './database/dialect.js';
-export { loadDriver } from './database/errors.js';
+export { driverMissing } from './database/errors.js';
 export type { Write } from './database/group-commit.js';
 export { escapeText } from './database/text.js';
 export type { SqlFlowStore } from './flow-store.js';

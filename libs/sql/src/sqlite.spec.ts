@@ -12,7 +12,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, it } from '@jest/globals';
 import Database from 'libsql';
-import { loadDriver } from './database/errors.js';
 import { sqliteStore } from './sqlite.js';
 
 const newRun = (id, input = '1') => ({
@@ -46,13 +45,6 @@ it.each([
   [{ file: 'a', migrate: 'no' }, /true or false/],
 ])('refuses the options %j', (options, message) => {
   expect(() => sqliteStore(options)).toThrow(message);
-});
-
-it('gives the install command of a missing driver', async () => {
-  const name = 'absent-driver';
-  await expect(loadDriver(name, () => import(name))).rejects.toThrow(
-    'needs the package "absent-driver". Install it with: npm install absent-driver',
-  );
 });
 
 it("makes the app's database durable, shares one commit between kinds, and leaves it open", async () => {

@@ -1,11 +1,11 @@
 import { mkdir } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import type { FlowStore } from '../../durable/src/index.js';
-import { loadDriver } from './database/errors.js';
 import { flowStore } from './flow-store.js';
 import { badOption, checkOptions } from './options.js';
 import { SqliteConnection, type SqliteDatabase } from './sqlite/connection.js';
 import { SQLITE } from './sqlite/dialect.js';
+import { loadLibsql } from './sqlite/load-libsql.js';
 import { sqliteRunStatements } from './sqlite/run-statements.js';
 
 export type SqliteStoreOptions = (
@@ -35,7 +35,7 @@ export function sqliteStore(options: SqliteStoreOptions): FlowStore {
   // An absolute path also keeps libsql from taking the name for the address of a server.
   const path = file === ':memory:' ? file : resolve(file);
   const connect = async () => {
-    const Driver = await loadDriver('libsql', () => import('libsql'));
+    const Driver = await loadLibsql();
     await mkdir(dirname(path), { recursive: true });
     return new SqliteConnection(new Driver(path), true);
   };

@@ -1,6 +1,5 @@
 import { SystemException } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
-import { loadPeer } from '../../../runtime/src/internal.js';
 
 export function codeOf(error: unknown): string {
   const code = (error as { code?: unknown } | null | undefined)?.code;
@@ -21,12 +20,9 @@ export function unavailable(label: string, action: string, cause: unknown): Syst
 export const misconfigured = (code: string, message: string, cause?: unknown): SystemException =>
   new SystemException(message, { code, cause });
 
-export function loadDriver<T extends object>(
-  name: string,
-  load: () => Promise<{ default: T }>,
-): Promise<T> {
-  return loadPeer(name, 'This store', load as () => Promise<T>).catch((error: unknown) => {
-    const message = `The driver ${name} could not be loaded: ${messageOf(error)}`;
-    throw misconfigured('STORE_DRIVER_MISSING', message, error);
-  });
-}
+export const driverMissing = (name: string, cause: unknown): SystemException =>
+  misconfigured(
+    'STORE_DRIVER_MISSING',
+    `The driver ${name} could not be loaded: ${messageOf(cause)}`,
+    cause,
+  );

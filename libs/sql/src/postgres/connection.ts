@@ -1,6 +1,6 @@
 import type { Batch, Connection, Row } from '../database/connection.js';
-import { loadDriver } from '../database/errors.js';
 import { READ_VERSION, VERSION_TABLE } from '../database/migrations.js';
+import { loadPg } from './load-pg.js';
 
 /** A `Pool` of pg. */
 export interface PostgresPool {
@@ -13,7 +13,7 @@ export interface PostgresPool {
 const MIGRATION_LOCK = 0x62617265666c6f77n;
 
 export async function createPool(connectionString: string): Promise<PostgresPool> {
-  const { Pool } = await loadDriver('pg', () => import('pg'));
+  const { Pool } = await loadPg();
   const pool = new Pool({
     connectionString,
     fallback_application_name: 'bareflow',

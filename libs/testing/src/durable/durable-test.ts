@@ -5,11 +5,11 @@ import {
 } from '../../../platform/src/internal.js';
 import type { FlowRuns, FlowStore } from '../../../durable/src/index.js';
 import type { RunStore } from '../../../durable/src/internal.js';
-import { loadDriver } from '../../../sql/src/internal.js';
 import { sqliteStore } from '../../../sql/src/sqlite.js';
 import { wrapInvoker, type TestApp } from '../app.js';
 import type { ManualClock } from '../manual-clock.js';
 import { Activity } from './activity.js';
+import { loadLibsql } from './load-libsql.js';
 import { nestProcess, plainProcess } from './processes.js';
 import type { AppFactory, DurableTestEngine, Process } from './processes.js';
 import { SteppingClock } from './stepping-clock.js';
@@ -61,7 +61,7 @@ export async function startDurableTest(
     watchSleep: (sleep) => activity.watchSleep(sleep),
     settle: () => settle().then(() => rawStore.nextDue(clock.now())),
   });
-  const Driver = await loadDriver('libsql', () => import('libsql'));
+  const Driver = await loadLibsql();
   const database = new Driver(':memory:');
   const sqlite = sqliteStore({ database });
   const store: FlowStore = {
