@@ -72,3 +72,7 @@ export function findUnresolved(modules: ModulesContainer): InstanceWrapper | und
 export function destroyFirst(modules: ModulesContainer, type: Type): void {
   for (const module of modulesOfType(modules, type)) module.distance = -1;
 }
+
+/** The path that `RouterModule` has given a module in this app, if any. */
+export const routerPathOf = (modules: ModulesContainer, type: Type): string | undefined =>
+  Reflect.getMetadata(`__module_path__${modules.applicationId}`, type);

@@ -1,5 +1,6 @@
 // The JSON of the HTTP API, shared with the console. Times are epoch milliseconds, and every value
-// of a run is serialized: JSON-safe, with secrets masked.
+// of a run is serialized: JSON-safe, with secrets masked. A request with query parameters that its
+// route does not take also gets `ignoredParameters`, a list of their names.
 import type { DataRecord, Diagnostic } from '../../libs/core/src/index.js';
 import type { RunInfo, RunStatus } from '../../libs/durable/src/index.js';
 import type { FlowStatistics, FlowTree } from '../../libs/inspect/src/index.js';

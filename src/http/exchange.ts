@@ -6,6 +6,8 @@ import type {
   ServerResponse,
 } from 'node:http';
 import { requestKey } from '../requests.js';
+import { afterInterceptors } from './deferred-send.js';
+import { ignoredParametersOf } from './ignored-parameters.js';
 
 /** What the requests of Express and Fastify have in common. */
 export interface HttpRequest {
@@ -46,14 +48,21 @@ export function send(
 ): void {
   // An interceptor, such as one for timeouts, may have answered already.
   if (rawResponse(response).headersSent) return;
+  // Set at once, for an interceptor that logs it.
   response.status(status);
-  for (const [name, value] of Object.entries({ ...SAFETY_HEADERS, ...headers })) {
-    response.header(name, value);
-  }
-  response.send(text);
+  afterInterceptors(response, () => {
+    if (rawResponse(response).headersSent) return;
+    response.status(status);
+    for (const [name, value] of Object.entries({ ...SAFETY_HEADERS, ...headers })) {
+      response.header(name, value);
+    }
+    response.send(text);
+  });
 }
 
+export const JSON_HEADERS = { 'content-type': 'application/json; charset=utf-8' };
+
 export function sendJson(response: HttpResponse, status: number, body: object, headers = {}): void {
-  const type = { 'content-type': 'application/json; charset=utf-8' };
-  send(response, status, { ...type, ...headers }, JSON.stringify(body));
+  const text = JSON.stringify({ ignoredParameters: ignoredParametersOf(response), ...body });
+  send(response, status, { ...JSON_HEADERS, ...headers }, text);
 }

@@ -1,13 +1,17 @@
 import { Controller, Module, UseFilters, UseGuards, VERSION_NEUTRAL } from '@nestjs/common';
-import { Inject, type DynamicModule, type NestModule, type Type } from '@nestjs/common';
-import { ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
+import { Inject, UseInterceptors } from '@nestjs/common';
+import type { DynamicModule, NestModule, Type } from '@nestjs/common';
+import { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { DurableHost } from '../../libs/durable/src/internal.js';
 import { RunInspector } from '../../libs/inspect/src/internal.js';
+import { routerPathOf } from '../container.js';
 import { BareFlowActionsController } from './actions.controller.js';
 import { consoleController, routeTrailingSlash } from './console.controller.js';
 import { BareFlowContestsController, contestsProvider } from './contests.controller.js';
+import { installDeferredSend } from './deferred-send.js';
 import { FlowCatalog } from './flow-catalog.js';
 import { BareFlowFlowsController } from './flows.controller.js';
+import { IgnoredParametersInterceptor } from './ignored-parameters.js';
 import { OpenResponses } from './open-responses.js';
 import {
   HTTP_SETTINGS,
@@ -28,7 +32,14 @@ const API_CONTROLLERS: Type[] = [
   BareFlowActionsController,
 ];
 
-const CONSOLE_CONTROLLER = Symbol('bareflow console controller');
+const CONTROLLERS = Symbol('bareflow http controllers');
+
+interface Controllers {
+  readonly page: Type;
+  readonly all: readonly Type[];
+}
+
+const joinPath = (...parts: string[]) => `/${parts.join('/').split('/').filter(Boolean).join('/')}`;
 
 /** A subclass, so that modules with different paths and guards share no metadata. */
 function mount(base: Type<object>, settings: HttpSettings): Type {
@@ -37,6 +48,12 @@ function mount(base: Type<object>, settings: HttpSettings): Type {
   Controller({ path: settings.path, version: VERSION_NEUTRAL })(mounted);
   UseGuards(...settings.guards, new WriteGuard(settings))(mounted);
   UseFilters(new ProblemFilter())(mounted);
+  return mounted;
+}
+
+function mountApi(base: Type<object>, settings: HttpSettings): Type {
+  const mounted = mount(base, settings);
+  UseInterceptors(new IgnoredParametersInterceptor())(mounted);
   return mounted;
 }
 
@@ -54,32 +71,36 @@ export class FlowHttpModule implements NestModule {
 
   constructor(
     @Inject(HTTP_SETTINGS) { path, maxBodyBytes }: HttpSettings,
-    @Inject(CONSOLE_CONTROLLER) page: Type,
+    @Inject(CONTROLLERS) { page, all }: Controllers,
     @Inject(HttpAdapterHost) http: HttpAdapterHost,
     @Inject(ApplicationConfig) config: ApplicationConfig,
+    @Inject(ModulesContainer) modules: ModulesContainer,
   ) {
     this.#adaptToPlatform = () => {
       if (http.httpAdapter.getType() === 'fastify') routeTrailingSlash(page);
-      const prefix = config.getGlobalPrefix().replaceAll(/^\/|\/$/g, '');
+      const base = joinPath(routerPathOf(modules, FlowHttpModule) ?? '', path);
       // The app may have excluded the routes from its prefix.
-      const bases = prefix ? [`/${prefix}/${path}`, `/${path}`] : [`/${path}`];
+      const bases = [...new Set([joinPath(config.getGlobalPrefix(), base), base])];
       const routes = API_CONTROLLERS.flatMap(postPathsOf);
-      const paths = bases.flatMap((base) => routes.map((route) => `${base}/${route}`));
+      const paths = bases.flatMap((each) => routes.map((route) => joinPath(each, route)));
       installBodyReader(http.httpAdapter, paths, maxBodyBytes);
+      installDeferredSend(config, all);
     };
   }
 
   static forRoot(options: FlowHttpOptions): DynamicModule {
     const settings = resolveHttpSettings(options);
     const page = consoleController();
-    const contests = mount(BareFlowContestsController, settings);
+    const contests = mountApi(BareFlowContestsController, settings);
+    const api = API_CONTROLLERS.map((each) => mountApi(each, settings));
+    const all = [contests, ...api, mount(page, settings)];
     return {
       module: FlowHttpModule,
       imports: settings.imports,
-      controllers: [contests, ...[...API_CONTROLLERS, page].map((each) => mount(each, settings))],
+      controllers: all,
       providers: [
         { provide: HTTP_SETTINGS, useFactory: () => settings },
-        { provide: CONSOLE_CONTROLLER, useFactory: () => page },
+        { provide: CONTROLLERS, useFactory: (): Controllers => ({ page, all }) },
         {
           provide: RunInspector,
           // Optional, so that a missing module gets our message rather than Nest's.

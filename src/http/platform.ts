@@ -48,6 +48,8 @@ function onExpress(app: ExpressApp, paths: string[], maxBytes: number): void {
         dropBodyHeaders(request);
         closeConnectionAfter(response);
       }
+      // body-parser 2 sees that the stream has ended, but body-parser 1 looks only at this flag.
+      Object.assign(request, { _body: true });
       next();
     }, next);
   });

@@ -18,6 +18,7 @@ export interface RouteDescription {
 }
 
 const POST_PATHS = Symbol('bareflow post paths');
+const QUERY_NAMES = Symbol('bareflow query names');
 const TEXT = { type: 'string' };
 const OBJECT = { type: 'object', additionalProperties: true };
 
@@ -91,6 +92,12 @@ export function Route(
   return (target, key, descriptor) => {
     (method === 'GET' ? Get : Post)(path)(target, key, descriptor);
     describe(descriptor.value as object, path, description);
+    const inQuery = description.parameters?.filter((each) => each.in === 'query') ?? [];
+    Reflect.defineMetadata(
+      QUERY_NAMES,
+      inQuery.map(({ name }) => name),
+      descriptor.value as object,
+    );
     const owner = target.constructor as Type;
     Reflect.defineMetadata('swagger/apiUseTags', ['bareflow'], owner);
     if (method === 'POST') Reflect.defineMetadata(POST_PATHS, [...postPathsOf(owner), path], owner);
@@ -99,6 +106,9 @@ export function Route(
 
 export const postPathsOf = (controller: Type): string[] =>
   (Reflect.getMetadata(POST_PATHS, controller) as string[] | undefined) ?? [];
+
+export const queryNamesOf = (handler: object): string[] =>
+  (Reflect.getMetadata(QUERY_NAMES, handler) as string[] | undefined) ?? [];
 
 export const Undocumented = (): ClassDecorator => (target) =>
   Reflect.defineMetadata('swagger/apiExcludeController', [true], target);

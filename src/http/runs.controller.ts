@@ -2,10 +2,12 @@ import { Inject, Injectable, Req, Res } from '@nestjs/common';
 import { describeValue } from '../../libs/core/src/internal.js';
 import type { RunFilter } from '../../libs/durable/src/index.js';
 import { RUN_STATUSES } from '../../libs/durable/src/internal.js';
-import { RunInspector } from '../../libs/inspect/src/internal.js';
+import { RunInspector, type RunView } from '../../libs/inspect/src/internal.js';
 import type { RunDetail } from './api.js';
+import { afterInterceptors } from './deferred-send.js';
 import { openStream, streamRun } from './event-stream.js';
-import { sendJson, type HttpRequest, type HttpResponse } from './exchange.js';
+import { JSON_HEADERS, rawResponse, send, sendJson } from './exchange.js';
+import type { HttpRequest, HttpResponse } from './exchange.js';
 import { OpenResponses } from './open-responses.js';
 import { HTTP_SETTINGS, type HttpSettings } from './options.js';
 import { readQuery, wholeNumber } from './parameters.js';
@@ -100,7 +102,9 @@ export class BareFlowRunsController {
     const runId = request.params.id!;
     const recording = await this.inspector.read(runId, (view) => view.recording());
     const file = `run-${runId.replaceAll(/[^\w.-]/g, '_').slice(0, 100)}.json`;
-    sendJson(response, 200, recording, { 'content-disposition': `attachment; filename="${file}"` });
+    const headers = { ...JSON_HEADERS, 'content-disposition': `attachment; filename="${file}"` };
+    // Not through sendJson, which would add the ignored parameters to the file.
+    send(response, 200, headers, JSON.stringify(recording));
   }
 
   @Route('GET', 'api/runs/:id/events', {
@@ -115,13 +119,18 @@ export class BareFlowRunsController {
       wholeNumber('Last-Event-ID', lastId, 0) ??
       wholeNumber('after', readQuery(request, ['after']).after, 0);
     const view = await this.inspector.read(request.params.id!, (found) => found);
+    afterInterceptors(response, () => this.stream(view, after ?? 0, request, response));
+  }
+
+  private stream(view: RunView, after: number, request: HttpRequest, response: HttpResponse): void {
+    if (rawResponse(response).headersSent) return;
     const out = openStream(request, response);
     const signal = this.open.watch(out);
     if (request.method === 'HEAD' || signal.aborted) return void out.end();
     // Ended at once, because the stream may be waiting for a store that does not answer.
     signal.addEventListener('abort', () => out.end());
     // Not awaited, so that an interceptor that limits a handler's time leaves the stream alone.
-    void streamRun(view, after ?? 0, out, signal, this.settings)
+    void streamRun(view, after, out, signal, this.settings)
       .catch((error: unknown) => signal.aborted || logFailure(error))
       .then(() => out.end());
   }

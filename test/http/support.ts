@@ -72,6 +72,7 @@ export async function serve(platform, setup = {}) {
         ...durable,
       }),
       FlowHttpModule.forRoot({ allowUnauthenticated: !http?.guards, pollMillis: 10, ...http }),
+      ...(metadata?.imports ?? []),
     ],
   }).compile();
   const app = module.createNestApplication(
