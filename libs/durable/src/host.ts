@@ -65,7 +65,7 @@ export class DurableHost {
       this.services,
       (runId) => this.worker?.hasLease(runId) ?? false,
     );
-    if (settings.storeExecuted) interpreter.onRunEnd(this.archive);
+    if (settings.storeExecuted) interpreter.addEndListener(this.archive);
   }
 
   /** The worker, unless a dispatcher spreads new runs over several processes. */

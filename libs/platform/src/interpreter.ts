@@ -1,29 +1,19 @@
 import { SystemException } from '../../core/src/index.js';
 import type { DataRecord, FlowDefinition, FlowResult } from '../../core/src/index.js';
-import {
-  announceEnd,
-  definitionError,
-  InProcessJournal,
-  Planner,
-  Run,
-  startRun,
-  toException,
-  validateId,
-  validateRecord,
-} from '../../core/src/internal.js';
-import type { Plan, RunResult, Settings } from '../../core/src/internal.js';
+import { definitionError, Planner, validateId, validateRecord } from '../../core/src/internal.js';
+import type { Plan, Run, RunResult, Settings } from '../../core/src/internal.js';
 import { RUN_OPTIONS, type RunOptions } from './engine-options.js';
+import { InProcessRun, type RunOwner } from './in-process-run.js';
 import { refuseUnknownOptions, requireMethods } from './option-checks.js';
 import { startTimer, systemClock } from './timers.js';
 
 type RunEndListener = (run: Run, end: RunResult, startTime: number) => void;
 
 /** Starts in-process runs, and knows which are under way. */
-export class Interpreter {
+export class Interpreter implements RunOwner {
   readonly planner: Planner;
   private readonly endListeners: RunEndListener[] = [];
-  /** For each run under way, the function that cancels it. */
-  private readonly running = new Set<(reason: unknown) => void>();
+  private readonly running = new Set<InProcessRun>();
   private readonly idleWaiters: (() => void)[] = [];
   private closed = false;
 
@@ -46,7 +36,7 @@ export class Interpreter {
   }
 
   /** `listener` is told of each run's end before anybody else is. It must not throw. */
-  onRunEnd(listener: RunEndListener): void {
+  addEndListener(listener: RunEndListener): void {
     this.endListeners.push(listener);
   }
 
@@ -60,8 +50,17 @@ export class Interpreter {
     this.cancelAll();
   }
 
+  onEnd(run: Run, end: RunResult, startTime: number): void {
+    for (const listener of this.endListeners) listener(run, end, startTime);
+  }
+
+  onRelease(run: InProcessRun): void {
+    this.running.delete(run);
+    if (this.running.size === 0) while (this.idleWaiters.length > 0) this.idleWaiters.pop()!();
+  }
+
   private cancelAll(): void {
-    for (const cancel of this.running) cancel(new Error('The application is shutting down'));
+    for (const run of this.running) run.cancel(new Error('The application is shutting down'));
   }
 
   private start(plan: Plan, input: DataRecord, options: RunOptions): Promise<FlowResult> {
@@ -74,37 +73,10 @@ export class Interpreter {
     const attributes = validateRecord('attributes', options.attributes, settings);
 
     return new Promise((resolve, reject) => {
-      const cancel = (reason: unknown) =>
-        journal.performer.cancelFromOutside(() => run.cancel(reason));
-      const onAbort = () => cancel(signal?.reason);
-      const release = () => {
-        signal?.removeEventListener('abort', onAbort);
-        journal.performer.close();
-        this.running.delete(cancel);
-        if (this.running.size === 0) while (this.idleWaiters.length > 0) this.idleWaiters.pop()!();
-      };
-      const crash = (error: unknown) => {
-        release();
-        reject(error as Error);
-      };
-      const finish = (end: RunResult) => {
-        const { result, failure } = end;
-        for (const listener of this.endListeners) listener(run, end, startTime);
-        announceEnd(run, end, startTime);
-        if (failure) reject(toException(result, failure));
-        else resolve(result);
-        release();
-      };
-
-      const setup = { id, plan, input, attributes, origin: { request }, values: settings, crash };
-      const journal = new InProcessJournal(settings, setup);
-      const run = new Run(settings, setup, journal);
-      const startTime = settings.clock.now();
-      if (signal?.aborted) onAbort();
-      else signal?.addEventListener('abort', onAbort);
-      this.running.add(cancel);
-      run.events.emit('FlowStart', startTime, undefined, { input });
-      startRun(run, finish);
+      const setup = { id, plan, input, attributes, origin: { request } };
+      const run = new InProcessRun(settings, setup, this, resolve, reject);
+      this.running.add(run);
+      run.start(signal);
     });
   }
 

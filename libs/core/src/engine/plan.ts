@@ -18,6 +18,8 @@ export interface Plan {
   readonly createMask: (() => Mask) | undefined;
   /** The first step that only a durable run can take. */
   readonly durableStep: StepNode | undefined;
+  /** Whether JSON spells some step's path otherwise. If not, idempotency keys are quicker to make. */
+  readonly pathsNeedEscaping: boolean;
 }
 
 type Answer = ReturnType<FlowDefinitionResolver['resolve']>;
@@ -142,8 +144,12 @@ export class Planner {
     const flows = [root, ...subFlows.values()];
     const hasSecrets = flows.some(({ definition }) => definition.sensitive?.length);
     const createMask = hasSecrets ? this.settings.compileMask?.(flows) : undefined;
-    const durableStep = flows.flatMap(({ nodes }) => nodes).find(({ needsStore }) => needsStore);
-    const plan = { root, subFlows, createMask, durableStep };
+    const nodes = flows.flatMap((flow) => flow.nodes);
+    const durableStep = nodes.find(({ needsStore }) => needsStore);
+    const pathsNeedEscaping = nodes.some(
+      ({ segment }) => JSON.stringify(segment) !== `"${segment}"`,
+    );
+    const plan = { root, subFlows, createMask, durableStep, pathsNeedEscaping };
     this.plans.set(unlinked, { plan, sources });
     return plan;
   }

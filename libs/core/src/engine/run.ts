@@ -37,7 +37,7 @@ export class Run implements RunSetup {
   readonly events = new Emitter(this);
   readonly scope = new CancellationScope();
   readonly failedUndos: Undo[] = [];
-  cancelledBy: FlowError | undefined;
+  cancelledBy: FlowError | undefined = undefined;
   /** When the run was cancelled or ran out of time. */
   abortedAt: number | undefined;
   private traceEntries = 0;

@@ -24,7 +24,7 @@ export function* runSteps(steps: readonly StepNode[], frame: Frame): Task<StepRe
     if (turn) yield until(turn);
     if (frame.scope.halted) return HALTED;
 
-    const path = frame.prefix + node.segment;
+    const path = frame.prefix === '' ? node.segment : frame.prefix + node.segment;
     const instead = checkConditions(node, frame, path);
     const result = yield instead ? new Fiber(instead, frame.run.crash) : stepOf(node, frame, path);
     if (result) return result as StepResult;

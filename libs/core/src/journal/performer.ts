@@ -51,7 +51,7 @@ export class Performer {
     readonly run: RunSetup,
     private readonly owner: PerformerOwner,
   ) {
-    this.keys = new IdempotencyKeys(settings.platform, run.plan.root.name, run.id);
+    this.keys = new IdempotencyKeys(settings.platform, run);
     void new Promise<void>((resolve) => (this.runDeferred = resolve)).then(() => {
       const actions = this.deferred!;
       this.deferred = undefined;

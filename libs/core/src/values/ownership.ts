@@ -21,16 +21,14 @@ class Host extends null {
   }
 }
 
-// A step looks at the record that it has just made several times, so that one is kept at hand.
-let latest: object | undefined;
-let latestTraits = NOT_OWNED;
+/** Hands `stamp`'s argument to the field's initializer, which saves assigning the field again. */
+let nextTraits = NOT_OWNED;
 
 /** A private field on a plain object is invisible to users, and far cheaper than a `WeakMap`. */
 class Stamp extends Host {
-  readonly #traits = latestTraits;
+  readonly #traits = nextTraits;
 
   static read(this: void, value: object): number {
-    if (value === latest) return latestTraits;
     return #traits in value ? value.#traits : NOT_OWNED;
   }
 }
@@ -71,8 +69,7 @@ export function join(traits: number, other: number): number {
 }
 
 export function stamp<Value extends object>(value: Value, traits: number): Value {
-  latest = value;
-  latestTraits = traits;
+  nextTraits = traits;
   return new Stamp(value) as unknown as Value;
 }
 
