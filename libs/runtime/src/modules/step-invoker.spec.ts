@@ -2,6 +2,7 @@ import { runInNewContext } from 'node:vm';
 import { describe, expect, jest, test } from '@jest/globals';
 import { EMPTY, Observable, of, throwError } from 'rxjs';
 import { BusinessException } from '../../../core/src/index.js';
+import { FlowEngine } from '../../../platform/src/index.js';
 import { DefaultModuleResolver } from './module-resolver.js';
 import { DefaultStepInvoker } from './step-invoker.js';
 
@@ -114,3 +115,21 @@ test.each([(input) => (input.id = 2), (input) => (input.more = 2), (input) => de
   'changing the input says why it fails (%#)',
   (change) => expect(run(change)).rejects.toThrow(/frozen.*Change a copy/),
 );
+
+test('an engine makes every call through the invoke of a subclass or a spy', async () => {
+  const resolver = new DefaultModuleResolver({ orders: { place: async () => ({ id: 1 }) } });
+  const steps = [{ name: 'place', module: 'orders', operation: 'place', output: { id: '${id}' } }];
+  const idFrom = async (invoker) =>
+    (await new FlowEngine({ invoker }).execute({ name: 'order', steps })).context.id;
+  class Doubling extends DefaultStepInvoker {
+    async invoke(...given) {
+      return { id: (await super.invoke(...given)).id * 2 };
+    }
+  }
+  const spied = new DefaultStepInvoker(resolver);
+
+  expect(await idFrom(new Doubling(resolver))).toBe(2);
+  expect(await idFrom(spied)).toBe(1);
+  jest.spyOn(spied, 'invoke').mockResolvedValue({ id: 3 });
+  expect(await idFrom(spied)).toBe(3);
+});
