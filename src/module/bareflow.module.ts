@@ -13,6 +13,7 @@ import { EventHub } from '../stream/event-hub.js';
 import { FlowEvents } from '../stream/flow-events.js';
 import { listenerErrorReporter } from '../stream/listener-errors.js';
 import { FlowBoot } from './boot.js';
+import { hideExcludedFields } from './class-transformer.js';
 import { BareFlowFeatureModule, FEATURE_FLOWS } from './feature.module.js';
 import { engineOptionsOf, forwardFlows, forwardInvoker } from './forwarders.js';
 import { FlowHooks } from './hooks.js';
@@ -44,7 +45,14 @@ const FACTORIES: FactoryProvider[] = [
     useFactory: (options, boot, hub, flows, invoker) =>
       engineOptionsOf(options, boot, { hub, flows, invoker }),
   },
-  { provide: FlowEngine, inject: [ENGINE_OPTIONS], useFactory: createEngine },
+  {
+    provide: FlowEngine,
+    inject: [ENGINE_OPTIONS],
+    useFactory: async (options) => {
+      await hideExcludedFields();
+      return createEngine(options);
+    },
+  },
   {
     provide: FlowExecutor,
     inject: [FLOW_RESOLVER, FlowEngine],

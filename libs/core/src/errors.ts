@@ -99,9 +99,11 @@ UnusableOutputException.prototype.name = 'SystemException';
 export function messageOf(thrown: unknown): string {
   try {
     if (typeof thrown !== 'object' || thrown === null) return String(thrown);
-    const { message, name } = thrown as { message?: unknown; name?: unknown };
+    const { message } = thrown as { message?: unknown };
     if (typeof message !== 'string') return 'An object that is not an Error was thrown';
-    return message || (typeof name === 'string' ? name : 'Error');
+    if (message !== '') return message;
+    const { name } = thrown as { name?: unknown };
+    return typeof name === 'string' ? name : 'Error';
   } catch {
     return 'An unreadable value was thrown';
   }

@@ -1,5 +1,6 @@
 import { brand, ERROR_CLASSES, FlowError, messageOf, StepExecutionException } from './errors.js';
 import type { FlowResult } from './trace/result.js';
+import { errorFields, readField, UNREADABLE } from './values/error-fields.js';
 import { serialize, SERIALIZE } from './values/serialize.js';
 
 abstract class RunEndedException extends StepExecutionException {
@@ -31,6 +32,18 @@ export function toFlowError(thrown: unknown): FlowError {
       SERIALIZE in thrown.cause ? (serialize(thrown.cause) as FlowError) : thrown.cause;
     return new ERROR_CLASSES[kind](message, { code, details, cause: thrown });
   }
-  if (thrown instanceof FlowError) return thrown;
+  if (thrown instanceof FlowError) return isReadable(thrown) ? thrown : readableCopy(thrown);
   return new StepExecutionException(messageOf(thrown), { cause: thrown });
+}
+
+/** The engine, listeners and filters read these without a guard. */
+const isReadable = (error: FlowError): boolean =>
+  ['name', 'kind', 'message', 'code', 'details', 'cause'].every(
+    (key) => readField(error, key) !== UNREADABLE,
+  );
+
+function readableCopy(error: FlowError): FlowError {
+  const { kind, message, code, details, cause } = errorFields(error) as Partial<FlowError>;
+  const type = Object.hasOwn(ERROR_CLASSES, kind!) ? ERROR_CLASSES[kind!] : ERROR_CLASSES.system;
+  return new type(message!, { code, details, cause });
 }

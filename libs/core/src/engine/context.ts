@@ -1,6 +1,7 @@
 import type { ContextView } from '../contracts.js';
 import { ContextVersion } from '../trace/context-version.js';
 import { setKey, type DataRecord } from '../values/data.js';
+import { hiddenFieldsOf, hideFields } from '../values/hidden-fields.js';
 import { EMPTY, NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
 
 const unchanging = (record: DataRecord): DataRecord =>
@@ -14,10 +15,13 @@ export class ExecutionContext implements ContextView {
   #parent: ExecutionContext | undefined;
   #version: ContextVersion;
   #view: ContextView | undefined;
+  /** The hidden fields of a run's input stay hidden as keys of its context. */
+  readonly #hidden: readonly string[] | undefined;
 
   constructor(initial: DataRecord = EMPTY) {
     this.#version =
       initial === EMPTY ? NOTHING_YET : new ContextVersion(unchanging(initial), undefined);
+    this.#hidden = hiddenFieldsOf(initial);
     this.#write(initial);
   }
 
@@ -75,7 +79,7 @@ export class ExecutionContext implements ContextView {
   writes(): DataRecord {
     const record = {};
     for (const [key, value] of this.#written) setKey(record, key, value);
-    return seal(record);
+    return seal(hideFields(record, this.#hidden));
   }
 
   #write(changes: DataRecord): void {

@@ -1,6 +1,7 @@
-import { messageOf, type FlowError } from '../errors.js';
+import type { FlowError } from '../errors.js';
 import { isBytes, partsOf } from '../values/builtins.js';
 import { tagOf, type DataRecord } from '../values/data.js';
+import { errorFields, readField } from '../values/error-fields.js';
 import { isReference } from '../values/ownership.js';
 import { INSPECT, serialize, SERIALIZE, type Mask, type Serializer } from '../values/serialize.js';
 import { Scrubber } from './scrubber.js';
@@ -69,8 +70,9 @@ export class RunMask implements Mask {
       return serialize(original, this);
     }
     if (this.redactedCopies.has(original)) return original;
-    const { stack, details, cause } = original as DataRecord;
-    this.collectSecrets(serialize(details));
+    const { name, message, details, errors, cause } = errorFields(original);
+    const stack = readField(original, 'stack');
+    this.collectSecrets(serialize([details, errors]));
 
     const copy = Object.setPrototypeOf(new Error(), Object.getPrototypeOf(original)) as Error;
     const define = (key: string | symbol, value: unknown) => {
@@ -78,9 +80,9 @@ export class RunMask implements Mask {
       Object.defineProperty(copy, key, { value, enumerable, writable: true, configurable: true });
     };
     // Not enumerable, because loggers print an error's enumerable fields without calling `toJSON`.
-    for (const key of Reflect.ownKeys(original)) define(key, Reflect.get(original, key));
-    define('name', (original as Error).name);
-    define('message', this.scrub(messageOf(original)));
+    for (const key of Reflect.ownKeys(original)) define(key, readField(original, key));
+    define('name', name);
+    define('message', this.scrub(message as string));
     define('stack', this.scrub(String(stack)));
     if (cause !== undefined) {
       define('cause', depth < MAX_CAUSES ? this.redactedCopy(cause, depth + 1) : undefined);

@@ -1,4 +1,5 @@
 import { setKey, type DataRecord } from '../values/data.js';
+import { hiddenFieldsOf, hideFields } from '../values/hidden-fields.js';
 import { seal } from '../values/ownership.js';
 
 const MIN_CHECKPOINT_GAP = 64;
@@ -21,6 +22,7 @@ export class ContextVersion {
     for (; !base.cached; base = base.previous!) newer.push(base);
 
     const values = { ...base.cached };
+    const hidden = hiddenFieldsOf(base.cached);
     let size = Object.keys(values).length;
     let gap = 0;
     for (const version of newer.reverse()) {
@@ -31,10 +33,10 @@ export class ContextVersion {
       // Checkpoints keep the next request short, whichever version it is for. Each is paid for by
       // as many changes as it has keys, so they never cost more memory than the changes do.
       if (++gap >= Math.max(size, MIN_CHECKPOINT_GAP)) {
-        version.cached = seal({ ...values });
+        version.cached = seal(hideFields({ ...values }, hidden));
         gap = 0;
       }
     }
-    return seal(values);
+    return seal(hideFields(values, hidden));
   }
 }

@@ -1,5 +1,6 @@
 import { copyBytes, guard, isBytes } from './builtins.js';
 import { frozenCopy, valueTypeOf, type ValuePolicy } from './frozen-copy.js';
+import { hiddenFieldsOf, hideFields } from './hidden-fields.js';
 import { MUTABLE, NOT_OWNED, traitsOf } from './ownership.js';
 
 /**
@@ -37,7 +38,8 @@ class DefensiveCopier {
     if (Array.isArray(value)) return Object.freeze(this.items(value));
     if (value instanceof Set) return Object.freeze(guard(new Set(this.items(value)), 'Set'));
     if (value instanceof Map) return Object.freeze(guard(new Map(this.pairs(value)), 'Map'));
-    return Object.freeze(Object.fromEntries(this.pairs(Object.entries(value))) as object);
+    const record = Object.fromEntries(this.pairs(Object.entries(value))) as object;
+    return Object.freeze(hideFields(record, hiddenFieldsOf(value)));
   }
 
   private items(items: Iterable<unknown>): unknown[] {

@@ -2,9 +2,11 @@ import type { ValueType } from '../contracts.js';
 import { messageOf } from '../errors.js';
 import { limitMessage, type Limits } from '../limits.js';
 import { copyBytes, guard, isBytes, partsOf } from './builtins.js';
-import { classNameOf, isRecord, setKey, tagOf, type DataRecord } from './data.js';
+import { isRecord, setKey, tagOf, type DataRecord } from './data.js';
+import { hiddenFieldsOf, hideFields } from './hidden-fields.js';
 import { isReference, join, LEVEL, MARKER, Marker, MUTABLE, NOT_OWNED } from './ownership.js';
 import { own, RECORD, REFERENCE, stamp, TOO_DEEP, traitsOf } from './ownership.js';
+import { plainFormOf } from './plain-form.js';
 import { recordClass } from './record-class.js';
 
 export interface ValuePolicy {
@@ -131,27 +133,15 @@ class Copier {
         return own(guard(map, 'Map'), join(traitsOf(keys), traitsOf(items)) - LEVEL);
       }
       default:
-        return this.copyInstance(value as DataRecord);
+        return this.copyInstance(value);
     }
   }
 
-  private copyInstance(value: DataRecord): unknown {
-    const flows = [
-      value.pipe,
-      value.getReader,
-      value.subscribe,
-      value[Symbol.asyncIterator as never],
-    ];
-    if (flows.some((method) => typeof method === 'function')) return new Marker('a stream');
-    if (typeof value.then === 'function') return new Marker('a promise (await it first)');
-    if (typeof value.toJSON === 'function') {
-      const json: unknown = (value as { toJSON(): unknown }).toJSON();
-      // The plain form takes the instance's level rather than one beneath it.
-      if (isRecord(json)) return this.copyFields(json);
-      if (json !== value) return this.copy(json);
-    }
-    if (Object.keys(value).length > 0) return this.copyFields(value);
-    return new Marker(`an instance of ${classNameOf(value)} with no fields or toJSON() to read`);
+  private copyInstance(value: object): unknown {
+    const plain = plainFormOf(value);
+    // The plain form takes the instance's level rather than one beneath it.
+    const isFields = plain === value || isRecord(plain);
+    return isFields ? this.copyFields(plain as DataRecord) : this.copy(plain);
   }
 
   private copyList(list: readonly unknown[]): unknown[] {
@@ -181,7 +171,7 @@ class Copier {
       if (key === '__proto__') setKey(copy, key, field);
       else (copy as Record<string, unknown>)[key] = field;
     }
-    return own(copy, contents | RECORD);
+    return own(hideFields(copy, hiddenFieldsOf(record)), contents | RECORD);
   }
 }
 

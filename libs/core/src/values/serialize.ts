@@ -1,6 +1,8 @@
 import type { FlowError } from '../errors.js';
 import { isBytes, viewBytes, type Bytes } from './builtins.js';
-import { classNameOf, setKey, tagOf, type DataRecord } from './data.js';
+import { classNameOf, isRecord, setKey, tagOf, type DataRecord } from './data.js';
+import { errorFields, isError, UNREADABLE } from './error-fields.js';
+import { excludedFieldsOf, hiddenFieldsOf } from './hidden-fields.js';
 import { isReference } from './ownership.js';
 
 /** Knows one run's secrets. */
@@ -23,6 +25,9 @@ export const SERIALIZE = Symbol.for('bareflow.show');
 // Parts that a run shares are written out each time, and a string cannot pass about 500 million.
 const MAX_CHARACTERS = 64_000_000;
 const MAX_LEVELS = 500;
+// Objects that link to each other can be reached by more paths than could ever be written out.
+const CYCLES_BEFORE_SHOWING_ONCE = 100;
+const CYCLE = '[cycle]';
 
 /** A part of a run that knows how to show itself, and does so to JSON and `util.inspect`. */
 export abstract class Serializable {
@@ -47,7 +52,12 @@ export function serialize(value: unknown, mask?: Mask): unknown {
 export class Serializer {
   /** About how many characters of values have been shown. */
   size = 0;
-  private readonly ancestors: object[] = [];
+  private cycles = 0;
+  /** Objects that were shown and lead to a cycle. */
+  private cyclic: Set<object> | undefined;
+
+  /** `ancestors` are the objects that the value is inside of. */
+  constructor(private readonly ancestors: object[] = []) {}
 
   serialize(value: unknown, mask: Mask | undefined): unknown {
     // Depth counts because JSON may be indented.
@@ -59,25 +69,36 @@ export class Serializer {
     if (typeof value === 'bigint') return this.serialize(String(value), mask);
     if (typeof value === 'function' || typeof value === 'symbol') return `[${typeof value}]`;
     if (typeof value !== 'object' || value === null) return value;
-    if (this.ancestors.includes(value)) return '[cycle]';
-    if (this.ancestors.length > MAX_LEVELS) return TOO_LARGE;
+    const isCycle = this.ancestors.includes(value) || this.cyclic?.has(value);
+    if (isCycle || this.ancestors.length > MAX_LEVELS) {
+      this.cycles++;
+      return isCycle ? CYCLE : TOO_LARGE;
+    }
 
+    const { cycles } = this;
     this.ancestors.push(value);
     try {
       return this.serializeObject(value, mask);
     } catch {
-      return '[unreadable]';
+      return UNREADABLE;
     } finally {
       this.ancestors.pop();
+      if (this.cycles > cycles) this.leaveCyclic(value);
     }
+  }
+
+  private leaveCyclic(value: object): void {
+    // Each value of a run or an error counts afresh, so that it looks the same in every place.
+    if (this.ancestors.every((each) => isError(each) || isSerializable(each))) {
+      this.cycles = 0;
+      this.cyclic = undefined;
+    } else if (this.cycles > CYCLES_BEFORE_SHOWING_ONCE) (this.cyclic ??= new Set()).add(value);
   }
 
   /** Shows an error by its fields, whatever else its class would make of it. */
   serializeError(error: object, mask: Mask | undefined): DataRecord {
-    const { name, kind, message, code, details, cause } = error as DataRecord;
-    const fields = Object.entries({ name, kind, message, code, details, cause });
-    const present = fields.filter(([, field]) => field !== undefined);
-    return Object.fromEntries(present.map(([key, field]) => [key, this.serialize(field, mask)]));
+    const fields = Object.entries(errorFields(error));
+    return Object.fromEntries(fields.map(([key, field]) => [key, this.serialize(field, mask)]));
   }
 
   private serializeObject(value: object, mask: Mask | undefined): unknown {
@@ -88,8 +109,8 @@ export class Serializer {
         ? TOO_LARGE
         : this.serialize(toBase64(value), undefined);
     }
+    if (isError(value)) return this.serializeError(value, mask);
     const tag = tagOf(value);
-    if (tag === 'Error' || value instanceof Error) return this.serializeError(value, mask);
     if (tag === 'Array' || tag === 'Set')
       return this.serializeItems(value as Iterable<unknown>, mask);
     if (tag === 'Map') {
@@ -104,9 +125,13 @@ export class Serializer {
     }
     const json = (value as { toJSON?: unknown }).toJSON;
     const plain: unknown = typeof json === 'function' ? json.call(value) : value;
-    return plain === value
-      ? this.serializeFields(Object.entries(value), mask)
-      : this.serialize(plain, mask);
+    const hidden = isRecord(value) ? hiddenFieldsOf(value) : excludedFieldsOf(value);
+    if (plain !== value && !(hidden?.length && isRecord(plain))) return this.serialize(plain, mask);
+    const fields = Object.entries(plain as object);
+    return this.serializeFields(
+      hidden ? fields.filter(([key]) => !hidden.includes(key)) : fields,
+      mask,
+    );
   }
 
   private serializeItems(items: Iterable<unknown>, mask: Mask | undefined): unknown[] {

@@ -7,7 +7,7 @@ import { UnreadableRun } from '../errors.js';
 import type { JournalRecord } from '../journal/records.js';
 import type { Cipher } from './cipher.js';
 import { errorFromWire, errorToWire, type WireError } from './error-wire.js';
-import { fitsIn, fromWire, toWire } from './wire.js';
+import { fitsIn, fromWire, toWire, withoutHiddenMarks } from './wire.js';
 
 /** The part of a run that a stored text belongs to. */
 export type Part = 'input' | 'attributes' | 'summary' | 'signal';
@@ -51,9 +51,9 @@ export class Codec {
     return this.read(runId, part, text, (wire) => fromWire(wire, this.policy) as DataRecord);
   }
 
-  /** The order of keys does not matter. */
+  /** Neither the order of keys matters, nor which of them are hidden. */
   sameInput(runId: string, one: string, other: string): boolean {
-    const wireOf = (text: string) => this.read(runId, 'input', text, (wire) => wire);
+    const wireOf = (text: string) => this.read(runId, 'input', text, withoutHiddenMarks);
     return isDeepStrictEqual(wireOf(one), wireOf(other));
   }
 

@@ -1,6 +1,7 @@
-import { frozenCopy, Marker, tagOf, type ValuePolicy } from '../../../core/src/internal.js';
 import type { DataRecord, ErrorKind } from '../../../core/src/index.js';
-import { ERROR_CLASSES, FlowError, messageOf } from '../../../core/src/internal.js';
+import { ERROR_CLASSES, errorFields, findMarker, FlowError } from '../../../core/src/internal.js';
+import { frozenCopy, isError, isRecord, Marker } from '../../../core/src/internal.js';
+import { readField, Serializer, type ValuePolicy } from '../../../core/src/internal.js';
 import { fitsIn, fromWire, toWire } from './wire.js';
 
 export interface WireError {
@@ -9,8 +10,11 @@ export interface WireError {
   readonly stack?: string;
   /** Only a `FlowError` has one. */
   readonly kind?: ErrorKind;
+  /** The `kind` of any other error. */
+  readonly otherKind?: unknown;
   readonly code?: unknown;
   readonly details?: unknown;
+  readonly errors?: unknown;
   readonly cause?: { readonly error: WireError } | { readonly value: unknown };
 }
 
@@ -22,29 +26,51 @@ export function errorToWire(
   error: object,
   policy: ValuePolicy,
   maxBytes: number,
-  depth = 0,
+  outer: readonly object[] = [],
 ): WireError {
-  const { name, stack, code, details, cause } = error as DataRecord;
+  const { name, kind, message, code, details, errors, cause } = errorFields(error);
+  const stack = readField(error, 'stack');
+  const chain = [...outer, error];
   const data = (value: unknown) => {
     if (value === undefined) return undefined;
-    const copy = frozenCopy(value, policy);
-    return toWire(fitsIn(maxBytes, copy, policy) ? copy : new Marker('too large to store'), policy);
+    const shown = new Serializer([...chain]).serialize(value, undefined);
+    const kept = keepShown(frozenCopy(value, policy), shown);
+    return toWire(fitsIn(maxBytes, kept, policy) ? kept : new Marker('too large to store'), policy);
   };
   const causeToWire = () =>
-    typeof cause === 'object' &&
-    cause !== null &&
-    (cause instanceof Error || tagOf(cause) === 'Error')
-      ? { error: errorToWire(cause, policy, maxBytes, depth + 1) }
+    isError(cause) && !chain.includes(cause)
+      ? { error: errorToWire(cause, policy, maxBytes, chain) }
       : { value: data(cause) };
+  const isOurs = error instanceof FlowError && Object.hasOwn(ERROR_CLASSES, kind as string);
   return {
-    name: typeof name === 'string' ? name : 'Error',
-    message: messageOf(error).slice(0, MAX_TEXT),
+    name: name as string,
+    message: (message as string).slice(0, MAX_TEXT),
     stack: typeof stack === 'string' ? stack.slice(0, MAX_TEXT) : undefined,
-    kind: error instanceof FlowError ? error.kind : undefined,
+    kind: isOurs ? (kind as ErrorKind) : undefined,
+    otherKind: isOurs ? undefined : data(kind),
     code: data(code),
     details: data(details),
-    cause: cause === undefined || depth >= MAX_CAUSES ? undefined : causeToWire(),
+    errors: data(errors),
+    cause: cause === undefined || outer.length >= MAX_CAUSES ? undefined : causeToWire(),
   };
+}
+
+/**
+ * Keeps of a value just what is shown of it, so that it looks the same when it is read back, and a
+ * nested error's request is not stored. Data comes from the copy, which has the real types.
+ */
+function keepShown(copy: unknown, shown: unknown): unknown {
+  if (Array.isArray(copy) && Array.isArray(shown)) {
+    return shown.map((item, index) => keepShown(copy[index], item));
+  }
+  if (isRecord(copy) && isRecord(shown)) {
+    const fields = Object.entries(shown).map(([key, field]) => [
+      key,
+      Object.hasOwn(copy, key) ? keepShown(copy[key], field) : field,
+    ]);
+    return Object.fromEntries(fields);
+  }
+  return findMarker(copy) ? shown : copy;
 }
 
 export function errorFromWire(wire: WireError, policy: ValuePolicy): Error {
@@ -60,8 +86,13 @@ export function errorFromWire(wire: WireError, policy: ValuePolicy): Error {
   const error = kind
     ? new ERROR_CLASSES[kind](message, { code, details, cause })
     : new Error(message, cause === undefined ? undefined : { cause });
-  if (!kind && code !== undefined) Object.assign(error, { code });
-  if (!kind && details !== undefined) Object.assign(error, { details });
+  const more: DataRecord = {
+    ...(!kind && { kind: fromWire(wire.otherKind, policy), code, details }),
+    errors: fromWire(wire.errors, policy),
+  };
+  for (const [key, value] of Object.entries(more)) {
+    if (value !== undefined) Object.assign(error, { [key]: value });
+  }
   if (name !== error.name)
     Object.defineProperty(error, 'name', { value: name, configurable: true });
   error.stack = stack;

@@ -1,7 +1,7 @@
 import { frozenCopy, isBytes, Marker, tagOf, valueTypeOf } from '../../../core/src/internal.js';
 import { viewBytes, type ValuePolicy } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
-import { isRecord, setKey } from '../../../core/src/internal.js';
+import { hiddenFieldsOf, hideFields, isRecord, setKey } from '../../../core/src/internal.js';
 import { capability, UnreadableRun } from '../errors.js';
 
 // The wire form of a value is JSON. What JSON lacks is written as { "$": tag, "v": content }.
@@ -54,6 +54,8 @@ class Writer {
       this.count(key.length);
       setKey(wire, key, this.write(record[key]));
     }
+    const hidden = hiddenFieldsOf(record);
+    if (hidden) return { ...tagged('record', wire), hidden: this.write(hidden) };
     return Object.hasOwn(record, '$') ? tagged('record', wire) : wire;
   }
 
@@ -96,6 +98,16 @@ export function fitsIn(maxBytes: number, value: unknown, policy: ValuePolicy): b
   }
 }
 
+/** The wire form that the value would have if none of its fields were hidden. */
+export function withoutHiddenMarks(wire: unknown): unknown {
+  if (Array.isArray(wire)) return wire.map(withoutHiddenMarks);
+  if (!isRecord(wire)) return wire;
+  const isWrapped = wire.$ === 'record';
+  const fields = Object.entries(isWrapped ? (wire.v as DataRecord) : wire);
+  const record = Object.fromEntries(fields.map(([key, part]) => [key, withoutHiddenMarks(part)]));
+  return isWrapped && Object.hasOwn(record, '$') ? tagged('record', record) : record;
+}
+
 /** Gives a frozen value. It may change `wire`, which must be freshly parsed. */
 export function fromWire(wire: unknown, policy: ValuePolicy): unknown {
   // The value was within the limit when it was stored, and must open even if that is lower now.
@@ -106,11 +118,11 @@ export function fromWire(wire: unknown, policy: ValuePolicy): unknown {
 function revive(wire: unknown, policy: ValuePolicy): unknown {
   if (typeof wire !== 'object' || wire === null) return wire;
   if (Array.isArray(wire)) return wire.map((item) => revive(item, policy));
-  const { $: tag, v: content } = wire as DataRecord;
+  const { $: tag, v: content, hidden } = wire as DataRecord;
   if (tag === undefined || tag === 'record') {
     const record = (tag === undefined ? wire : content) as DataRecord;
     for (const key of Object.keys(record)) setKey(record, key, revive(record[key], policy));
-    return record;
+    return tag === undefined ? record : hideFields(record, hidden as string[] | undefined);
   }
   return reviveTagged(tag, revive(content, policy), policy);
 }

@@ -1,5 +1,5 @@
-import { types } from 'node:util';
 import { SystemException, type ErrorKind } from '../../../core/src/index.js';
+import { errorFields, isError } from '../../../core/src/internal.js';
 import { describeValue, ERROR_CLASSES, FlowError, messageOf } from '../../../core/src/internal.js';
 
 /**
@@ -11,9 +11,24 @@ export type ErrorClassifier = (error: unknown) => ErrorKind | FlowError | undefi
 const WRITE_TO_FROZEN =
   /^Cannot (assign to read only|(add|define) property .* not extensible|(delete|redefine) property)/;
 
+const MAX_REASONS = 5;
+
+function listReasons(errors: readonly unknown[]): string {
+  const listed = errors.slice(0, MAX_REASONS).map(messageOf).join('; ');
+  return errors.length > MAX_REASONS
+    ? `${listed}; and ${errors.length - MAX_REASONS} more`
+    : listed;
+}
+
 function explain(error: unknown): string {
   const message = messageOf(error);
-  if (!types.isNativeError(error) || error.name !== 'TypeError') return message;
+  if (!isError(error)) return message;
+  const fields = errorFields(error);
+  // Node gives such an error, with no message, when every address of a host refuses to connect.
+  if (fields.message === '' && Array.isArray(fields.errors) && fields.errors.length > 0) {
+    return `${message}: ${listReasons(fields.errors)}`;
+  }
+  if (fields.name !== 'TypeError') return message;
   if (!WRITE_TO_FROZEN.test(message)) return message;
   return (
     `${message}. A step's input is frozen, so that the trace stays true. ` +
