@@ -1,4 +1,4 @@
-import { Inject, Injectable, Optional } from '@nestjs/common';
+import { Inject, Injectable, Logger, Optional } from '@nestjs/common';
 import type { ContestHost } from '../../libs/contest/src/internal.js';
 import { FlowBoot } from '../module/boot.js';
 import { FlowHooks } from '../module/hooks.js';
@@ -31,7 +31,7 @@ export class ContestLifecycle {
       // The app's own resolvers may fill themselves in an `onModuleInit`, which comes after ours.
       const { flows, moduleResolver } = this.options;
       if (Array.isArray(flows) && !moduleResolver) await this.host.verify();
-      await this.host.leaderBoard.open();
+      await this.host.leaderBoard.open((message) => new Logger('BareFlow').warn(message));
     });
   }
 

@@ -1,4 +1,4 @@
-import type { FactoryProvider, InjectionToken } from '@nestjs/common';
+import { Logger, type FactoryProvider, type InjectionToken } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import type { FlowDefinitionResolver } from '../../libs/core/src/index.js';
 import { FlowEngine } from '../../libs/platform/src/index.js';
@@ -60,7 +60,8 @@ export function hostProvider(optionsToken: InjectionToken): FactoryProvider<Dura
       const catalog = () => boot.booted && catalogOf(boot.booted.contracts, rootOptions);
       const onError = options.onError ?? backgroundErrorLogger();
       const baggageFor = (flowName: string) => hooks.baggageFor?.(flowName);
-      const environment = { engine, flows, createProjector, catalog, baggageFor };
+      const warn = (message: string) => new Logger('BareFlow').warn(message);
+      const environment = { engine, flows, createProjector, catalog, baggageFor, warn };
       return new DurableHost(environment, { ...options, onError });
     },
   };

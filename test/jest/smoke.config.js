@@ -13,6 +13,7 @@ const SPECS = [
   'libs/runtime/src/sources/load-flows.spec.ts',
   'libs/sql/src/run-store.spec.ts',
   'libs/sql/src/sqlite.spec.ts',
+  'libs/sql/src/sqlite/drivers.spec.ts',
   'test/conformance.spec.ts',
   'test/contest/check.spec.ts',
   'test/durable/format-1.spec.ts',

@@ -1,9 +1,11 @@
 import { describe, it } from '@jest/globals';
 import { postgresAvailable, redisAvailable } from './servers.js';
+import { betterSqliteAvailable } from './sqlite-drivers.js';
 
 const SERVERS = {
   postgres: { available: postgresAvailable, program: 'PostgreSQL (initdb, postgres)' },
   redis: { available: redisAvailable, program: 'Redis (redis-server, redis-cli)' },
+  'better-sqlite3': { available: betterSqliteAvailable, program: 'better-sqlite3 (see .ci/run)' },
 };
 type Server = keyof typeof SERVERS;
 

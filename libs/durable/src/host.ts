@@ -25,6 +25,8 @@ export interface DurableEnvironment {
   readonly catalog?: () => ModuleCatalog | undefined;
   /** Data to store with a new run, such as a trace context. Its events and calls get it back. */
   readonly baggageFor?: (flowName: string) => DataRecord | undefined;
+  /** Gets the store's warnings about its set-up. */
+  readonly warn?: (message: string) => void;
 }
 
 /** Joins the store, the dispatcher and the worker, and takes them through start and shutdown. */
@@ -134,7 +136,7 @@ export class DurableHost {
 
   private open(): Promise<void> {
     const { store, dispatcher, settings } = this.services;
-    return (this.opening ??= store.open().then(
+    return (this.opening ??= store.open(this.environment.warn).then(
       () => dispatcher.open(settings.onError),
       (error: unknown) => {
         this.opening = undefined;

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
 import { sharedPostgres } from '../../../test/support/shared.js';
+import { DRIVERS } from '../../../test/support/sqlite-drivers.js';
 import { describeWith } from '../../../test/support/stores.js';
 import { postgresStore } from './postgres.js';
 import { sqliteStore } from './sqlite.js';
@@ -336,6 +337,12 @@ describe('the run store on SQLite', () => {
   afterAll(() => rmSync(folder, { recursive: true }));
   contract(() => sqliteStore({ file: join(folder, `${files++}`, 'runs.db') }));
 });
+
+for (const { name, needs, open } of DRIVERS.filter((driver) => driver.name !== 'libsql')) {
+  describeWith(needs, `the run store on the app's ${name} database`, () => {
+    contract(() => sqliteStore({ database: open(':memory:') }));
+  });
+}
 
 describeWith('postgres', 'the run store on PostgreSQL', () => {
   let server;

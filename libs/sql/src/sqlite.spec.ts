@@ -61,7 +61,7 @@ it("makes the app's database durable, shares one commit between kinds, and leave
     store.append({ id: 'a', epoch: 1 }, 1, ['x'], false),
   ]);
   await store.close();
-  expect(sent).toEqual(['begin immediate', 'commit']);
+  expect(sent.filter((sql) => !sql.startsWith('savepoint'))).toEqual(['begin immediate', 'commit']);
   expect([database.pragma('journal_mode'), database.pragma('synchronous')]).toEqual([
     [{ journal_mode: 'wal' }],
     [{ synchronous: 2 }],
@@ -131,7 +131,7 @@ it('waits for a process that holds the new file, and migrates once', async () =>
   const child = spawn(process.execPath, ['-e', script, file]);
   const exited = once(child, 'exit');
   await once(child.stdout, 'data');
-  await Promise.all([1, 2, 3, 4].map(() => storeOf({ file }).open()));
+  await Promise.all([1, 2, 3, 4].map(() => storeOf({ file }).open(() => {})));
   expect(await exited).toEqual([0, null]);
   expect(new Database(file).prepare('select * from bareflow_schema').all()).toEqual([
     { version: 1 },

@@ -1,31 +1,34 @@
-import { mkdir } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { FlowStore } from '../../durable/src/index.js';
+import type { Warn } from './database/connection.js';
 import { flowStore } from './flow-store.js';
 import { badOption, checkOptions } from './options.js';
-import { SqliteConnection, type SqliteDatabase } from './sqlite/connection.js';
+import { SqliteConnection } from './sqlite/connection.js';
 import { SQLITE } from './sqlite/dialect.js';
-import { loadLibsql } from './sqlite/load-libsql.js';
+import { isSupported, type NodeSqliteDatabase, type SqliteDatabase } from './sqlite/driver.js';
+import { openFile } from './sqlite/own-file.js';
 import { sqliteRunStatements } from './sqlite/run-statements.js';
 
 export type SqliteStoreOptions = (
   | { readonly file: string; readonly database?: undefined }
-  | { readonly database: SqliteDatabase; readonly file?: undefined }
+  | { readonly database: SqliteDatabase | NodeSqliteDatabase; readonly file?: undefined }
 ) & {
   /** `false` only checks the schema's version, and leaves the rest to `migrate()`. Default: true. */
   readonly migrate?: boolean;
 };
 
-/** Keeps runs in a SQLite file, or in the app's own libsql or better-sqlite3 database. */
+/** Keeps runs in a SQLite file, or in the app's own libsql, better-sqlite3 or node:sqlite database. */
 export function sqliteStore(options: SqliteStoreOptions): FlowStore {
   checkOptions('sqliteStore', options, ['file', 'database']);
   const { file, database, migrate } = options;
 
   if (database !== undefined) {
-    if (typeof database?.prepare !== 'function' || typeof database.open !== 'boolean') {
-      throw badOption('sqliteStore', 'database', 'a libsql or better-sqlite3 Database', database);
+    if (!isSupported(database)) {
+      const accepted =
+        'a libsql or better-sqlite3 Database, or a DatabaseSync of node:sqlite from Node 22.16 on';
+      throw badOption('sqliteStore', 'database', accepted, database);
     }
-    const connect = async () => new SqliteConnection(database, false);
+    const connect = async (warn: Warn) => new SqliteConnection({ shared: database }, warn);
     const backend = { dialect: SQLITE, label: 'The SQLite store', connect };
     return flowStore(backend, sqliteRunStatements(), migrate);
   }
@@ -34,11 +37,7 @@ export function sqliteStore(options: SqliteStoreOptions): FlowStore {
     throw badOption('sqliteStore', 'file', 'a path', file);
   // An absolute path also keeps libsql from taking the name for the address of a server.
   const path = file === ':memory:' ? file : resolve(file);
-  const connect = async () => {
-    const Driver = await loadLibsql();
-    await mkdir(dirname(path), { recursive: true });
-    return new SqliteConnection(new Driver(path), true);
-  };
+  const connect = async (warn: Warn) => new SqliteConnection({ owned: await openFile(path) }, warn);
   const backend = { dialect: SQLITE, label: `The SQLite store at ${path}`, connect };
   return flowStore(backend, sqliteRunStatements(), migrate);
 }

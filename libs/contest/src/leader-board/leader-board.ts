@@ -47,8 +47,8 @@ export class LeaderBoard {
   }
 
   /** @internal */
-  async open(): Promise<void> {
-    await this.store?.open();
+  async open(warn?: (message: string) => void): Promise<void> {
+    await this.store?.open(warn);
   }
 
   /** @internal */

@@ -16,8 +16,8 @@ export class SqlLeaderBoardStore implements LeaderBoardStore {
     this.#save = saveRound(database.dialect);
   }
 
-  open(): Promise<void> {
-    return this.database.open();
+  open(warn?: (message: string) => void): Promise<void> {
+    return this.database.open(warn);
   }
 
   close(): Promise<void> {

@@ -47,7 +47,7 @@ export interface ExecutionHeader extends ExecutionPosition {
  * `teamOrder`, then the earlier start. Any text comes back as it was given.
  */
 export interface LeaderBoardStore {
-  open(): Promise<void>;
+  open(warn?: (message: string) => void): Promise<void>;
   /** Finishes the writes under way, and leaves the same database's run store open. */
   close(): Promise<void>;
   /** On disk when it resolves. Replaces a round of the same contest, execution, team and number. */

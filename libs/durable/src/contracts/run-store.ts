@@ -116,7 +116,7 @@ export interface StoredDefinition {
  */
 export interface RunStore {
   /** Connects, and migrates or checks the schema. A newer schema is refused untouched. */
-  open(): Promise<void>;
+  open(warn?: (message: string) => void): Promise<void>;
   /** Lets waiting writes finish. A pool or connection that the app handed in stays open. */
   close(): Promise<void>;
 

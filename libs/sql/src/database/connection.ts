@@ -2,6 +2,9 @@ import type { Dialect } from './dialect.js';
 
 export type Row = Record<string, unknown>;
 
+/** Reports a set-up that works, but perhaps not as the user expects. */
+export type Warn = (message: string) => void;
+
 /** Writes of one kind. Its statements all take the same single parameter: `json`, a list of rows. */
 export interface Batch {
   readonly name: string;
@@ -14,7 +17,8 @@ export interface Connection {
   read(sql: string, params: readonly unknown[]): Promise<Row[]>;
   /** Gives the rows of each batch. Only a dialect with `singleWriter` is handed more than one. */
   commit(batches: readonly Batch[]): Promise<Row[][]>;
-  hasTable(name: string): Promise<boolean>;
+  /** Whether the store's tables exist. `mayCreate` says whether they would be created otherwise. */
+  hasSchema(mayCreate: boolean): Promise<boolean>;
   /** Applies the settings that the store needs. It may write, so the version is checked first. */
   configure(): Promise<void>;
   /** Runs the statements and records `version`, unless another process got there first. */
@@ -27,5 +31,5 @@ export interface Backend {
   readonly dialect: Dialect;
   /** Names the database in messages, so it holds no secret. */
   readonly label: string;
-  connect(): Promise<Connection>;
+  connect(warn: Warn): Promise<Connection>;
 }

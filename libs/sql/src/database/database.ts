@@ -2,7 +2,7 @@ import { DummyDriver, Kysely, type Compilable } from 'kysely';
 import { SystemException } from '../../../core/src/index.js';
 import { describeValue } from '../../../core/src/internal.js';
 import type { Transaction } from '../../../durable/src/index.js';
-import type { Backend, Connection, Row } from './connection.js';
+import type { Backend, Connection, Row, Warn } from './connection.js';
 import type { Dialect } from './dialect.js';
 import { unavailable } from './errors.js';
 import { GroupCommit, type Write } from './group-commit.js';
@@ -16,6 +16,7 @@ export class Database {
   readonly #inFlight = new Set<Promise<unknown>>();
   #connection: Promise<Connection> | undefined;
   #closing: Promise<void> | undefined;
+  #warn: Warn = (message) => process.emitWarning(message, 'BareFlowWarning');
 
   constructor(
     private readonly backend: Backend,
@@ -30,7 +31,9 @@ export class Database {
     return new Kysely<Tables>({ dialect: { ...this.dialect.kysely, createDriver } });
   }
 
-  async open(): Promise<void> {
+  /** Without `warn`, as in a deploy script, warnings are those of the process. */
+  async open(warn = this.#warn): Promise<void> {
+    this.#warn = warn;
     if (this.#closing) await this.#closing;
     this.#closing = undefined;
     await this.#use('be opened', async () => {});
@@ -108,7 +111,7 @@ export class Database {
   async #connect(): Promise<Connection> {
     let connection: Connection | undefined;
     try {
-      connection = await this.backend.connect();
+      connection = await this.backend.connect((message) => this.#warn(message));
       await prepareSchema(connection, this.backend, this.migrate);
       return connection;
     } catch (error) {

@@ -94,7 +94,6 @@ export const READ_VERSION = 'select coalesce(max(version), 0) as version from ba
 
 /** Refuses a schema that is newer than this code. */
 async function readVersion(connection: Connection, label: string): Promise<number> {
-  if (!(await connection.hasTable('bareflow_schema'))) return 0;
   const [row] = await connection.read(READ_VERSION, []);
   const version = Number(row?.version);
   if (version <= MIGRATIONS.length) return version;
@@ -109,7 +108,7 @@ export async function prepareSchema(
   { dialect, label }: Backend,
   migrate: boolean,
 ): Promise<void> {
-  const found = await readVersion(connection, label);
+  const found = (await connection.hasSchema(migrate)) ? await readVersion(connection, label) : 0;
   if (found < MIGRATIONS.length && !migrate) {
     throw misconfigured(
       'STORE_NOT_MIGRATED',

@@ -56,8 +56,11 @@ export class PostgresConnection implements Connection {
     );
   }
 
-  async hasTable(name: string): Promise<boolean> {
-    return (await this.read('select 1 where to_regclass($1) is not null', [name])).length > 0;
+  async hasSchema(): Promise<boolean> {
+    return (
+      (await this.read('select 1 where to_regclass($1) is not null', ['bareflow_schema'])).length >
+      0
+    );
   }
 
   async configure(): Promise<void> {}

@@ -51,8 +51,8 @@ export class SqlRunStore extends RunReader implements RunStore {
     };
   }
 
-  open(): Promise<void> {
-    return this.database.open();
+  open(warn?: (message: string) => void): Promise<void> {
+    return this.database.open(warn);
   }
 
   close(): Promise<void> {

@@ -1,6 +1,6 @@
 import { SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely';
 import type { Dialect } from '../database/dialect.js';
-import { codeOf } from '../database/errors.js';
+import { isRowError } from './result-codes.js';
 
 export const SQLITE: Dialect = {
   singleWriter: true,
@@ -14,7 +14,7 @@ export const SQLITE: Dialect = {
   sumJsonValues: (column) => `total(${column})`,
   // SQLite locks the whole database rather than rows, and the connection waits for that lock.
   isLockConflict: () => false,
-  isRowError: (error) => /^SQLITE_(CONSTRAINT|TOOBIG)/.test(codeOf(error)),
+  isRowError,
   kysely: {
     createAdapter: () => new SqliteAdapter(),
     createIntrospector: (db) => new SqliteIntrospector(db),
