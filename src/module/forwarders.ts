@@ -7,7 +7,7 @@ import type {
   StepEvaluator,
   StepInvoker,
 } from '../../libs/core/src/index.js';
-import { isDirectInvoker, type DirectInvoker } from '../../libs/core/src/internal.js';
+import { invokeDirectOf, registerInvokeDirect } from '../../libs/core/src/internal.js';
 import type { FlowEngineOptions } from '../../libs/platform/src/index.js';
 import type { EventHub } from '../stream/event-hub.js';
 import { listenerErrorReporter } from '../stream/listener-errors.js';
@@ -45,22 +45,20 @@ export function forwardFlows(boot: FlowBoot, options: BareFlowOptions): FlowDefi
   };
 }
 
-export function forwardInvoker(boot: FlowBoot): DirectInvoker {
+export function forwardInvoker(boot: FlowBoot): StepInvoker {
   const invoke: StepInvoker['invoke'] = (module, operation, input, call) =>
     boot.booted
       ? boot.booted.invoker.invoke(module, operation, input, call)
       : boot.ready().then(({ invoker }) => invoker.invoke(module, operation, input, call));
-  return {
-    invoke,
-    invokeDirect(module, operation, input, call, receiver) {
-      const invoker = boot.booted?.invoker;
-      // This object is a provider too, whose `invoke` a test may have replaced.
-      if (!invoker || !isDirectInvoker(invoker) || this.invoke !== invoke) {
-        return this.invoke(module, operation, input, call);
-      }
-      return invoker.invokeDirect(module, operation, input, call, receiver);
-    },
-  };
+  const forwarder = { invoke };
+  registerInvokeDirect(forwarder, (module, operation, input, call, receiver) => {
+    const invokeDirect = boot.booted && invokeDirectOf(boot.booted.invoker);
+    // The forwarder is a provider too, whose `invoke` a test may have replaced.
+    return invokeDirect && forwarder.invoke === invoke
+      ? invokeDirect(module, operation, input, call, receiver)
+      : forwarder.invoke(module, operation, input, call);
+  });
+  return forwarder;
 }
 
 function forwardEvaluator(

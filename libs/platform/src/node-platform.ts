@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto';
 import type { Platform } from '../../core/src/internal.js';
 import { nearestName, suggestName } from './spelling.js';
-import { ReusingTimerPool } from './timer-pool.js';
+import { createTimerPool } from './timer-pool.js';
 import { nextTurn, startTimer } from './timers.js';
 
 export const nodePlatform: Platform = {
   sha256: (text) => hash('sha256', text),
   startTimer,
-  createTimerPool: (clock) => new ReusingTimerPool(clock),
+  createTimerPool,
   nextTurn,
   nearestName,
   suggestName,

@@ -1,13 +1,12 @@
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { ReusingTimerPool } from './timer-pool.js';
-import { systemClock } from './timers.js';
 
 let pool, fired;
 const start = (name, millis) => pool.start(millis, () => fired.push([name, Date.now()]));
 
 beforeEach(() => {
   jest.useFakeTimers({ now: 0 });
-  [pool, fired] = [new ReusingTimerPool(systemClock), []];
+  [pool, fired] = [new ReusingTimerPool(), []];
 });
 afterEach(() => jest.useRealTimers());
 
@@ -52,7 +51,7 @@ test('no timer is left once the pool is closed and its timers are cancelled', ()
   pool.close();
   expect(jest.getTimerCount()).toBe(0);
 
-  pool = new ReusingTimerPool(systemClock);
+  pool = new ReusingTimerPool();
   const cancel = start('across', 100);
   pool.close();
   cancel();

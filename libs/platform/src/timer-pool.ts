@@ -1,11 +1,15 @@
+import { AsyncResource } from 'node:async_hooks';
 import type { Clock } from '../../core/src/index.js';
 import type { TimerPool } from '../../core/src/internal.js';
-import { fireNotBefore, MAX_TIMER_MILLIS, startTimer, systemClock } from './timers.js';
+import { fireNotBefore, MAX_TIMER_MILLIS, startSystemTimer } from './timers.js';
+import { startTimer, usesNodeTimers } from './timers.js';
 
 /** A timer of Node that can be started again and again, always for the same delay. */
 class ReusableTimer {
   private timeout: NodeJS.Timeout | undefined = undefined;
   private callback: (() => void) | undefined = undefined;
+  /** Node's timer keeps the async context of its first start, but each callback needs its own. */
+  private context: AsyncResource | undefined = undefined;
   private due = 0;
 
   constructor(readonly millis: number) {}
@@ -16,6 +20,7 @@ class ReusableTimer {
 
   start(callback: () => void): void {
     this.callback = callback;
+    this.context = new AsyncResource('bareflow');
     this.due = Date.now() + this.millis;
     if (this.timeout) this.timeout.refresh();
     else this.timeout = setTimeout(() => this.fire(), this.millis);
@@ -37,7 +42,7 @@ class ReusableTimer {
     fireNotBefore(this.due, () => {
       if (this.callback !== callback) return;
       this.callback = undefined;
-      callback();
+      this.context!.runInAsyncScope(callback);
     });
   }
 }
@@ -50,17 +55,10 @@ export class ReusingTimerPool implements TimerPool {
   private reusable: ReusableTimer | undefined = undefined;
   private closed = false;
 
-  constructor(private readonly clock: Clock) {}
-
   start(millis: number, callback: () => void): () => void {
-    const { clock, closed, reusable } = this;
-    if (
-      clock !== systemClock ||
-      closed ||
-      millis > MAX_TIMER_MILLIS ||
-      reusable?.isFree === false
-    ) {
-      return startTimer(clock, millis, callback);
+    const { closed, reusable } = this;
+    if (closed || millis > MAX_TIMER_MILLIS || reusable?.isFree === false) {
+      return startSystemTimer(millis, callback);
     }
     if (reusable?.millis !== millis) {
       reusable?.clear();
@@ -78,4 +76,9 @@ export class ReusingTimerPool implements TimerPool {
     this.closed = true;
     if (this.reusable?.isFree) this.reusable.clear();
   }
+}
+
+export function createTimerPool(clock: Clock): TimerPool {
+  if (usesNodeTimers(clock)) return new ReusingTimerPool();
+  return { start: (millis, callback) => startTimer(clock, millis, callback), close() {} };
 }

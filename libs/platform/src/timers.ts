@@ -1,3 +1,4 @@
+import { setTimeout as setTimeoutOfNode } from 'node:timers';
 import type { Clock } from '../../core/src/index.js';
 
 /** A longer timer overflows and fires at once. */
@@ -11,7 +12,7 @@ export function fireNotBefore(due: number, callback: () => void): NodeJS.Timeout
 }
 
 /** `setTimeout` for any delay, however long, that never fires early. Gives a function to cancel it. */
-function startSystemTimer(millis: number, callback: () => void): () => void {
+export function startSystemTimer(millis: number, callback: () => void): () => void {
   const due = Date.now() + millis;
   let timer: NodeJS.Timeout | undefined;
   const wait = (left: number) => {
@@ -41,10 +42,20 @@ export const systemClock: Clock = {
     }),
 };
 
+// Copied at load, because fake timers may replace the module's export as well as the global.
+const realSetTimeout: unknown = setTimeoutOfNode;
+
+/**
+ * Whether the clock's timers are Node's own, so that `clock.sleep` can be bypassed. A test's fake
+ * timers may have no working `refresh()`, and may fire in a row with no turn for promises between.
+ */
+export const usesNodeTimers = (clock: Clock): boolean =>
+  clock === systemClock && setTimeout === realSetTimeout;
+
 /** A timer on a `Clock`. After the function that it gives is called, `callback` never is. */
 export function startTimer(clock: Clock, millis: number, callback: () => void): () => void {
   // Going through `sleep` costs an AbortController, which is more than a whole step does.
-  if (clock === systemClock) return startSystemTimer(millis, callback);
+  if (usesNodeTimers(clock)) return startSystemTimer(millis, callback);
   const timer = new AbortController();
   clock.sleep(Math.max(0, millis), timer.signal).then(
     () => timer.signal.aborted || callback(),

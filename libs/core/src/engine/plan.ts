@@ -56,7 +56,8 @@ export class Planner {
     if (!flows) throw unsupported(root.name, 'flow');
 
     const answers = new Map<string, Answer>();
-    if (cached && isCurrent(cached, flows, answers)) return cached.plan;
+    // A promise even so: whether a run begins inside `execute()` must not depend on the cache.
+    if (cached && isCurrent(cached, flows, answers)) return Promise.resolve(cached.plan);
     return this.findSubFlows(root, flows, answers).then((sources) => {
       const latest = this.plans.get(root);
       const isSame = ([name, { flow }]: [string, Source]) =>

@@ -7,23 +7,30 @@ export interface CallReceiver {
   fail(thrown: unknown): void;
 }
 
-/** What `invokeDirect` gives when the receiver will be told of the call's end. */
+/** What an `InvokeDirect` gives when the receiver will be told of the call's end. */
 export const TO_RECEIVER = Symbol('to receiver');
 
 /**
+ * As `StepInvoker.invoke`, but it may give `TO_RECEIVER` in place of a promise.
+ *
  * An invoker that classifies an operation's errors has to wait for its promise, and the engine then
  * waits for the invoker's. Handing the engine's receiver down spares each call the second promise.
  */
-export interface DirectInvoker extends StepInvoker {
-  /** As `invoke`, but it may give `TO_RECEIVER` in place of a promise. */
-  invokeDirect(
-    module: string,
-    operation: string,
-    input: DataRecord,
-    call: StepCall,
-    receiver: CallReceiver,
-  ): unknown;
+export type InvokeDirect = (
+  module: string,
+  operation: string,
+  input: DataRecord,
+  call: StepCall,
+  receiver: CallReceiver,
+) => unknown;
+
+// Not a method of the invoker: a proxy or a mock would seem to have it too, and its `invoke` would
+// never be called.
+const registered = new WeakMap<StepInvoker, InvokeDirect>();
+
+export function registerInvokeDirect(invoker: StepInvoker, invokeDirect: InvokeDirect): void {
+  registered.set(invoker, invokeDirect);
 }
 
-export const isDirectInvoker = (invoker: StepInvoker): invoker is DirectInvoker =>
-  (invoker as Partial<DirectInvoker>).invokeDirect !== undefined;
+export const invokeDirectOf = (invoker: StepInvoker): InvokeDirect | undefined =>
+  registered.get(invoker);

@@ -3,7 +3,7 @@ import { FlowError, SystemException } from '../errors.js';
 import { toFlowError } from '../run-errors.js';
 import type { DataRecord } from '../values/data.js';
 import { defensiveCopy } from '../values/defensive-copy.js';
-import { isDirectInvoker, TO_RECEIVER, type CallReceiver } from './direct-invoker.js';
+import { TO_RECEIVER, type CallReceiver } from './direct-invoker.js';
 import type { PendingRequest } from './journal.js';
 import type { Performer } from './performer.js';
 import type { Answer, AttemptRequest, CallWork } from './requests.js';
@@ -30,7 +30,7 @@ export class RunningCall implements CallReceiver, Watcher {
   }
 
   start(): void {
-    const { settings, run } = this.performer;
+    const { settings, run, invokeDirect } = this.performer;
     const { module, operation } = this.request;
     const { timeoutMillis } = this.work;
     const { stop } = this.pending;
@@ -48,8 +48,8 @@ export class RunningCall implements CallReceiver, Watcher {
     const call = this.call.view();
     let answer: unknown;
     try {
-      answer = isDirectInvoker(invoker)
-        ? invoker.invokeDirect(module!, operation!, input, call, this)
+      answer = invokeDirect
+        ? invokeDirect(module!, operation!, input, call, this)
         : invoker.invoke(module!, operation!, input, call);
       if (answer !== TO_RECEIVER) answer = Promise.resolve(answer);
     } catch (thrown) {

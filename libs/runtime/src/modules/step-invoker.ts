@@ -1,6 +1,7 @@
 import { StepExecutionException } from '../../../core/src/index.js';
 import type { DataRecord, StepCall, StepInvoker } from '../../../core/src/index.js';
-import { describeValue, TO_RECEIVER, type CallReceiver } from '../../../core/src/internal.js';
+import { describeValue, registerInvokeDirect, TO_RECEIVER } from '../../../core/src/internal.js';
+import type { CallReceiver } from '../../../core/src/internal.js';
 import {
   refuseUnknownOptions,
   requireMethods,
@@ -35,24 +36,17 @@ export class DefaultStepInvoker implements StepInvoker {
     this.#fail = (error) => {
       throw wrapError(error, classifyError);
     };
+    registerInvokeDirect(this, (module, operation, input, call, receiver) =>
+      // A subclass or a spy that replaces `invoke` has to see every call.
+      this.invoke === OWN_INVOKE
+        ? this.#invoke(module, operation, input, call, receiver)
+        : this.invoke(module, operation, input, call),
+    );
   }
 
   /** Stays synchronous when the resolver and the operation are. */
   invoke(module: string, operation: string, input: DataRecord, call: StepCall): unknown {
     return this.#invoke(module, operation, input, call, undefined);
-  }
-
-  /** @internal */
-  invokeDirect(
-    module: string,
-    operation: string,
-    input: DataRecord,
-    call: StepCall,
-    receiver: CallReceiver,
-  ): unknown {
-    // A subclass or a spy that replaces `invoke` has to see every call.
-    if (this.invoke !== OWN_INVOKE) return this.invoke(module, operation, input, call);
-    return this.#invoke(module, operation, input, call, receiver);
   }
 
   #invoke(
