@@ -15,7 +15,7 @@ import { listenerErrorReporter } from '../stream/listener-errors.js';
 import { FlowBoot } from './boot.js';
 import { hideExcludedFields } from './class-transformer.js';
 import { BareFlowFeatureModule, FEATURE_FLOWS } from './feature.module.js';
-import { engineOptionsOf, forwardFlows, forwardInvoker } from './forwarders.js';
+import { engineOptionsOf, forwardFlows, InvokerForwarder } from './forwarders.js';
 import { FlowHooks } from './hooks.js';
 import { checkAsyncOptions, checkOptions } from './options.js';
 import type { BareFlowAsyncOptions, BareFlowFeatureOptions, BareFlowOptions } from './options.js';
@@ -32,7 +32,7 @@ const CLASSES = [FlowBoot, FlowHooks, FlowEvents, NestModuleResolver];
 const FACTORIES: FactoryProvider[] = [
   { provide: FLOW_OPTIONS, inject: [MODULE_OPTIONS_TOKEN], useFactory: checkOptions },
   { provide: FLOW_RESOLVER, inject: [FlowBoot, FLOW_OPTIONS], useFactory: forwardFlows },
-  { provide: STEP_INVOKER, inject: [FlowBoot], useFactory: forwardInvoker },
+  { provide: STEP_INVOKER, inject: [FlowBoot], useFactory: (boot) => new InvokerForwarder(boot) },
   {
     provide: EventHub,
     inject: [FLOW_OPTIONS],
@@ -50,7 +50,7 @@ const FACTORIES: FactoryProvider[] = [
     inject: [ENGINE_OPTIONS],
     useFactory: async (options) => {
       await hideExcludedFields();
-      return createEngine(options);
+      return createEngine(options, InvokerForwarder.invokeDirectOf(options.invoker));
     },
   },
   {

@@ -7,8 +7,9 @@ import type {
   StepEvaluator,
   StepInvoker,
 } from '../../libs/core/src/index.js';
-import { invokeDirectOf, registerInvokeDirect } from '../../libs/core/src/internal.js';
+import type { InvokeDirect } from '../../libs/core/src/internal.js';
 import type { FlowEngineOptions } from '../../libs/platform/src/index.js';
+import { DefaultStepInvoker } from '../../libs/runtime/src/index.js';
 import type { EventHub } from '../stream/event-hub.js';
 import { listenerErrorReporter } from '../stream/listener-errors.js';
 import type { Booted, FlowBoot } from './boot.js';
@@ -45,20 +46,31 @@ export function forwardFlows(boot: FlowBoot, options: BareFlowOptions): FlowDefi
   };
 }
 
-export function forwardInvoker(boot: FlowBoot): StepInvoker {
-  const invoke: StepInvoker['invoke'] = (module, operation, input, call) =>
-    boot.booted
-      ? boot.booted.invoker.invoke(module, operation, input, call)
-      : boot.ready().then(({ invoker }) => invoker.invoke(module, operation, input, call));
-  const forwarder = { invoke };
-  registerInvokeDirect(forwarder, (module, operation, input, call, receiver) => {
-    const invokeDirect = boot.booted && invokeDirectOf(boot.booted.invoker);
-    // The forwarder is a provider too, whose `invoke` a test may have replaced.
-    return invokeDirect && forwarder.invoke === invoke
-      ? invokeDirect(module, operation, input, call, receiver)
-      : forwarder.invoke(module, operation, input, call);
-  });
-  return forwarder;
+export class InvokerForwarder implements StepInvoker {
+  readonly invoke: StepInvoker['invoke'];
+  readonly #boot: FlowBoot;
+
+  constructor(boot: FlowBoot) {
+    this.#boot = boot;
+    this.invoke = (module, operation, input, call) =>
+      boot.booted
+        ? boot.booted.invoker.invoke(module, operation, input, call)
+        : boot.ready().then(({ invoker }) => invoker.invoke(module, operation, input, call));
+  }
+
+  /** The forwarder is a provider too, so a test may replace it, or its `invoke`. */
+  static invokeDirectOf(invoker: StepInvoker): InvokeDirect | undefined {
+    if (!(#boot in invoker)) return undefined;
+    const { invoke } = invoker;
+    let direct: InvokeDirect | undefined;
+    return (module, operation, input, call, receiver) => {
+      const { booted } = invoker.#boot;
+      direct ??= booted && DefaultStepInvoker.invokeDirectOf(booted.invoker);
+      return direct && invoker.invoke === invoke
+        ? direct(module, operation, input, call, receiver)
+        : invoker.invoke(module, operation, input, call);
+    };
+  }
 }
 
 function forwardEvaluator(

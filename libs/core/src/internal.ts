@@ -20,8 +20,8 @@ export { validateId, validateRecord, invalidInput, type InputProblem } from './v
 export { InProcessJournal } from './journal/in-process-journal.js';
 export type { Journal, PendingRequest } from './journal/journal.js';
 export { Performer, willCall, type Doubt } from './journal/performer.js';
-export { invokeDirectOf, registerInvokeDirect, TO_RECEIVER } from './journal/direct-invoker.js';
-export type { CallReceiver } from './journal/direct-invoker.js';
+export { TO_RECEIVER } from './journal/direct-invoker.js';
+export type { CallReceiver, InvokeDirect } from './journal/direct-invoker.js';
 export { isAttemptRequest } from './journal/requests.js';
 export type * from './journal/requests.js';
 export type { AttemptKind, Decision, Effect, Outcome } from './trace/entry.js';

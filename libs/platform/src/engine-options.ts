@@ -126,6 +126,7 @@ export function resolveSettings(options: FlowEngineOptions, extensions?: Extensi
   return {
     compileInputSchema: extensions?.compileInputSchema,
     compileMask: extensions?.compileMask,
+    invokeDirect: extensions?.invokeDirect,
     platform: nodePlatform,
     invoker: options.invoker,
     evaluator,

@@ -23,5 +23,5 @@ export function provided<Value>(app: TestApp, token: { prototype: Value }, from:
 
 /** Puts an invoker around an engine's own. The engine looks its invoker up for each call. */
 export function wrapInvoker(settings: Settings, wrap: (inner: StepInvoker) => StepInvoker): void {
-  Object.assign(settings, { invoker: wrap(settings.invoker) });
+  Object.assign(settings, { invoker: wrap(settings.invoker), invokeDirect: undefined });
 }

@@ -1,5 +1,6 @@
 import type { Clock, FlowDefinitionResolver, FlowEngineEventListener } from '../contracts.js';
 import type { ListenerErrorHandler, StepEvaluator, StepInvoker } from '../contracts.js';
+import type { InvokeDirect } from '../journal/direct-invoker.js';
 import type { FlowDefinition } from '../language/definition.js';
 import type { CompiledFlow, InputCheck } from '../language/node.js';
 import type { NearestName } from '../language/validators.js';
@@ -28,8 +29,10 @@ export interface Platform {
   suggestName(name: string, candidates: Iterable<string>): string;
 }
 
-/** What the runtime adds to the core. Without one, its key is refused. */
+/** What the runtime adds to the core. A flow's key that nothing honours is refused. */
 export interface Extensions {
+  /** Used in place of the invoker's `invoke`, to which it has to be equivalent. */
+  readonly invokeDirect?: InvokeDirect;
   /** Honours `inputSchema`. Throws if the schema itself is wrong. */
   readonly compileInputSchema?: (definition: FlowDefinition) => InputCheck;
   /** Honours `sensitive` for a flow and its sub-flows. The answer makes one mask for each run. */

@@ -1,4 +1,4 @@
-import type { StepCall, StepInvoker } from '../contracts.js';
+import type { StepCall } from '../contracts.js';
 import type { DataRecord } from '../values/data.js';
 
 /** Gets the end of one call, never synchronously. */
@@ -15,6 +15,7 @@ export const TO_RECEIVER = Symbol('to receiver');
  *
  * An invoker that classifies an operation's errors has to wait for its promise, and the engine then
  * waits for the invoker's. Handing the engine's receiver down spares each call the second promise.
+ * It is no method of the invoker, because a proxy or a mock would then seem to have it too.
  */
 export type InvokeDirect = (
   module: string,
@@ -23,14 +24,3 @@ export type InvokeDirect = (
   call: StepCall,
   receiver: CallReceiver,
 ) => unknown;
-
-// Not a method of the invoker: a proxy or a mock would seem to have it too, and its `invoke` would
-// never be called.
-const registered = new WeakMap<StepInvoker, InvokeDirect>();
-
-export function registerInvokeDirect(invoker: StepInvoker, invokeDirect: InvokeDirect): void {
-  registered.set(invoker, invokeDirect);
-}
-
-export const invokeDirectOf = (invoker: StepInvoker): InvokeDirect | undefined =>
-  registered.get(invoker);

@@ -3,7 +3,6 @@ import { createWatcher, unwatch } from '../engine/scope.js';
 import type { Settings, TimerPool } from '../engine/settings.js';
 import type { Outcome } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
-import { invokeDirectOf, type InvokeDirect } from './direct-invoker.js';
 import { IdempotencyKeys } from './idempotency-keys.js';
 import type { PendingRequest } from './journal.js';
 import { isAttemptRequest, type Answer, type EffectId, type WaitWork } from './requests.js';
@@ -41,7 +40,6 @@ const notCalled = ({ stop }: PendingRequest): Answer => ({
 /** Really does the work of one run's requests: it calls the operations, and waits. */
 export class Performer {
   readonly keys: IdempotencyKeys;
-  readonly invokeDirect: InvokeDirect | undefined;
   /** Calls that the run has given up on, as at a timeout, but that are still running. */
   private abandonedCalls: Set<Promise<unknown>> | undefined;
   private timers: TimerPool | undefined;
@@ -54,7 +52,6 @@ export class Performer {
     private readonly owner: PerformerOwner,
   ) {
     this.keys = new IdempotencyKeys(settings.platform, run);
-    this.invokeDirect = invokeDirectOf(settings.invoker);
     void new Promise<void>((resolve) => (this.runDeferred = resolve)).then(() => {
       const actions = this.deferred!;
       this.deferred = undefined;

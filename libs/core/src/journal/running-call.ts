@@ -30,7 +30,7 @@ export class RunningCall implements CallReceiver, Watcher {
   }
 
   start(): void {
-    const { settings, run, invokeDirect } = this.performer;
+    const { settings, run } = this.performer;
     const { module, operation } = this.request;
     const { timeoutMillis } = this.work;
     const { stop } = this.pending;
@@ -44,7 +44,7 @@ export class RunningCall implements CallReceiver, Watcher {
     if (stop.abortedBy) this.allowGrace(stop.abortedBy);
     else if (timeoutMillis !== undefined) this.limitTo(timeoutMillis);
 
-    const { invoker } = settings;
+    const { invoker, invokeDirect } = settings;
     const call = this.call.view();
     let answer: unknown;
     try {

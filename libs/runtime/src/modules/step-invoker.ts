@@ -1,7 +1,7 @@
 import { StepExecutionException } from '../../../core/src/index.js';
 import type { DataRecord, StepCall, StepInvoker } from '../../../core/src/index.js';
-import { describeValue, registerInvokeDirect, TO_RECEIVER } from '../../../core/src/internal.js';
-import type { CallReceiver } from '../../../core/src/internal.js';
+import { describeValue, TO_RECEIVER } from '../../../core/src/internal.js';
+import type { CallReceiver, InvokeDirect } from '../../../core/src/internal.js';
 import {
   refuseUnknownOptions,
   requireMethods,
@@ -36,12 +36,16 @@ export class DefaultStepInvoker implements StepInvoker {
     this.#fail = (error) => {
       throw wrapError(error, classifyError);
     };
-    registerInvokeDirect(this, (module, operation, input, call, receiver) =>
-      // A subclass or a spy that replaces `invoke` has to see every call.
-      this.invoke === OWN_INVOKE
-        ? this.#invoke(module, operation, input, call, receiver)
-        : this.invoke(module, operation, input, call),
-    );
+  }
+
+  /** @internal */
+  static invokeDirectOf(invoker: StepInvoker): InvokeDirect | undefined {
+    if (Object(invoker) !== invoker || !(#invoke in invoker)) return undefined;
+    // A subclass or a spy that replaces `invoke` has to see every call.
+    return (module, operation, input, call, receiver) =>
+      invoker.invoke === OWN_INVOKE
+        ? invoker.#invoke(module, operation, input, call, receiver)
+        : invoker.invoke(module, operation, input, call);
   }
 
   /** Stays synchronous when the resolver and the operation are. */
