@@ -4,7 +4,7 @@ import type {
   FlowDefinitionResolver,
   Limits,
 } from '../../core/src/index.js';
-import { compile, type Problem, type StepNode } from '../../core/src/internal.js';
+import { compile, invocationsOf, type Problem, type StepNode } from '../../core/src/internal.js';
 import { readFlow, suggestName } from '../../platform/src/internal.js';
 import type { ModuleCatalog } from '../../runtime/src/internal.js';
 import {
@@ -130,8 +130,8 @@ function* checkTeamFlow(reached: readonly ReachedFlow[]): Generator<Finding> {
 
 const contestsCalledBy = ({ nodes }: ReachedFlow): string[] =>
   nodes
-    .flatMap((node) => (node.kind === 'call' ? [node, node.compensate] : []))
-    .flatMap((call) => (call?.module === CONTEST_MODULE ? call.operation : []));
+    .flatMap(invocationsOf)
+    .flatMap((call) => (call.module === CONTEST_MODULE ? call.operation : []));
 
 /** A team's `flow` in the contest `from` has the contest `to` as a step. */
 interface ContestCall {

@@ -52,6 +52,7 @@ export type { Validator } from './language/validators.js';
 export { toFlowError } from './run-errors.js';
 export type { Extensions, Platform, Settings, TimerPool } from './engine/settings.js';
 export { compile, descendants } from './language/compile.js';
+export { invocationsOf } from './language/invocations.js';
 export type * from './language/kinds.js';
 export type * from './language/node.js';
 export { childPath, segmentsOf, withoutIndexes } from './language/paths.js';

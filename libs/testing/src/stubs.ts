@@ -3,7 +3,8 @@ import { StepExecutionException } from '../../core/src/index.js';
 import { FlowEngine } from '../../platform/src/index.js';
 import type { DataRecord } from '../../core/src/index.js';
 import type { StepCall, StepInvoker } from '../../core/src/index.js';
-import { compile, describeValue, isRecord, type Settings } from '../../core/src/internal.js';
+import { compile, describeValue, invocationsOf, isRecord } from '../../core/src/internal.js';
+import type { Settings } from '../../core/src/internal.js';
 import {
   readFlow,
   refuseUnknownOptions,
@@ -67,7 +68,7 @@ async function operationsCalledBy({ flows, limits }: Settings): Promise<string[]
   if (!valid.every((definition) => definition !== undefined)) return undefined;
   return valid
     .flatMap((definition) => compile(definition).nodes)
-    .flatMap((node) => (node.kind === 'call' ? [node, node.compensate ?? node] : []))
+    .flatMap(invocationsOf)
     .map(({ module, operation }) => `${module}.${operation}`);
 }
 

@@ -75,13 +75,13 @@ export function appearanceOf(step: StepNode): Appearance {
 /** The conditions and the error handling that are written on a step, as short labels. */
 export function policiesOf(step: StepNode): string[] {
   const { when, unless, onError } = step;
-  const attempts = step.kind === 'call' || step.kind === 'waitFor' ? step : undefined;
+  const attempts = 'retry' in step ? step : undefined;
   return [
     when && `when ${asText(when.written)}`,
     unless && `unless ${asText(unless.written)}`,
     attempts?.retry && `up to ${attempts.retry.maxAttempts} tries`,
     attempts?.timeoutMillis && `timeout ${formatDuration(attempts.timeoutMillis)}`,
     onError && !onError.inherited && `on error ${onError.action.toLowerCase()}`,
-    step.kind === 'call' && step.compensate && `undo: ${step.compensate.operation}`,
+    'compensate' in step && step.compensate && `undo: ${step.compensate.operation}`,
   ].filter((policy) => typeof policy === 'string');
 }

@@ -11,7 +11,7 @@ import { SimpleRequest } from './simple-request.js';
 // A note is a trace entry for which no work is done: a skipped step, or an error outside any attempt.
 
 function noteRequest(node: StepNode, path: string, attempt: number): AttemptRequest {
-  const { module = null, operation = null } = node.kind === 'call' ? node : {};
+  const { module = null, operation = null } = 'operation' in node ? node : {};
   return { kind: 'note', stepName: node.name, path, module, operation, attempt, undoable: 'never' };
 }
 

@@ -24,6 +24,7 @@ export interface PartCompiler {
 /** All that the language knows about one kind of step. */
 export interface StepKind<Step, Node extends NodeBase> {
   readonly isLeaf: boolean;
+  /** Only a durable run can execute it. A run with such a step also takes signals. */
   readonly needsStore?: boolean;
   /** These keys also identify the kind, so no other kind may take one of them. */
   readonly required: Keys;

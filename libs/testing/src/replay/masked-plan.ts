@@ -1,7 +1,7 @@
 import { compile, MASKED, type InputProblem, type Plan } from '../../../core/src/internal.js';
 import { BusinessException } from '../../../core/src/index.js';
 import type { ContextView, DataRecord, Mapping, StepEvaluator } from '../../../core/src/index.js';
-import type { InputCheck } from '../../../core/src/internal.js';
+import type { InputCheck, StepNode } from '../../../core/src/internal.js';
 import type { ChoicePoints } from './choice-points.js';
 import type { Recording } from './recording.js';
 import { follow, hasWithheld, isWithheld, partOf } from './withheld.js';
@@ -23,14 +23,29 @@ export function loopLengths({ entries }: Recording): number[] {
 /** The values that lead different ways, where `written` decides which steps run. */
 function waysOf({ nodes }: Flow, written: unknown, lengths: readonly number[]): unknown[] {
   const ways = nodes.flatMap((node): unknown[] => {
-    const conditions = [node.when, node.unless, node.kind === 'repeat' ? node.while : undefined];
-    if (conditions.some((site) => site && site.written === written)) return [true, false];
-    if (node.kind === 'switch' && node.value.written === written)
-      return [...node.cases.keys(), MASKED];
-    if (node.kind !== 'forEach' || node.items.written !== written) return [];
-    return lengths.map((length) => Array.from({ length }, () => MASKED));
+    const isCondition = [node.when, node.unless].some((site) => site && site.written === written);
+    return isCondition ? [true, false] : waysThrough(node, written, lengths);
   });
   return [...new Set(ways)];
+}
+
+function waysThrough(node: StepNode, written: unknown, lengths: readonly number[]): unknown[] {
+  switch (node.kind) {
+    case 'repeat':
+      return node.while.written === written ? [true, false] : [];
+    case 'switch':
+      return node.value.written === written ? [...node.cases.keys(), MASKED] : [];
+    case 'forEach':
+      if (node.items.written !== written) return [];
+      return lengths.map((length) => Array.from({ length }, () => MASKED));
+    case 'call':
+    case 'sleep':
+    case 'waitFor':
+    case 'subFlow':
+    case 'group':
+    case 'parallel':
+      return [];
+  }
 }
 
 function tolerantEvaluator(
