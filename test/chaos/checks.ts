@@ -1,4 +1,4 @@
-import { slotOf, type Call, type Line } from './log.js';
+import { effectKeyOf, type Call, type Line } from './log.js';
 import { expectationOf, type Order } from './orders.js';
 
 export interface Evidence {
@@ -34,21 +34,22 @@ function* checkCalls(log: Line[]) {
   const recorded = new Set<string>();
   for (const line of log) {
     if (line.type !== 'start' && line.type !== 'recorded') continue;
-    const slot = slotOf(line);
-    const before = latest.get(slot);
+    const effect = effectKeyOf(line);
+    const before = latest.get(effect);
     if (line.type === 'start') {
-      if (recorded.has(slot)) yield `ran again: ${slot} started after its record was visible`;
-      if (before && before.key !== line.key) yield `new key: ${slot}`;
-      latest.set(slot, line);
+      if (recorded.has(effect)) yield `ran again: ${effect} started after its record was visible`;
+      if (before && before.key !== line.key) yield `new key: ${effect}`;
+      latest.set(effect, line);
     } else {
-      if (recorded.has(slot)) yield `recorded twice: ${slot}`;
+      if (recorded.has(effect)) yield `recorded twice: ${effect}`;
       // This also covers a repeat that began before the observer's next look.
-      else if (line.callId !== before?.callId) yield `stale record: ${slot} is not its last call's`;
-      recorded.add(slot);
+      else if (line.callId !== before?.callId)
+        yield `stale record: ${effect} is not its last call's`;
+      recorded.add(effect);
     }
   }
   // A cut-off call that came back under another attempt number would leave its own unrecorded.
-  for (const slot of latest.keys()) if (!recorded.has(slot)) yield `never recorded: ${slot}`;
+  for (const effect of latest.keys()) if (!recorded.has(effect)) yield `never recorded: ${effect}`;
 }
 
 /** What a provider holds that acts on the first request with each key, and ignores the rest. */
@@ -83,7 +84,7 @@ export function impactsOf(log: Line[]) {
   for (const [index, line] of log.entries()) {
     if (line.type === 'start') {
       underWay.set(line.callId, line);
-      latest.set(slotOf(line), line);
+      latest.set(effectKeyOf(line), line);
     } else if (line.type === 'end') underWay.delete(line.callId);
     if (line.type !== 'fault') continue;
 
@@ -92,7 +93,7 @@ export function impactsOf(log: Line[]) {
     // A call that had ended, but was not yet recorded, is repeated too.
     const waiting = new Set([...latest].filter(([, { pid }]) => pid === line.pid).map(([s]) => s));
     for (const later of log.slice(index)) {
-      if (later.type !== 'start' || !waiting.delete(slotOf(later))) continue;
+      if (later.type !== 'start' || !waiting.delete(effectKeyOf(later))) continue;
       impact.repeated++;
       impact.slowestMillis = later.at - line.at;
     }

@@ -1,24 +1,24 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 
 /** An attempt of a step, or of its compensation. */
-export interface Slot {
+export interface EffectId {
   runId: string;
   kind: string;
   path: string;
   attempt: number;
 }
 
-export type Call = Slot & { callId: string; pid: number; key: string; undoes?: string };
+export type Call = EffectId & { callId: string; pid: number; key: string; undoes?: string };
 
 export type Entry =
   | ({ type: 'start' | 'effect' | 'end' } & Call)
   /** The record was read from the store. `callId` says whose outcome it holds. */
-  | ({ type: 'recorded'; callId?: string } & Slot)
+  | ({ type: 'recorded'; callId?: string } & EffectId)
   | { type: 'fault'; fault: string; pid?: number };
 
 export type Line = Entry & { at: number };
 
-export const slotOf = ({ runId, kind, path, attempt }: Slot) =>
+export const effectKeyOf = ({ runId, kind, path, attempt }: EffectId) =>
   `${runId} ${kind} ${path} #${attempt}`;
 
 /** Every process appends to one file outside the store, so the order of its lines is that of events. */

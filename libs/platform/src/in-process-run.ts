@@ -4,7 +4,7 @@ import { toException } from '../../core/src/internal.js';
 import type { RunResult, RunSetup, Settings } from '../../core/src/internal.js';
 
 export interface RunOwner {
-  /** Called before anybody else hears of the run's end. */
+  /** Called before `FlowEnd` is emitted and the run's promise settles. */
   onEnd(run: Run, end: RunResult, startTime: number): void;
   /** Called last, also after a crash. */
   onRelease(run: InProcessRun): void;

@@ -31,9 +31,9 @@ export function requireMethods(option: string, value: unknown, ...methods: strin
 }
 
 /** Checks a numeric option once, where it is handed in. */
-export function wholeNumberOption(option: string, value: unknown, least: number): number {
-  if (typeof value === 'number' && Number.isSafeInteger(value) && value >= least) return value;
+export function wholeNumberOption(option: string, value: unknown, min: number): number {
+  if (typeof value === 'number' && Number.isSafeInteger(value) && value >= min) return value;
   throw new TypeError(
-    `The option ${option} must be a whole number, ${least} or more, but is ${describeValue(value)}`,
+    `The option ${option} must be a whole number, ${min} or more, but is ${describeValue(value)}`,
   );
 }

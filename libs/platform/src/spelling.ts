@@ -12,11 +12,11 @@ export function nearestName(
 ): string | undefined {
   const wanted = simplify(name.slice(0, 200));
   let nearest: string | undefined;
-  let least = (maxEdits ?? Math.max(1, Math.round(wanted.length / 3))) + 1;
+  let fewestEdits = (maxEdits ?? Math.max(1, Math.round(wanted.length / 3))) + 1;
   for (const candidate of candidates) {
-    if (Math.abs(candidate.length - wanted.length) > least + 8) continue;
+    if (Math.abs(candidate.length - wanted.length) > fewestEdits + 8) continue;
     const edits = editDistance(wanted, simplify(candidate)).steps;
-    if (edits < least) [nearest, least] = [candidate, edits];
+    if (edits < fewestEdits) [nearest, fewestEdits] = [candidate, edits];
   }
   return nearest;
 }

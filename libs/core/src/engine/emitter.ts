@@ -47,7 +47,7 @@ type Phase = `${'InputEvaluation' | 'Invoke' | 'OutputEvaluation'}${'Start' | 'E
 export class Emitter {
   /** The number of the last event. It advances whether or not anybody listens. */
   sequence = 0;
-  /** Set while a run goes through what listeners have heard of before. Events are not counted. */
+  /** Set while a run repeats what it has emitted before. Events are then neither sent nor counted. */
   muted = false;
   private listening = false;
 

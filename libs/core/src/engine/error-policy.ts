@@ -20,7 +20,7 @@ export function decide(leaf: Leaf, error: FlowError, effect: Effect): Decision {
   return decideWithoutRetry(onError);
 }
 
-/** What follows an error that no further attempt can mend. */
+/** What follows an error that no further attempt can fix. */
 export function decideWithoutRetry(onError: ErrorHandler | undefined): Decision {
   return onError?.action === 'CONTINUE' ? 'proceed' : 'fail';
 }

@@ -22,7 +22,7 @@ export interface PendingRequest {
   begin(inDoubt: boolean): Work | undefined;
   /** Evaluates the output and decides what follows. Only an `AttemptRequest` has an outcome. */
   end(answer: Answer | undefined): Outcome | null;
-  /** Takes the run on, synchronously, up to its next requests. */
+  /** Continues the run, synchronously, up to its next requests. */
   resume(outcome: Outcome | null): void;
   /** Makes this attempt the first that counts against the step's `retry`. */
   resetRetries(): void;

@@ -25,7 +25,7 @@ const RECORDS_IN_A_TURN = 2000;
  * How a run resumes. No state of the interpreter is stored, only one record for each request that
  * it made. So the flow is started again from its first step, and each request is answered from its
  * record, which rebuilds the context, the trace and the calls to undo. What is still open after the
- * last record is where the run stands, and a worker's `Execution` takes it on from there.
+ * last record is where the run stands, and a worker's `Execution` continues from there.
  */
 export class Playback {
   readonly setup: RunSetup;
@@ -63,9 +63,10 @@ export class Playback {
     this.checkHealth();
     for (const [index, record] of history.records.entries()) {
       if (index % RECORDS_IN_A_TURN === RECORDS_IN_A_TURN - 1) await nextTurn();
+      // Records are numbered from 1.
       if (!this.setAside.has(index + 1)) this.deliver(record);
       else if (isEffectRecord(record) && record.outcome && record.kind !== 'note') {
-        // The attempt stays in the trace, but no longer ends the run. Other records just vanish.
+        // The attempt stays in the trace, but no longer ends the run. Any other record is skipped.
         this.deliver({ ...record, outcome: { ...record.outcome, decision: 'interrupted' } });
       }
     }

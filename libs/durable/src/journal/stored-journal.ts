@@ -21,16 +21,16 @@ export interface OpenDeadline {
  */
 export class StoredJournal implements Journal {
   undoRounds = 0;
+  /** The requests that have no record yet, by `effectKey`. */
+  readonly open = new Map<string, PendingRequest>();
+  /** The open requests that this process has not begun. */
+  readonly unstarted = new Set<PendingRequest>();
+  /** The open requests that playback ended with, as opposed to those made since. */
+  readonly inherited = new Set<PendingRequest>();
   /** Whether the worker that had the run before may have begun the inherited requests. */
   inDoubt = false;
   /** Workers have died again and again while they ran the inherited requests. */
   poisoned = false;
-  /** The requests that have no record yet, by `effectKey`. */
-  readonly open = new Map<string, PendingRequest>();
-  /** Those of them that this process has not begun. */
-  readonly unstarted = new Set<PendingRequest>();
-  /** Those of them that were open after the last stored record, so that an earlier worker had them. */
-  readonly inherited = new Set<PendingRequest>();
   readonly deadlines = new Map<string, OpenDeadline>();
   /** The records of deadlines that came when their flow had ended, or was being aborted already. */
   readonly idleDeadlines = new Set<EffectRecord>();

@@ -7,7 +7,7 @@ import type { Playback, RunHistory } from '../journal/playback.js';
 import { readHistory, replay, type Services } from '../services.js';
 import { summarizeEnd, summarizeWaits, readSummary, type Summary } from '../summary.js';
 import type { Capabilities } from './capabilities.js';
-import { Execution, type Suspension } from './execution.js';
+import { Execution, type RunSuspension } from './execution.js';
 import { RunAbandoned, type LeasedRun, type ReleaseRequest } from './leased-run.js';
 
 /** How an activation ended. `status` is absent when the worker could not release the run. */
@@ -43,6 +43,7 @@ export class Activation {
   async run(history?: RunHistory): Promise<ReleaseResult> {
     const { services, leased } = this;
     try {
+      // Each claim raises the epoch by one.
       const isFirstClaim = leased.row.epoch === 1;
       history ??= await leased.withRetry(() => readHistory(services, leased.row, isFirstClaim));
       return await this.resumeInHook(history);
@@ -55,6 +56,7 @@ export class Activation {
     return this.park({ deadly: true, reason }, null);
   }
 
+  /** `needs` names the missing capability. A worker that has it queues the run again. */
   private park(summary: Summary, needs: string | null): Promise<ReleaseResult> {
     return this.release(
       { status: 'parked', summary, needs, inDoubt: this.mayHaveCalled },
@@ -62,6 +64,7 @@ export class Activation {
     );
   }
 
+  /** Whether this worker or an earlier one may have begun a call that has no record. */
   private get mayHaveCalled(): boolean {
     return this.leased.row.inDoubt || this.playback !== undefined;
   }
@@ -109,13 +112,13 @@ export class Activation {
     if (isNew) run.events.emit('FlowStart', now, undefined, { input });
     else run.events.emit('FlowResumed', now, undefined);
 
-    // The waits that are open were announced by the activation that began them, unless a retry has
-    // just begun them again.
+    // The activation that began the open waits has emitted their start events, unless
+    // `FlowRuns.retry` has just restarted them.
     const waitsAnnounced = !isNew && records.at(-1)?.kind !== 'retry';
     const execution = new Execution(services, leased, playback, this.capabilities, waitsAnnounced);
-    const suspension = await execution.proceed(
-      () => journal.hasCallsInDoubt() || this.onNoCallsInDoubt(),
-    );
+    const suspension = await execution.proceed(() => {
+      if (!journal.hasCallsInDoubt()) this.onNoCallsInDoubt();
+    });
     const { runResult } = playback;
     if (!runResult) return this.suspend(playback, suspension);
 
@@ -132,7 +135,7 @@ export class Activation {
 
   private suspend(
     { journal, run }: Playback,
-    { wakeAt, missing }: Suspension,
+    { wakeAt, missing }: RunSuspension,
   ): Promise<ReleaseResult> {
     const inDoubt = journal.hasCallsInDoubt();
     const dueAt = wakeAt === Infinity ? null : Math.min(Math.ceil(wakeAt), Number.MAX_SAFE_INTEGER);

@@ -10,7 +10,7 @@ import { Inbox } from './inbox.js';
 import { JournalWriter } from './journal-writer.js';
 
 /** Why a run can go no further on this worker. */
-export interface Suspension {
+export interface RunSuspension {
   /** When its next wait or deadline is due. */
   readonly wakeAt: number;
   readonly missing: MissingCapability | undefined;
@@ -20,7 +20,7 @@ export interface Suspension {
 const MAX_HELD_WAIT_MILLIS = 1000;
 
 /**
- * Takes a run on from where its journal ends: does the work of the open requests, has each
+ * Continues a run from where its journal ends: does the work of the open requests, has each
  * outcome written to the store, and only then delivers it to the interpreter. So no step starts
  * before all that it depends on is stored, and a crash repeats only the calls that were under way.
  */
@@ -45,7 +45,7 @@ export class Execution {
     private readonly leased: LeasedRun,
     private readonly playback: Playback,
     private readonly capabilities: Capabilities,
-    /** Whether listeners heard of the inherited waits when those began. */
+    /** Whether an earlier activation has emitted the start events of the waits that are open. */
     private readonly waitsAnnounced: boolean,
   ) {
     this.writer = new JournalWriter(services, leased, playback.history.records);
@@ -65,7 +65,7 @@ export class Execution {
    * Resolves when the run has ended or has to be suspended. All its work starts from this one loop,
    * so it never inherits the async context of whoever sent a signal or fired a timer.
    */
-  async proceed(onProgress: () => void): Promise<Suspension> {
+  async proceed(onProgress: () => void): Promise<RunSuspension> {
     this.leased.onChange = this.requestAdvance;
     try {
       for (;;) {
@@ -94,7 +94,8 @@ export class Execution {
     this.requestAdvance();
   };
 
-  private advance(): Suspension | undefined {
+  /** Starts all that can start now. Gives a value once this worker has nothing left to wait for. */
+  private advance(): RunSuspension | undefined {
     const { leased, playback, writer, inbox } = this;
     const { journal } = playback;
     if (leased.abandonedBecause) throw new RunAbandoned();
@@ -105,7 +106,8 @@ export class Execution {
     const now = clock.now();
     let missing: MissingCapability | undefined;
     const expiring = this.recordDeadlines(now);
-    // New work starts only under a lease that is sure to hold, and with no stop about to be recorded.
+    // New work starts only under a lease that is sure to hold, and with no deadline or
+    // cancellation about to be recorded.
     if (leased.leaseMayHaveExpired || inbox.needsRefresh) this.refresh();
     else if (!this.refreshing && !expiring && !writer.mustRecordCancel && !leased.stopping) {
       missing = this.startOpenWork();
@@ -116,8 +118,8 @@ export class Execution {
     let wakeAt = journal.waits.next()?.until ?? Infinity;
     for (const { request } of journal.deadlines.values()) wakeAt = Math.min(wakeAt, request.until);
     const busy = this.writing || this.refreshing || this.underWay > journal.waits.size;
-    const long = wakeAt - now > MAX_HELD_WAIT_MILLIS;
-    if (!busy && (leased.stopping || long)) return { wakeAt, missing };
+    const isLongWait = wakeAt - now > MAX_HELD_WAIT_MILLIS;
+    if (!busy && (leased.stopping || isLongWait)) return { wakeAt, missing };
 
     if (wakeAt !== this.timer?.at) {
       this.timer?.cancel();
@@ -125,8 +127,8 @@ export class Execution {
         this.timer = undefined;
         this.requestAdvance();
       };
-      const ahead = wakeAt > now && wakeAt !== Infinity;
-      this.timer = ahead
+      const needsTimer = wakeAt > now && wakeAt !== Infinity;
+      this.timer = needsTimer
         ? { at: wakeAt, cancel: startTimer(clock, wakeAt - now, onDue) }
         : undefined;
     }
@@ -191,6 +193,7 @@ export class Execution {
       .catch(this.fail);
   }
 
+  /** Renews the lease, and fetches the signals that have arrived. */
   private refresh(): void {
     if (this.refreshing) return;
     this.refreshing = true;

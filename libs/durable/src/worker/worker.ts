@@ -89,9 +89,13 @@ export class Worker {
     const created = this.services.store.create(run, { leaseMillis });
     const begin = async () => {
       try {
-        // The caller gets the error of a failed write. If the run was stored all the same, its lease
-        // expires and a worker takes it over.
-        if (await created.catch(() => true)) return;
+        // `create` gives the existing run if the id is taken. If it fails, the caller gets the error;
+        // should the run be stored all the same, its lease expires and a worker takes it over.
+        const isStored = await created.then(
+          (existing) => !existing,
+          () => false,
+        );
+        if (!isStored) return;
         await this.activate(asClaimed(run), askedAt, history);
       } finally {
         this.slots.release();
@@ -132,9 +136,10 @@ export class Worker {
 
   private async claim(runId: string): Promise<void> {
     const { store, interpreter } = this.services;
-    const here = this.leased.get(runId);
-    if (here && !here.run.releasing) return;
-    await here?.done;
+    const current = this.leased.get(runId);
+    // The run is being worked on here. If it is being released, it can be claimed again afterwards.
+    if (current && !current.run.releasing) return;
+    await current?.done;
     if (!(await this.slots.acquire())) return;
     try {
       const askedAt = performance.now();
@@ -146,6 +151,7 @@ export class Worker {
     }
   }
 
+  /** `askedAt` is when the claim was sent. The lease cannot have begun before that. */
   private activate(row: StoredRun, askedAt: number, history?: RunHistory): Promise<void> {
     const run = new LeasedRun(this.services, row, this.options.leaseMillis, askedAt);
     run.stopping = this.stopping;

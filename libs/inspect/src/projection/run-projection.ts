@@ -128,7 +128,7 @@ export class RunProjection {
       this.archived = archivedResult(history, timeline.attempts, run.status as FlowStatus);
       return this.archived.result.trace.entries.forEach(attach);
     }
-    // The app's own listener has heard of all this before, and must not be told again.
+    // The app's own listener has had these events, and must not get them again.
     const onEvent = (event: FlowEvent) => {
       if ('entry' in event) attach(event.entry);
     };

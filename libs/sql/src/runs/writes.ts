@@ -8,7 +8,7 @@ const ACTIONS = {
   archive: 'store an executed run',
   claim: 'claim a run',
   renew: 'renew leases',
-  setIsolatedCrashes: 'count a strike',
+  setIsolatedCrashes: 'count a crash of an isolated run',
   append: 'add to a journal',
   release: 'release a run',
   signal: 'store a signal',

@@ -109,7 +109,7 @@ function tolerantCheck(check: InputCheck, choices: ChoicePoints): InputCheck {
   };
 }
 
-/** The plan, made to put up with the stand-ins that a recording has in place of secrets. */
+/** The plan, adapted to accept the masked values that a recording has in place of secrets. */
 export function tolerateMasks(plan: Plan, choices: ChoicePoints, lengths: number[]): Plan {
   const subFlows = new Map<string, Flow>();
   const adapt = ({ definition, evaluator, checkInput }: Flow): Flow => {

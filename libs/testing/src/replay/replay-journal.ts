@@ -94,7 +94,7 @@ export class ReplayJournal implements Journal {
     }
   }
 
-  /** The recording takes the run no further. What it does from here on only winds it up. */
+  /** The recording takes the run no further. Later requests are answered only so that it ends. */
   close(): void {
     this.closed = true;
   }
