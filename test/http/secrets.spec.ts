@@ -137,3 +137,31 @@ it('lists a run whose key is lost, and names no key in refusing to show it', asy
   expect(refusal.text).not.toContain('old-key');
   expect(logs.join()).toContain('old-key');
 });
+
+it("scrubs the choice that a run held, and not the other choices of a secret's enum", async () => {
+  const properties = {
+    tier: { enum: ['premium', 'standard'], examples: ['standard'] },
+    size: { enum: ['regular'] },
+  };
+  const note = 'customer premium; scanner standard; size regular';
+  const steps = [{ name: 'regular', module: 'work', operation: 'note' }];
+  const { get, post } = await serve('express', {
+    flows: [
+      {
+        name: 'f',
+        sensitive: ['tier', 'size'],
+        inputSchema: { type: 'object', properties },
+        steps,
+      },
+    ],
+    work: { note: () => ({ note }) },
+  });
+  await post('flows/f/runs?wait=20', { tier: 'premium' }, { 'idempotency-key': 'r' });
+  const { trace, definition } = (await get('runs/r')).body;
+  expect(trace.items[0].rawOutput.note).toBe('customer [masked]; scanner standard; size regular');
+  expect(definition.inputSchema.properties.size.enum).toEqual(['[masked]']);
+  expect(definition.steps).toEqual(steps);
+  const refusal = await post('flows/f/runs', { tier: 'other' });
+  expect(refusal.status).toBe(400);
+  expect(refusal.text).not.toMatch(/premium|standard/);
+});

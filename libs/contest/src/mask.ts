@@ -1,31 +1,37 @@
 import type { DataRecord, FlowResult } from '../../core/src/index.js';
-import { INSPECT, serialize, SERIALIZE, type Plan, type RunMask } from '../../core/src/internal.js';
+import {
+  hideFromEnumeration,
+  INSPECT,
+  serialize,
+  SERIALIZE,
+  type Plan,
+  type RunMask,
+} from '../../core/src/internal.js';
 import { compileMask } from '../../runtime/src/internal.js';
 import type { ContestSummary, RoundResult } from './results.js';
 
-/** One mask over all the runs of an execution, for what any team's flow lists as `sensitive`. */
+/** One mask over all the runs of an execution, for any team's `sensitive` keys and credentials. */
 export class ContestMask {
   /** Empty when no team's flow has secrets. */
   readonly hiddenKeys: readonly string[];
-  readonly #mask: RunMask | undefined;
+  readonly #mask: RunMask;
 
   constructor(plans: readonly Plan[], task: unknown) {
     const flows = plans
       .filter(({ createMask }) => createMask)
       .flatMap(({ root, subFlows }) => [root, ...subFlows.values()]);
-    this.#mask = flows.length > 0 ? compileMask(flows)() : undefined;
-    this.#mask?.collectSecrets({ task });
-    this.hiddenKeys = [...(this.#mask?.hiddenKeys ?? [])];
+    this.#mask = compileMask(flows)();
+    this.#mask.collectSecrets({ task });
+    this.hiddenKeys = [...this.#mask.hiddenKeys];
   }
 
   /** The secret values that the task and the runs so far have held. */
   get secrets(): readonly string[] {
-    return this.#mask?.secrets ?? [];
+    return this.#mask.secrets;
   }
 
   /** A step may have fetched a secret, and written it into the text of a submission. */
   collectSecrets({ trace, output }: FlowResult): void {
-    if (!this.#mask) return;
     for (const { evaluatedInput, rawOutput, mappedOutput } of trace.entries) {
       this.#mask.collectSecrets([evaluatedInput, rawOutput, mappedOutput]);
     }
@@ -33,7 +39,7 @@ export class ContestMask {
   }
 
   scrub(text: string): string {
-    return this.#mask?.scrub(text) ?? text;
+    return this.#mask.scrub(text);
   }
 
   /** Only what teams and metrics wrote is masked: a secret named `score` leaves the scores alone. */
@@ -48,10 +54,20 @@ export class ContestMask {
 
   /** As with a run's result, code reads the real values, and JSON and `inspect` get masked ones. */
   attachTo(summary: ContestSummary): ContestSummary {
+    const shown = { ...summary };
     const value = () => this.#serializeSummary(summary);
-    for (const key of ['toJSON', INSPECT, SERIALIZE])
-      Object.defineProperty(summary, key, { value });
-    return summary;
+    for (const key of ['toJSON', INSPECT, SERIALIZE]) Object.defineProperty(shown, key, { value });
+    if (this.#mask.isEmpty) return shown;
+    const { task, teamResults, bestSubmission: submission } = summary;
+    const values = { task: { task }, teamResults, bestSubmission: { submission } };
+    const secret = Object.entries(values).filter(([, each]) =>
+      this.#mask.mayHoldSecret(each, Infinity),
+    );
+    hideFromEnumeration(
+      shown,
+      secret.map(([key]) => key),
+    );
+    return shown;
   }
 
   #serializeSummary(summary: ContestSummary): ContestSummary {

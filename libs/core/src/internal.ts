@@ -58,3 +58,6 @@ export type * from './language/node.js';
 export { childPath, segmentsOf, withoutIndexes } from './language/paths.js';
 export { RunMask, type SecretKeys } from './secrets/run-mask.js';
 export { Scrubber } from './secrets/scrubber.js';
+export { isCredential as isHeaderCredential } from './secrets/header-credentials.js';
+export { hideFromEnumeration } from './secrets/enumeration.js';
+export { maskSchemaProblems } from './secrets/refusals.js';

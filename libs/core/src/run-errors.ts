@@ -1,7 +1,8 @@
 import { brand, ERROR_CLASSES, FlowError, messageOf, StepExecutionException } from './errors.js';
+import { hideFromEnumeration } from './secrets/enumeration.js';
 import type { FlowResult } from './trace/result.js';
 import { errorFields, readField, UNREADABLE } from './values/error-fields.js';
-import { serialize, SERIALIZE } from './values/serialize.js';
+import { serialize, SERIALIZE, type Serializer } from './values/serialize.js';
 
 abstract class RunEndedException extends StepExecutionException {
   declare readonly cause: FlowError;
@@ -12,6 +13,15 @@ abstract class RunEndedException extends StepExecutionException {
     super(message, { code: cause.code, cause });
     // Not enumerable, so that a logger that prints the error does not print a whole run.
     Object.defineProperty(this, 'result', { value: result });
+    // A redacted cause has a code of its own unless that code holds a secret.
+    if (!(SERIALIZE in cause) || cause.code === undefined || Object.hasOwn(cause, 'code')) return;
+    hideFromEnumeration(this, ['code']);
+    const { code } = serialize(cause) as FlowError;
+    const value = (serializer: Serializer) => ({
+      ...serializer.serializeError(this, undefined),
+      code,
+    });
+    Object.defineProperty(this, SERIALIZE, { value });
   }
 }
 
@@ -26,9 +36,9 @@ brand(FlowCancelledException, 'FlowCancelledException');
 /** What an attempt records for a throw. A failed inner flow counts as the kind of its cause. */
 export function toFlowError(thrown: unknown): FlowError {
   if (thrown instanceof FlowFailedException) {
-    const { kind, message, code } = thrown.cause;
-    // The inner run's secrets are unknown to the outer one, so it gets the details masked.
-    const { details } =
+    const { kind, message } = thrown.cause;
+    // The inner run's secrets are unknown to the outer one, so it gets these masked.
+    const { code, details } =
       SERIALIZE in thrown.cause ? (serialize(thrown.cause) as FlowError) : thrown.cause;
     return new ERROR_CLASSES[kind](message, { code, details, cause: thrown });
   }

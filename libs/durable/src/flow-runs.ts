@@ -47,7 +47,7 @@ export class FlowRuns {
 
     await host.ready();
     const plan = await host.plan(flowName);
-    plan.root.checkInput?.(frozenInput);
+    plan.root.checkInput?.(frozenInput, plan.createMask);
     const baggage = host.environment.baggageFor?.(flowName);
     await definitions.save([plan], within);
     const run = {

@@ -94,7 +94,11 @@ export class RunInspector {
   private async mask(run: StoredRun, info: RunInfo): Promise<RunInfo> {
     const { services } = this.host;
     const plan = await services.definitions.load(run.definitionHash);
-    if (!plan.createMask) return new RunSecrets(plan).maskInfo(info);
+    if (!plan.createMask) {
+      const secrets = new RunSecrets(plan);
+      secrets.collectSecrets(info.attributes);
+      return secrets.maskInfo(info);
+    }
     let known = this.masks.get(run.id);
     if (known?.createdAt !== run.createdAt) {
       known = { createdAt: run.createdAt, secrets: new RunSecrets(plan), seq: 0 };

@@ -1,7 +1,12 @@
 import { isAlias, isCollection, isScalar, parseDocument, visit } from 'yaml';
 import { MASKED, Scrubber, type CompiledFlow, type Plan } from '../../core/src/internal.js';
 import type { DataRecord, FlowDefinition } from '../../core/src/index.js';
-import { isRecord, type DefinitionPath, type Mask } from '../../core/src/internal.js';
+import {
+  isHeaderCredential,
+  isRecord,
+  type DefinitionPath,
+  type Mask,
+} from '../../core/src/internal.js';
 import { maskCredentials } from '../../runtime/src/internal.js';
 import { findCredentials } from '../../analysis/src/internal.js';
 import type { FlowTree } from './view-types.js';
@@ -37,12 +42,20 @@ function mapLeaves(
   );
 }
 
+function isInHeader(keys: DefinitionPath, value: string): boolean {
+  const amongHeaders = String(keys.at(-2)).toLowerCase() === 'headers';
+  return !value.includes('${') && isHeaderCredential(String(keys.at(-1)), value, amongHeaders);
+}
+
 const cache = new WeakMap<Plan, SecretLiterals>();
 
 /** The secrets that are written into a flow and its sub-flows. */
 export class SecretLiterals {
   readonly tree: FlowTree;
+  /** What is scrubbed from the flow's own text. */
   private readonly values = new Scrubber();
+  /** What is scrubbed from its runs too. Of other literals, a run scrubs those that it has held. */
+  private readonly credentials = new Scrubber();
   private readonly literals = new Map<CompiledFlow, Literal[]>();
 
   static of(plan: Plan): SecretLiterals {
@@ -62,8 +75,8 @@ export class SecretLiterals {
     };
   }
 
-  scrub(text: string): string {
-    return this.values.scrub(text);
+  scrubCredentials(text: string): string {
+    return this.credentials.scrub(text);
   }
 
   /** Masks the YAML or JSON text of the root flow. Each line keeps its number. */
@@ -97,7 +110,7 @@ export class SecretLiterals {
   }
 
   maskText(text: string): string {
-    return maskCredentials(this.scrub(text));
+    return maskCredentials(this.values.scrub(text));
   }
 
   private maskDefinition(flow: CompiledFlow): FlowDefinition {
@@ -121,13 +134,17 @@ export class SecretLiterals {
       for (const { at: keys, value } of leavesIn(mapping)) {
         const isData = at[0] !== 'inputSchema' || keys.some((key) => SCHEMA_VALUES.has(key));
         const sensitiveKeys = keys.filter((key) => typeof key === 'string' && mask?.hides(key));
-        const isCredential = credentials.has(JSON.stringify([...at, ...keys]));
+        const isCredential =
+          credentials.has(JSON.stringify([...at, ...keys])) || isInHeader(keys, value);
         if (!isCredential && (!isData || sensitiveKeys.length === 0 || PLACEHOLDER.test(value)))
           continue;
         // The value is masked here in any case, but in other text only if the mask takes it for a
         // secret: a key that only receives secrets at run time may hold an ordinary word.
         for (const key of sensitiveKeys) mask?.collectSecrets({ [key]: value });
-        if (isCredential || mask?.scrub(value) !== value) this.values.add(value);
+        // The choices of an `enum` are ordinary words wherever else they occur.
+        const isChoice = at[0] === 'inputSchema' && keys.at(-2) === 'enum';
+        if (isCredential || (!isChoice && mask?.scrub(value) !== value)) this.values.add(value);
+        if (isCredential) this.credentials.add(value);
         // `forEach.items` is compiled as `{ [as]: items }`, and the definition has no such key.
         const written = at.at(-1) === 'items' ? keys.slice(1) : keys;
         yield { at: [...at, ...written], value };

@@ -1,35 +1,40 @@
 import type { Plan } from '../../core/src/internal.js';
 import type { DataRecord, FlowError } from '../../core/src/index.js';
-import { serialize, type Mask } from '../../core/src/internal.js';
+import { RunMask, serialize, type Mask } from '../../core/src/internal.js';
 import type { RunError, RunInfo } from '../../durable/src/index.js';
 import { isEffectRecord, type JournalRecord } from '../../durable/src/internal.js';
 import { SecretLiterals } from './literals.js';
 
-/** A run's own mask, which also knows the secrets that are written into its flow. */
+/** A run's own mask, which also knows the credentials that are written into its flow. */
 export class RunSecrets implements Mask {
-  private readonly own: Mask | undefined;
+  readonly isEmpty = false;
+  private readonly own: Mask;
   private readonly literals: SecretLiterals;
 
   constructor(plan: Plan) {
-    this.own = plan.createMask?.();
+    this.own = plan.createMask?.() ?? new RunMask();
     this.literals = SecretLiterals.of(plan);
   }
 
-  hides(key: string): boolean {
-    return this.own?.hides(key) ?? false;
+  hides(key: string, value?: unknown): boolean {
+    return this.own.hides(key, value);
+  }
+
+  mayHoldSecret(value: unknown, maxCharacters: number): boolean {
+    return this.own.mayHoldSecret(value, maxCharacters);
   }
 
   collectSecrets(record: unknown): void {
-    this.own?.collectSecrets(record);
+    this.own.collectSecrets(record);
   }
 
   scrub(text: string): string {
-    return this.literals.scrub(this.own ? this.own.scrub(text) : text);
+    return this.literals.scrubCredentials(this.own.scrub(text));
   }
 
   /** Only collects the error's secrets. It is masked when it is serialized, with all known by then. */
   redact<Failure extends FlowError>(error: Failure): Failure {
-    this.own?.redact(error);
+    this.own.redact(error);
     return error;
   }
 

@@ -66,7 +66,7 @@ export class Interpreter implements RunOwner {
   private start(plan: Plan, input: DataRecord, options: RunOptions): Promise<FlowResult> {
     const { settings } = this;
     this.requireRunnable(plan);
-    plan.root.checkInput?.(input);
+    plan.root.checkInput?.(input, plan.createMask);
     const { runId, signal, request } = options;
     if (signal) requireMethods('signal', signal, 'addEventListener', 'removeEventListener');
     const id = runId === undefined ? settings.generateRunId() : validateId('runId', runId);

@@ -1,13 +1,22 @@
 import type { EventDetails, FlowEvent, FlowEventType, StepFields } from '../events.js';
+import {
+  fieldsWithSecrets,
+  hideFromEnumeration,
+  MAX_SEARCHED_PER_STEP,
+} from '../secrets/enumeration.js';
 import type { Outcome, StepTraceEntry } from '../trace/entry.js';
-import { SERIALIZE, Serializable, type Serializer } from '../values/serialize.js';
+import { SERIALIZE, Serializable, type Mask, type Serializer } from '../values/serialize.js';
 import { notifyListener } from './notify.js';
 import { ORIGIN, type RunOrigin } from './origin.js';
 import type { Run } from './run.js';
 
+const VALUE_FIELDS = ['input', 'evaluatedInput', 'rawOutput', 'mappedOutput', 'output'];
+
 class RunEvent extends Serializable {
   [field: string]: unknown;
   readonly #run: Run;
+  /** All its fields in order, if some are not enumerable. */
+  #fields: [string, unknown][] | undefined;
 
   constructor(run: Run, type: FlowEventType, timestamp: number, step: StepFields | undefined) {
     super();
@@ -29,10 +38,17 @@ class RunEvent extends Serializable {
     return this.#run.origin;
   }
 
+  static hideSecrets(event: RunEvent, mask: Mask): void {
+    const secret = fieldsWithSecrets(event, VALUE_FIELDS, mask, MAX_SEARCHED_PER_STEP);
+    if (secret.length === 0) return;
+    event.#fields = Object.entries(event);
+    hideFromEnumeration(event, secret);
+  }
+
   [SERIALIZE](serializer: Serializer): unknown {
     const { mask } = this.#run;
     return Object.fromEntries(
-      Object.entries(this).map(([key, value]) => [
+      (this.#fields ?? Object.entries(this)).map(([key, value]) => [
         key,
         typeof value === 'object' ? serializer.serialize(value, mask) : value,
       ]),
@@ -112,6 +128,7 @@ export class Emitter {
 
   private send(event: RunEvent): void {
     const { listener, onListenerError } = this.run.settings;
+    if (this.run.mask) RunEvent.hideSecrets(event, this.run.mask);
     notifyListener(listener!, Object.freeze(event) as unknown as FlowEvent, onListenerError);
   }
 }

@@ -23,7 +23,7 @@ export function adopt({ run }: Frame, path: string, key: string, values: unknown
   const owned = isOwnedRecord(values, run.values)
     ? values
     : copyRecord(run.values, path, key, values);
-  run.mask?.collectSecrets(owned);
+  run.collectSecrets(owned);
   return owned;
 }
 

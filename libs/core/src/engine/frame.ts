@@ -65,12 +65,11 @@ export function applyOutcome(
   before = frame.context.version,
 ): StepTraceEntry {
   const { run } = frame;
-  if (run.mask) {
-    run.mask.collectSecrets(outcome.evaluatedInput);
-    run.mask.collectSecrets(outcome.rawOutput);
-    run.mask.collectSecrets(outcome.mappedOutput);
-    outcome.error &&= run.mask.redact(outcome.error);
-  }
+  // An outcome that was read from a store has not been searched yet.
+  run.collectSecrets(outcome.evaluatedInput);
+  run.collectSecrets(outcome.rawOutput);
+  run.collectSecrets(outcome.mappedOutput);
+  outcome.error &&= run.redact(outcome.error);
   const entry = new StepTraceEntry(kind, outcome, before, run.mask);
   if (outcome.mappedOutput) frame.context.mergeOwned(outcome.mappedOutput);
   frame.log.push(entry);

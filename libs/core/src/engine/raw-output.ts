@@ -15,7 +15,7 @@ export function requireRecordable(leaf: Leaf, what: string, values: DataRecord):
 /** A frozen copy of what a call returned. Throws if that is of no use. */
 export function adoptOutput(leaf: Leaf, value: unknown): DataRecord {
   if (value === undefined || value === null) return EMPTY;
-  const { values, journal, mask } = leaf.frame.run;
+  const { values, journal } = leaf.frame.run;
   const raw = frozenCopy(value, values);
   const isData = isOwnedRecord(raw, values);
   if (!isData && !isRecord(raw)) {
@@ -27,7 +27,7 @@ export function adoptOutput(leaf: Leaf, value: unknown): DataRecord {
     const advice = 'An operation returns an object, so wrap the value: return { value }';
     throw unusable(leaf, `returned ${found}. ${advice}`, undefined);
   }
-  mask?.collectSecrets(raw);
+  leaf.frame.run.collectSecrets(raw);
   const tooDeep = !isData && findMarker(raw, TOO_DEEP);
   if (tooDeep) throw unusable(leaf, `returned too much: ${describeMarker('output', tooDeep)}`, raw);
   const problem = journal.validate(raw);
@@ -43,10 +43,10 @@ function unusable(leaf: Leaf, text: string, returned: unknown): UnusableOutputEx
 
 /** Keeps what it can of an unusable value: undoing the call may need an id from it. */
 export function salvage(leaf: Leaf, returned: unknown): DataRecord | null {
-  const { values, journal, mask } = leaf.frame.run;
+  const { values, journal } = leaf.frame.run;
   const raw = frozenCopy(returned, values);
   if (!isRecord(raw)) return null;
-  mask?.collectSecrets(raw);
+  leaf.frame.run.collectSecrets(raw);
   const fits = (record: DataRecord) => journal.validate(record) === undefined;
   if (fits(raw)) return raw;
   const fields = Object.entries(raw).filter(([key, field]) => fits({ [key]: field }));

@@ -56,6 +56,8 @@ function* runFlow(run: Run): Task<RunResult> {
     for (const undo of run.failedUndos.splice(0)) yield* undo.perform(frame.log);
   }
   const status = cancelledBy ? 'cancelled' : failure ? 'failed' : 'completed';
+  // A compensation may have met a secret that the error quotes.
+  if (failure && run.mask) failure = { ...failure, error: run.redact(failure.error) };
   return { result: toResult(frame, status, output), failure, undone };
 }
 
@@ -76,18 +78,22 @@ function toResult(
 ): FlowResult {
   const errors = run.failedUndos.map(({ leaf }) => {
     const { stepName, path, lastOutcome } = leaf!;
-    return Object.freeze({ stepName, path, error: lastOutcome!.error! });
+    return Object.freeze({ stepName, path, error: run.redact(lastOutcome!.error!) });
   });
+  const entries = collectEntries(log, []);
+  const { mask } = run;
   const fields = {
     runId: run.id,
     flowName: run.flowName,
     status,
     context: defensiveCopy(context.snapshot(), run.values),
     output: defensiveCopy(output, run.values),
-    trace: new StepTrace(collectEntries(log, [])),
+    trace: new StepTrace(
+      mask ? entries.map((each) => StepTraceEntry.remasked(each, mask)) : entries,
+    ),
     compensationErrors: errors.length > 0 ? Object.freeze(errors) : NO_ERRORS,
   };
-  return new FrozenFlowResult(fields, run.input, run.mask);
+  return new FrozenFlowResult(fields, run.input, mask);
 }
 
 export function announceEnd(run: Run, { result, failure }: RunResult, startTime: number): void {

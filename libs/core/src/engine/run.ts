@@ -1,8 +1,11 @@
 import { StepExecutionException, type FlowError } from '../errors.js';
 import type { Journal } from '../journal/journal.js';
 import { limitMessage } from '../limits.js';
+import { credentialsInError } from '../secrets/header-credentials.js';
+import { RunMask } from '../secrets/run-mask.js';
 import type { DataRecord } from '../values/data.js';
 import type { ValuePolicy } from '../values/frozen-copy.js';
+import { HEADER, traitsOf } from '../values/ownership.js';
 import type { Mask } from '../values/serialize.js';
 import type { Undo } from './compensation.js';
 import { Emitter } from './emitter.js';
@@ -33,7 +36,10 @@ export class Run implements RunSetup {
   readonly origin: RunOrigin;
   readonly values: ValuePolicy;
   readonly crash: (error: unknown) => void;
-  readonly mask: Mask | undefined;
+  /** A flow without `sensitive` has none until the run meets a credential in an HTTP header. */
+  mask: Mask | undefined;
+  /** Searches the values that have keys such as `headers`, and becomes `mask` if it finds one. */
+  private headerMask: RunMask | undefined;
   readonly events = new Emitter(this);
   readonly scope = new CancellationScope();
   readonly failedUndos: Undo[] = [];
@@ -56,7 +62,8 @@ export class Run implements RunSetup {
     this.values = setup.values;
     this.crash = setup.crash;
     this.mask = setup.plan.createMask?.();
-    this.mask?.collectSecrets(setup.input);
+    this.collectSecrets(setup.input);
+    this.collectSecrets(setup.attributes);
   }
 
   cancel(reason?: unknown): void {
@@ -80,7 +87,20 @@ export class Run implements RunSetup {
     return false;
   }
 
+  /** Learns the secrets in a value that enters the run. */
+  collectSecrets(value: DataRecord | null): void {
+    if (this.mask) this.mask.collectSecrets(value);
+    else if (traitsOf(value) & HEADER) this.collectCredentials(value);
+  }
+
+  private collectCredentials(value: unknown): void {
+    const mask = (this.headerMask ??= new RunMask());
+    mask.collectSecrets(value);
+    if (!mask.isEmpty) this.mask = mask;
+  }
+
   redact<Failure extends FlowError>(error: Failure): Failure {
+    if (!this.mask && credentialsInError(error).length > 0) this.mask = new RunMask();
     return this.mask ? this.mask.redact(error) : error;
   }
 }

@@ -1,5 +1,6 @@
 import type { ContextView, Reference, StepEvaluator } from '../contracts.js';
 import type { Mapping } from '../language/definition.js';
+import { traitsOfKeys } from '../secrets/header-names.js';
 import { setKey, type DataRecord } from '../values/data.js';
 import { join, NOT_OWNED, seal, traitsOf } from '../values/ownership.js';
 import { recordClass } from '../values/record-class.js';
@@ -18,7 +19,7 @@ const fieldsOf = compileOnce((mapping) => {
     return { key, literal, name: placeholderName(literal) };
   });
   const keysPassedOn = fields.every(({ key, name }) => key === name) ? keys : undefined;
-  return { Values: recordClass(keys), fields, keysPassedOn };
+  return { Values: recordClass(keys), fields, keysPassedOn, keyTraits: traitsOfKeys(keys) };
 });
 
 /** Whether a record that cannot change has values for just these keys, in this order. */
@@ -29,10 +30,10 @@ function holdsExactly(record: DataRecord, keys: readonly string[]): boolean {
 }
 
 function evaluate(mapping: Mapping, raw: DataRecord | undefined, context: ContextView): DataRecord {
-  const { Values, fields, keysPassedOn } = fieldsOf(mapping);
+  const { Values, fields, keysPassedOn, keyTraits } = fieldsOf(mapping);
   if (raw && keysPassedOn && holdsExactly(raw, keysPassedOn)) return raw;
   const values = new Values() as Record<string, unknown>;
-  let contents = 0;
+  let contents = keyTraits;
   for (let index = 0; index < fields.length; index++) {
     const { key, literal, name } = fields[index]!;
     const value =

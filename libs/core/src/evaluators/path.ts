@@ -1,5 +1,6 @@
 import type { ContextView, Reference, StepEvaluator } from '../contracts.js';
 import type { Mapping } from '../language/definition.js';
+import { traitsOfKeys } from '../secrets/header-names.js';
 import { StepExecutionException } from '../errors.js';
 import { describeMarker, findMarker } from '../values/frozen-copy.js';
 import { isRecord, setKey, type DataRecord } from '../values/data.js';
@@ -75,9 +76,10 @@ function compileText(text: string): Resolver {
 function compileRecord(record: DataRecord): Resolver<DataRecord> {
   const fields = Object.entries(record).map(([key, value]) => ({ key, resolve: compile(value) }));
   const Values = recordClass(Object.keys(record));
+  const keyTraits = traitsOfKeys(Object.keys(record));
   return (context, raw) => {
     const values = new Values() as Record<string, unknown>;
-    let contents = 0;
+    let contents = keyTraits;
     for (let index = 0; index < fields.length; index++) {
       const { key, resolve } = fields[index]!;
       const value = resolve(context, raw);

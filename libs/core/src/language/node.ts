@@ -1,5 +1,6 @@
 import type { StepEvaluator } from '../contracts.js';
 import type { DataRecord } from '../values/data.js';
+import type { Mask } from '../values/serialize.js';
 import type { DefinitionPath, FlowDefinition, Mapping } from './definition.js';
 import type { OnErrorDefinition } from './definition.js';
 import type { StepNode } from './kinds.js';
@@ -66,7 +67,7 @@ export interface NodeBase {
 }
 
 /** Throws a `BusinessException` with the code `INVALID_INPUT`. */
-export type InputCheck = (input: DataRecord) => void;
+export type InputCheck = (input: DataRecord, createMask?: () => Mask) => void;
 
 /** A flow as a frozen tree of nodes. Everything that runs, checks or draws a flow reads this. */
 export interface CompiledFlow {

@@ -1,10 +1,17 @@
 import type { FlowError } from '../errors.js';
 import { isBytes, partsOf } from '../values/builtins.js';
-import { tagOf, type DataRecord } from '../values/data.js';
-import { errorFields, readField } from '../values/error-fields.js';
+import type { DataRecord } from '../values/data.js';
 import { isReference } from '../values/ownership.js';
-import { INSPECT, serialize, SERIALIZE, type Mask, type Serializer } from '../values/serialize.js';
-import { Scrubber } from './scrubber.js';
+import { serialize, type Mask } from '../values/serialize.js';
+import {
+  credentialsIn,
+  credentialsInError,
+  secretsIn,
+  type Credential,
+} from './header-credentials.js';
+import { RedactedError } from './redacted-error.js';
+import { maskContractError } from './refusals.js';
+import { MIN_SECRET_LENGTH, Scrubber } from './scrubber.js';
 
 export interface SecretKeys {
   /** The `sensitive` keys, and the keys that their values are taken from. */
@@ -13,21 +20,28 @@ export interface SecretKeys {
   readonly hidden: ReadonlySet<string>;
 }
 
-type Inspect = (value: unknown, options: object) => string;
-
+const NO_KEYS: SecretKeys = { sources: new Set(), hidden: new Set() };
 const MAX_DEPTH = 500;
-const MAX_CAUSES = 20;
-const ENUMERABLE_ERROR_KEYS = new Set<string | symbol>(['kind', 'code']);
+/** What a field counts for in a search, besides its text. */
+const CHARACTERS_PER_FIELD = 8;
 
-/** Collects the secret values of one run, to mask them by key and wherever they occur in text. */
+/**
+ * Collects the secret values of one run, to mask them by key and wherever they occur in text: what
+ * its `sensitive` keys hold, and the credentials in HTTP headers.
+ */
 export class RunMask implements Mask {
   private readonly scrubber = new Scrubber();
+  /** Credentials that are too short to be scrubbed from text, each as `name:value`. */
+  private readonly shortCredentials = new Set<string>();
   // Steps pass the same objects along, so each is searched for secrets only once.
   private readonly seen = new WeakSet<object>();
   private readonly seenAsSecret = new WeakSet<object>();
-  private readonly redactedCopies = new WeakSet<object>();
+  private readonly seenForHeaders = new WeakSet<object>();
+  private readonly redactedCopies = new WeakMap<object, RedactedError>();
+  /** Knows the credentials that were first met in the request of an error. */
+  private requestsOnly: RunMask | undefined;
 
-  constructor(private readonly keys: SecretKeys) {}
+  constructor(private readonly keys = NO_KEYS) {}
 
   get hiddenKeys(): ReadonlySet<string> {
     return this.keys.hidden;
@@ -35,68 +49,103 @@ export class RunMask implements Mask {
 
   /** The secret values that it has collected so far. */
   get secrets(): readonly string[] {
-    return this.scrubber.added;
+    return [...this.scrubber.added];
   }
 
-  hides(key: string): boolean {
-    return this.keys.hidden.has(key);
+  get isEmpty(): boolean {
+    return this.keys.hidden.size + this.scrubber.added.size + this.shortCredentials.size === 0;
+  }
+
+  hides(key: string, value?: unknown): boolean {
+    if (this.keys.hidden.has(key)) return true;
+    if (this.shortCredentials.size === 0) return false;
+    return (Array.isArray(value) ? (value as unknown[]) : [value]).some(
+      (each) => isText(each) && this.shortCredentials.has(`${key}:${each}`),
+    );
   }
 
   scrub(text: string): string {
     return this.scrubber.scrub(text);
   }
 
-  collectSecrets(value: unknown, secret = false, depth = 0): void {
+  collectSecrets(value: unknown): void {
+    if (this.keys.sources.size > 0) this.collectByKey(value, false, 0);
+    this.addCredentials(credentialsIn(value, this.seenForHeaders));
+  }
+
+  mayHoldSecret(root: unknown, maxCharacters: number): boolean {
+    // A set is also a queue, in which a shared part comes up once.
+    const queue = new Set([root]);
+    let characters = 0;
+    for (const value of queue) {
+      if (isText(value)) {
+        const text = String(value);
+        if ((characters += text.length) > maxCharacters || this.scrubber.isIn(text)) return true;
+      } else if (Object(value) === value && !isBytes(value as object)) {
+        // It may change at any time, and a serializer would walk into it.
+        if (isReference(value as object)) return true;
+        for (const [key, part] of partsOf(value as object)) {
+          if ((characters += CHARACTERS_PER_FIELD) > maxCharacters) return true;
+          if (part === null || part === undefined) continue;
+          if (typeof key === 'string' && this.hides(key, part)) return true;
+          if (typeof key === 'string') queue.add(key);
+          queue.add(part);
+        }
+      }
+    }
+    return false;
+  }
+
+  redact<Failure extends FlowError>(error: Failure): Failure {
+    let redacted = this.redactedCopies.get(error);
+    if (redacted) redacted.refresh();
+    else {
+      const shown = serialize(error) as DataRecord;
+      const changes = {
+        ...this.collectFromError(error, shown),
+        ...maskContractError(error, shown, this),
+      };
+      redacted = new RedactedError(error, this, changes);
+      this.redactedCopies.set(redacted.copy, redacted);
+    }
+    return redacted.copy as Failure;
+  }
+
+  private collectByKey(value: unknown, secret: boolean, depth: number): void {
     if (typeof value !== 'object' || value === null) {
-      const canAppearInText = ['string', 'number', 'bigint'].includes(typeof value);
-      if (secret && canAppearInText) this.scrubber.add(String(value));
+      if (secret && isText(value)) this.scrubber.add(String(value));
       return;
     }
     const seen = secret ? this.seenAsSecret : this.seen;
     if (seen.has(value) || isBytes(value) || isReference(value) || depth > MAX_DEPTH) return;
     seen.add(value);
     for (const [key, part] of partsOf(value)) {
-      this.collectSecrets(part, secret || this.keys.sources.has(key as string), depth + 1);
+      this.collectByKey(part, secret || this.keys.sources.has(key as string), depth + 1);
     }
   }
 
-  redact<Failure extends FlowError>(error: Failure): Failure {
-    return this.redactedCopy(error, 0) as Failure;
+  private addCredentials(credentials: readonly Credential[]): void {
+    for (const credential of credentials) {
+      const { name, value } = credential;
+      if (value.length < MIN_SECRET_LENGTH) this.shortCredentials.add(`${name}:${value}`);
+      for (const secret of secretsIn(credential)) this.scrubber.add(secret);
+    }
   }
 
-  /** The user's own error is left as it is. Code can still read the real `details` of the copy. */
-  private redactedCopy(original: unknown, depth: number): unknown {
-    if (typeof original !== 'object' || original === null || tagOf(original) !== 'Error') {
-      return serialize(original, this);
-    }
-    if (this.redactedCopies.has(original)) return original;
-    const { name, message, details, errors, cause } = errorFields(original);
-    const stack = readField(original, 'stack');
-    this.collectSecrets(serialize([details, errors]));
-
-    const copy = Object.setPrototypeOf(new Error(), Object.getPrototypeOf(original)) as Error;
-    const define = (key: string | symbol, value: unknown) => {
-      const enumerable = ENUMERABLE_ERROR_KEYS.has(key) && value !== undefined;
-      Object.defineProperty(copy, key, { value, enumerable, writable: true, configurable: true });
-    };
-    // Not enumerable, because loggers print an error's enumerable fields without calling `toJSON`.
-    for (const key of Reflect.ownKeys(original)) define(key, readField(original, key));
-    define('name', name);
-    define('message', this.scrub(message as string));
-    define('stack', this.scrub(String(stack)));
-    if (cause !== undefined) {
-      define('cause', depth < MAX_CAUSES ? this.redactedCopy(cause, depth + 1) : undefined);
-    }
-    define(SERIALIZE, (serializer: Serializer) => serializer.serializeError(copy, this));
-    define('toJSON', () => serialize(copy));
-    define(
-      INSPECT,
-      (_depth: number, _options: object, inspect: Inspect = (it) => JSON.stringify(it)) => {
-        const { name: _name, message: _message, ...fields } = serialize(copy) as DataRecord;
-        return `${this.scrub(String(copy.stack))} ${inspect(fields, { depth: 6 })}`;
-      },
+  /** Gives the `details` that the error's copy must have, if its own will not do. */
+  private collectFromError(error: FlowError, { details, errors, cause }: DataRecord): DataRecord {
+    this.collectSecrets([details, errors, cause]);
+    const credentials = credentialsInError(error).filter((each) =>
+      secretsIn(each).some((secret) => !this.scrubber.added.has(secret)),
     );
-    this.redactedCopies.add(copy);
-    return copy;
+    if (credentials.length > 0) (this.requestsOnly ??= new RunMask()).addCredentials(credentials);
+    this.addCredentials(credentials);
+    // A store keeps an error's details but not its request. Whoever reads the run from there could
+    // not tell that what the details repeat is a credential.
+    const mask = this.requestsOnly;
+    return mask?.mayHoldSecret(details, Infinity) ? { details: serialize(details, mask) } : {};
   }
 }
+
+const isText = (value: unknown): value is string | number | bigint =>
+  typeof value === 'string' || typeof value === 'number' || typeof value === 'bigint';

@@ -1,4 +1,9 @@
 import type { FlowError } from '../errors.js';
+import {
+  fieldsWithSecrets,
+  hideFromEnumeration,
+  MAX_SEARCHED_PER_STEP,
+} from '../secrets/enumeration.js';
 import type { DataRecord } from '../values/data.js';
 import {
   SERIALIZE,
@@ -43,6 +48,19 @@ export type Outcome = { -readonly [Key in keyof AttemptFacts]: AttemptFacts[Key]
 // A context for each entry grows with the square of a run's length, so a long trace stops early.
 const MAX_CHARACTERS_WITH_CONTEXTS = 8_000_000;
 
+const VALUE_FIELDS = ['evaluatedInput', 'rawOutput', 'mappedOutput'];
+
+const secretFieldsOf = (entry: AttemptFacts, mask: Mask): string[] =>
+  fieldsWithSecrets(entry, VALUE_FIELDS, mask, MAX_SEARCHED_PER_STEP);
+
+/** Reads by name, because a spread would miss the fields that hold secrets. */
+function factsOf(entry: AttemptFacts): AttemptFacts {
+  const { stepName, path, attempt, evaluatedInput, rawOutput, mappedOutput } = entry;
+  const { error, startTime, endTime, skipped, compensation } = entry;
+  const values = { evaluatedInput, rawOutput, mappedOutput, error };
+  return { stepName, path, attempt, ...values, startTime, endTime, skipped, compensation };
+}
+
 export class StepTraceEntry extends Serializable implements AttemptFacts {
   readonly stepName: string;
   readonly path: string;
@@ -80,6 +98,7 @@ export class StepTraceEntry extends Serializable implements AttemptFacts {
     this.endTime = facts.endTime;
     this.skipped = facts.skipped;
     this.compensation = facts.compensation;
+    if (mask) hideFromEnumeration(this, secretFieldsOf(this, mask));
     Object.freeze(this);
   }
 
@@ -100,7 +119,18 @@ export class StepTraceEntry extends Serializable implements AttemptFacts {
 
   /** @internal */
   static outcomeOf(entry: StepTraceEntry): Outcome {
-    return { ...(entry as AttemptFacts), effect: entry.#effect, decision: entry.#decision };
+    return { ...factsOf(entry), effect: entry.#effect, decision: entry.#decision };
+  }
+
+  /**
+   * The entry for the result of a run, which may have met more secrets since the attempt.
+   * @internal
+   */
+  static remasked(entry: StepTraceEntry, mask: Mask): StepTraceEntry {
+    const error = entry.error && mask.redact(entry.error);
+    if (entry.#mask && secretFieldsOf(entry, mask).length === 0) return entry;
+    const outcome = { ...StepTraceEntry.outcomeOf(entry), error };
+    return new StepTraceEntry(entry.#kind, outcome, entry.#before, mask);
   }
 
   isSuccess(): boolean {
@@ -108,11 +138,12 @@ export class StepTraceEntry extends Serializable implements AttemptFacts {
   }
 
   /** @internal */
-  [SERIALIZE](serializer: Serializer): unknown {
-    const mask = this.#mask;
+  [SERIALIZE](serializer: Serializer, outer?: Mask): unknown {
+    // An event's entry may be from before the run met its first credential.
+    const mask = this.#mask ?? outer;
     const withContext = serializer.size < MAX_CHARACTERS_WITH_CONTEXTS;
     return {
-      ...(this as AttemptFacts),
+      ...factsOf(this),
       beforeContext: withContext ? serializer.serialize(this.beforeContext, mask) : TOO_LARGE,
       evaluatedInput: serializer.serialize(this.evaluatedInput, mask),
       rawOutput: serializer.serialize(this.rawOutput, mask),

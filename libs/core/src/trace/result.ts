@@ -1,4 +1,5 @@
 import type { FlowError } from '../errors.js';
+import { fieldsWithSecrets, hideFromEnumeration } from '../secrets/enumeration.js';
 import type { DataRecord } from '../values/data.js';
 import { SERIALIZE, Serializable, type Serializer, type Mask } from '../values/serialize.js';
 import type { StepTrace } from './trace.js';
@@ -46,6 +47,7 @@ export class FrozenFlowResult extends Serializable implements FlowResult {
     this.output = fields.output;
     this.trace = fields.trace;
     this.compensationErrors = fields.compensationErrors;
+    if (mask) hideFromEnumeration(this, fieldsWithSecrets(this, ['context', 'output'], mask));
     Object.freeze(this);
   }
 

@@ -1,6 +1,7 @@
 import type { ValueType } from '../contracts.js';
 import { messageOf } from '../errors.js';
 import { limitMessage, type Limits } from '../limits.js';
+import { traitsOfKey, traitsOfKeys } from '../secrets/header-names.js';
 import { copyBytes, guard, isBytes, partsOf } from './builtins.js';
 import { isRecord, setKey, tagOf, type DataRecord } from './data.js';
 import { hiddenFieldsOf, hideFields } from './hidden-fields.js';
@@ -130,7 +131,8 @@ class Copier {
         const keys = this.copyList([...(value as Map<unknown, unknown>).keys()]);
         const items = this.copyList([...(value as Map<unknown, unknown>).values()]);
         const map = new Map(keys.map((key, index) => [key, items[index]]));
-        return own(guard(map, 'Map'), join(traitsOf(keys), traitsOf(items)) - LEVEL);
+        const named = traitsOfKeys(keys.filter((key) => typeof key === 'string'));
+        return own(guard(map, 'Map'), (join(traitsOf(keys), traitsOf(items)) | named) - LEVEL);
       }
       default:
         return this.copyInstance(value);
@@ -168,6 +170,7 @@ class Copier {
       if (!Object.prototype.hasOwnProperty.call(record, key)) continue;
       let field = record[key];
       if (!isPlainPrimitive(field)) contents = join(contents, traitsOf((field = this.copy(field))));
+      contents |= traitsOfKey(key);
       if (key === '__proto__') setKey(copy, key, field);
       else (copy as Record<string, unknown>)[key] = field;
     }

@@ -9,9 +9,11 @@ export const MUTABLE = 1;
 export const MARKER = 2;
 export const TOO_DEEP = 4;
 export const REFERENCE = 8;
+/** A key that may lead to a credential in an HTTP header. */
+export const HEADER = 16;
 /** The value itself is a record. Unlike the others, a container does not inherit this flag. */
-export const RECORD = 16;
-export const LEVEL = 32;
+export const RECORD = 32;
+export const LEVEL = 64;
 export const NOT_OWNED = -1;
 
 /** Its constructor gives back the object that it is handed, so a subclass adds its fields to that. */

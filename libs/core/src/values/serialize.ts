@@ -7,12 +7,16 @@ import { isReference } from './ownership.js';
 
 /** Knows one run's secrets. */
 export interface Mask {
-  /** Whether a value under this key is secret. */
-  hides(key: string): boolean;
+  /** Whether it would mask nothing. */
+  readonly isEmpty: boolean;
+  /** Whether what this key holds is secret. Without `value`: whether it always is. */
+  hides(key: string, value?: unknown): boolean;
   /** Learns the secret values in a record that enters the run. */
   collectSecrets(record: unknown): void;
   /** Replaces the secret values that were noticed. */
   scrub(text: string): string;
+  /** Whether anything in it would be masked. It says yes rather than read past `maxCharacters`. */
+  mayHoldSecret(value: unknown, maxCharacters: number): boolean;
   /** A stand-in of the same class that gives no secret away when it is printed. */
   redact<Failure extends FlowError>(error: Failure): Failure;
 }
@@ -25,6 +29,7 @@ export const SERIALIZE = Symbol.for('bareflow.show');
 // Parts that a run shares are written out each time, and a string cannot pass about 500 million.
 const MAX_CHARACTERS = 64_000_000;
 const MAX_LEVELS = 500;
+const ERROR_CLASS_NAME = /^[A-Z][A-Za-z]*(Error|Exception)$/;
 // Objects that link to each other can be reached by more paths than could ever be written out.
 const CYCLES_BEFORE_SHOWING_ONCE = 100;
 const CYCLE = '[cycle]';
@@ -32,7 +37,7 @@ const CYCLE = '[cycle]';
 /** A part of a run that knows how to show itself, and does so to JSON and `util.inspect`. */
 export abstract class Serializable {
   /** @internal */
-  abstract [SERIALIZE](serializer: Serializer): unknown;
+  abstract [SERIALIZE](serializer: Serializer, mask?: Mask): unknown;
 
   toJSON(): unknown {
     return serialize(this);
@@ -98,12 +103,20 @@ export class Serializer {
   /** Shows an error by its fields, whatever else its class would make of it. */
   serializeError(error: object, mask: Mask | undefined): DataRecord {
     const fields = Object.entries(errorFields(error));
-    return Object.fromEntries(fields.map(([key, field]) => [key, this.serialize(field, mask)]));
+    // In any letter case, a secret such as "system" would be found in `SystemException`.
+    const namesClass = (key: string, field: unknown) =>
+      key === 'name' && ERROR_CLASS_NAME.test(field as string);
+    return Object.fromEntries(
+      fields.map(([key, field]) => [
+        key,
+        this.serialize(field, namesClass(key, field) ? undefined : mask),
+      ]),
+    );
   }
 
   private serializeObject(value: object, mask: Mask | undefined): unknown {
     if (isReference(value)) return `[by reference: ${classNameOf(value)}]`;
-    if (SERIALIZE in value) return (value as Serializable)[SERIALIZE](this);
+    if (SERIALIZE in value) return (value as Serializable)[SERIALIZE](this, mask);
     if (isBytes(value)) {
       return value.byteLength > MAX_CHARACTERS
         ? TOO_LARGE
@@ -156,7 +169,9 @@ export class Serializer {
   }
 
   private serializeField(key: unknown, value: unknown, mask: Mask | undefined): unknown {
-    return typeof key === 'string' && mask?.hides(key) ? MASKED : this.serialize(value, mask);
+    return typeof key === 'string' && mask?.hides(key, value)
+      ? MASKED
+      : this.serialize(value, mask);
   }
 }
 

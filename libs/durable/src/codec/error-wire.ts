@@ -73,10 +73,17 @@ function keepShown(copy: unknown, shown: unknown): unknown {
   return findMarker(copy) ? shown : copy;
 }
 
+/** Pino marks whatever has a `message` as it logs an error, and throws if that is frozen. */
+function unfrozen(value: unknown, key?: string): unknown {
+  if (key === 'errors' && Array.isArray(value)) return value.map((each) => unfrozen(each));
+  if (!isRecord(value) || typeof value.message !== 'string') return value;
+  return Object.fromEntries(Object.entries(value).map(([at, part]) => [at, unfrozen(part, at)]));
+}
+
 export function errorFromWire(wire: WireError, policy: ValuePolicy): Error {
   const { name, message, stack, kind } = wire;
   const code = fromWire(wire.code, policy) as string | undefined;
-  const details = fromWire(wire.details, policy);
+  const details = unfrozen(fromWire(wire.details, policy));
   const cause =
     wire.cause &&
     ('error' in wire.cause
@@ -88,7 +95,7 @@ export function errorFromWire(wire: WireError, policy: ValuePolicy): Error {
     : new Error(message, cause === undefined ? undefined : { cause });
   const more: DataRecord = {
     ...(!kind && { kind: fromWire(wire.otherKind, policy), code, details }),
-    errors: fromWire(wire.errors, policy),
+    errors: unfrozen(fromWire(wire.errors, policy), 'errors'),
   };
   for (const [key, value] of Object.entries(more)) {
     if (value !== undefined) Object.assign(error, { [key]: value });

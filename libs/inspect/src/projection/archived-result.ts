@@ -1,25 +1,30 @@
 import type { FlowStatus } from '../../../core/src/index.js';
-import { ContextVersion, EMPTY, FrozenFlowResult } from '../../../core/src/internal.js';
+import { ContextVersion, EMPTY, FrozenFlowResult, RunMask } from '../../../core/src/internal.js';
 import { StepTrace, StepTraceEntry, type RunResult } from '../../../core/src/internal.js';
 import type { ArchivedAttempt, RunHistory } from '../../../durable/src/internal.js';
 import type { Attempt } from './timeline.js';
 
 /** Builds the result of a run that `storeExecuted` stored. `attempts` are those of its records. */
 export function archivedResult(
-  { id, plan, input, records }: RunHistory,
+  { id, plan, input, attributes, records }: RunHistory,
   attempts: readonly Attempt[],
   status: FlowStatus,
 ): RunResult {
-  const mask = plan.createMask?.();
+  const collected = plan.createMask?.() ?? new RunMask();
   const contexts = new Map<number | undefined, ContextVersion>();
-  mask?.collectSecrets(input);
+  const end = records.findLast((record) => record.kind === 'result');
+  collected.collectSecrets([input, attributes, end?.output]);
   for (const [index, record] of records.entries()) {
     if (record.kind !== 'context') continue;
-    mask?.collectSecrets(record.changes);
+    collected.collectSecrets(record.changes);
     contexts.set(index + 1, new ContextVersion(record.changes, contexts.get(record.previous)));
   }
+  for (const { outcome } of attempts) {
+    collected.collectSecrets([outcome.evaluatedInput, outcome.rawOutput, outcome.mappedOutput]);
+    if (outcome.error) collected.redact(outcome.error);
+  }
+  const mask = collected.isEmpty ? undefined : collected;
   const entries = attempts.map(({ outcome, record }) => {
-    for (const part of [outcome.evaluatedInput, outcome.rawOutput]) mask?.collectSecrets(part);
     const error = outcome.error && (mask?.redact(outcome.error) ?? outcome.error);
     const { kind, before } = record as ArchivedAttempt;
     return new StepTraceEntry(kind, { ...outcome, error }, contexts.get(before)!, mask);
@@ -30,7 +35,6 @@ export function archivedResult(
     .sort((one, other) => one.endTime - other.endTime)
     .map(({ stepName, path, error }) => ({ stepName, path, error: error! }));
 
-  const end = records.findLast((record) => record.kind === 'result');
   const { context = EMPTY, output = EMPTY, error, failedAt } = end ?? {};
   const trace = new StepTrace(entries);
   const flowName = plan.root.name;

@@ -1,7 +1,12 @@
 import type { ErrorObject } from 'ajv';
 import { FlowDefinitionException } from '../../../core/src/index.js';
 import type { DataRecord, Diagnostic, FlowDefinition } from '../../../core/src/index.js';
-import { describeValue, invalidInput, messageOf } from '../../../core/src/internal.js';
+import {
+  describeValue,
+  invalidInput,
+  maskSchemaProblems,
+  messageOf,
+} from '../../../core/src/internal.js';
 import type { InputCheck, InputProblem } from '../../../core/src/internal.js';
 import { suggestName } from '../../../platform/src/internal.js';
 import { diagnose } from '../parser/source-map.js';
@@ -74,9 +79,10 @@ export function compileInputSchema(definition: FlowDefinition): InputCheck {
     throw new FlowDefinitionException([diagnose(definition, problem)]);
   }
 
-  return (input) => {
-    const problems = findProblems(input);
+  return (input, createMask) => {
+    let problems = findProblems(input);
     if (problems.length === 0) return;
+    if (createMask) problems = maskSchemaProblems(problems, definition, input, createMask());
     const listed = problems
       .slice(0, MAX_PROBLEMS_IN_MESSAGE)
       .map(({ path, message }) => `${path ? JSON.stringify(path) : 'the input'} ${message}`);

@@ -1,13 +1,19 @@
 import { inspect } from 'node:util';
 import { describe, expect, it } from '@jest/globals';
+import { instanceToPlain } from 'class-transformer';
 import pino from 'pino';
-import { BusinessException, DefaultStepEvaluator } from '../../../core/src/index.js';
+import * as v from 'valibot';
+import { z } from 'zod';
+import { BusinessException, byReference, DefaultStepEvaluator } from '../../../core/src/index.js';
+import { FlowEngine } from '../../../platform/src/index.js';
+import { withContract } from '../modules/operation-contract.js';
 import { FlowExecutor, JsonLogFormatter, LoggingAdapter } from '../index.js';
 import { CompositeFlowEngineEventListener, DefaultModuleResolver } from '../index.js';
 import { DefaultStepInvoker } from '../index.js';
-import { Scrubber } from '../../../core/src/internal.js';
 
 const CARD = '4111-1111 "gold"';
+
+const walked = (value) => inspect(instanceToPlain(value), { depth: null });
 
 /** Runs a flow, and gives the text of every way in which it can be shown. */
 async function observe(flow, input, operations, options = {}, others = []) {
@@ -30,10 +36,15 @@ async function observe(flow, input, operations, options = {}, others = []) {
   const { entries } = result.trace;
   const errors = [error, error?.cause, error?.cause.cause, ...entries.map((each) => each.error)];
   const text = [result, result.trace, ...entries, ...events, ...errors]
-    .flatMap((each) => [JSON.stringify(each), inspect(each, { depth: null }), each?.stack])
+    .flatMap((each) => [
+      JSON.stringify(each),
+      inspect(each, { depth: null }),
+      each?.stack,
+      walked(each),
+    ])
     .concat(lines)
     .join('\n');
-  return { result, error, text, shown: JSON.parse(JSON.stringify(result)) };
+  return { result, error, events, text, shown: JSON.parse(JSON.stringify(result)) };
 }
 
 const call = (name, more) => ({ name, module: 'm', operation: name, ...more });
@@ -167,16 +178,177 @@ describe('sensitive', () => {
   });
 });
 
-describe('Scrubber', () => {
+describe('a serializer that walks fields', () => {
+  const pay = {
+    sensitive: ['card'],
+    steps: [call('pay', { input: { card: '${card}' }, output: { id: '${id}' } })],
+    output: { id: '${id}' },
+  };
+
+  it('gets the fields that hold no secret, while the others are read by name', async () => {
+    const { result, events } = await observe(pay, { card: CARD }, { pay: () => ({ id: 7 }) });
+    const [entry] = result.trace.entries;
+    const { context, output } = result;
+    expect({ context, output }).toEqual({ context: { card: CARD, id: 7 }, output: { id: 7 } });
+    expect({ ...result }).toMatchObject({ status: 'completed', output: { id: 7 } });
+    expect(Reflect.ownKeys(result)).not.toContain('context');
+    expect({ ...entry }).toMatchObject({ rawOutput: { id: 7 }, mappedOutput: { id: 7 } });
+    expect(Reflect.ownKeys(entry)).not.toContain('evaluatedInput');
+    expect(entry).toMatchObject({ evaluatedInput: { card: CARD } });
+    expect(events[0]).toMatchObject({ type: 'FlowStart', input: { card: CARD } });
+    expect(events.find(({ type }) => type === 'StepEnd').entry).toBe(entry);
+    expect(() => (result.context = {})).toThrow(TypeError);
+  });
+
+  it('gets nothing that is too large to search, or passed by reference', async () => {
+    for (const note of [`${'x'.repeat(20_000)}${CARD}`, byReference({ toString: () => CARD })]) {
+      const { result } = await observe(pay, { card: CARD }, { pay: () => ({ note }) });
+      expect(Object.keys(result.trace.entries[0])).not.toContain('rawOutput');
+    }
+  });
+
+  it('gets no secret that the run recognised only later', async () => {
+    const undo = { module: 'm', operation: 'undo' };
+    const { result, error } = await observe(
+      { sensitive: ['card'], steps: [call('look', { compensate: undo }), call('pay')] },
+      {},
+      {
+        look: () => ({ note: CARD }),
+        pay: () => Promise.reject(new Error(CARD)),
+        undo: () => ({ card: CARD }),
+      },
+    );
+    expect(
+      walked(result) + error.stack + error.cause.stack + error.cause.cause.message,
+    ).not.toContain('4111');
+  });
+
+  it("gets no secret from an error's code, or from the error of an inner run", async () => {
+    const decline = () =>
+      Promise.reject(new BusinessException('No', { code: CARD, details: { CARD } }));
+    const inner = await observe(pay, { card: CARD }, { pay: decline });
+    const outer = await observe(
+      { ...pay, sensitive: ['pin'] },
+      {},
+      { pay: () => Promise.reject(inner.error) },
+    );
+    expect(inner.text + outer.text).not.toContain('4111');
+    expect(inner.error.code).toBe(CARD);
+  });
+});
+
+describe('credentials in HTTP headers', () => {
+  const TOKEN = 'z9z-0123456789abcdef';
+  const get = { steps: [call('get')] };
+
   it.each([
-    [['secret'], 'a secret, a secret', 'a [masked], a [masked]'],
-    [['short'], 'too short', 'too short'],
-    [['abcdef', 'abcdefgh'], '<abcdefgh>', '<[masked]>'],
-    [['abcdefgh', 'efghijkl'], '<abcdefghijkl>', '<[masked]>'],
-    [['$&.*(a|b)'], 'x$&.*(a|b)x', 'x[masked]x'],
-  ])('%j in %j', (secrets, text, expected) => {
-    const scrubber = new Scrubber();
-    for (const secret of secrets) scrubber.add(secret);
-    expect(scrubber.scrub(text)).toBe(expected);
+    { config: { headers: { Authorization: TOKEN } } },
+    { config: { auth: { username: 'ann', password: TOKEN } } },
+    { headers: { 'X-API-Key': 'z9z', 'set-cookie': ['a=z9z'] } },
+    { headers: { 'set-cookie': [`sid=${TOKEN}; Path=/`] }, echo: TOKEN },
+    { headers: new Map([['cookie', TOKEN]]) },
+    { headers: [['authorization', TOKEN]] },
+    { headers: [{ name: 'Cookie', value: TOKEN }] },
+    { rawHeaders: ['Accept', '*/*', 'Authorization', TOKEN] },
+    { _header: `GET / HTTP/1.1\r\nAuthorization: ${TOKEN}\r\n\r\n` },
+    { authorization: `Bearer ${TOKEN}`, echo: `no such token: ${TOKEN}` },
+  ])('are masked in %j, returned or thrown', async (response) => {
+    const returned = await observe(get, {}, { get: () => response });
+    const thrown = await observe(
+      get,
+      {},
+      { get: () => Promise.reject(Object.assign(new Error('401'), response)) },
+    );
+    expect(returned.text + thrown.text).not.toContain('z9z');
+    expect(returned.result.trace.entries[0].rawOutput).toEqual(response);
+    expect(thrown.error.cause.cause).toMatchObject(response);
+  });
+
+  it.each([
+    new Error(`curl -H 'Authorization: Bearer ${TOKEN}' failed`),
+    Object.assign(new Error(TOKEN), {
+      request: new Request('http://host', { headers: { 'x-api-key': TOKEN } }),
+    }),
+  ])('are masked in an error that quotes them or holds a Request', async (error) => {
+    const { text } = await observe(get, {}, { get: () => Promise.reject(error) });
+    expect(text).not.toContain('z9z');
+  });
+
+  it.each(['flat', 'path'])(
+    'are masked where a %s mapping makes them, also by a bare engine',
+    async (evaluator) => {
+      const steps = [call('get', { input: { 'x-api-key': '${key}' } })];
+      const engine = new FlowEngine({ invoker: { invoke: async () => ({}) } });
+      const result = await engine.execute({ name: 'f', evaluator, steps }, { key: TOKEN });
+      expect(JSON.stringify(result) + walked(result)).not.toContain('z9z');
+    },
+  );
+
+  it('are masked in the steps before the one that sent them', async () => {
+    const { result } = await observe(
+      { steps: [call('login'), call('get')] },
+      {},
+      { login: () => ({ jwt: TOKEN }), get: () => ({ authorization: `Bearer ${TOKEN}` }) },
+    );
+    expect(JSON.stringify(result) + walked(result)).not.toContain('z9z');
+  });
+
+  it('leave a run alone that only has such words', async () => {
+    const data = { authorization: 'A-123456', cookie: 'chocolate', headers: ['name', 'price'] };
+    const thrown = new BusinessException('Card authorization: declined_by_the_issuer', {
+      details: data,
+    });
+    const { result, error, shown } = await observe({ steps: [call('get'), call('pay')] }, data, {
+      get: () => data,
+      pay: () => Promise.reject(thrown),
+    });
+    expect(shown.context).toEqual(data);
+    expect({ ...result }.context).toEqual(data);
+    expect(error.cause).toBe(thrown);
+  });
+});
+
+describe('a refusal', () => {
+  it("by inputSchema has neither a secret's choices nor its keys", async () => {
+    const properties = {
+      tier: { enum: ['gold', 'iron'] },
+      size: { enum: ['S', 'M'] },
+      cards: {
+        type: 'object',
+        properties: { main: { type: 'string' } },
+        additionalProperties: false,
+      },
+    };
+    const steps = [call('pay', { input: { level: '${tier}' } })];
+    const executor = new FlowExecutor({
+      flows: [
+        {
+          name: 'f',
+          sensitive: ['level', 'cards'],
+          inputSchema: { type: 'object', properties },
+          steps,
+        },
+      ],
+      invoker: { invoke: async () => ({}) },
+    });
+    const input = { tier: 'tin', size: 'L', cards: { main: 1, z9z: 'x' } };
+    const error = await executor.execute('f', input).catch((thrown) => thrown);
+    expect(inspect(error, { depth: null })).not.toMatch(/gold|iron|"tin"|z9z/);
+    expect(error.message).toContain('"tier" must be one of the allowed values');
+    expect(error.message).toContain('"size" must be one of ["S","M"]');
+    expect(error.message).toContain('"cards.main" must be string');
+  });
+
+  it.each([
+    z.object({ tier: z.enum(['gold', 'iron']), size: z.enum(['XXS']) }),
+    v.object({ tier: v.picklist(['gold', 'iron']), size: v.picklist(['XXS']) }),
+  ])("by an operation's schema has neither a secret nor its choices", async (input) => {
+    const { text, error } = await observe(
+      { sensitive: ['tier'], steps: [call('pay', { input: { tier: '${tier}', size: 'L' } })] },
+      { tier: 'z9z' },
+      { pay: withContract('m.pay', { input }, () => ({})) },
+    );
+    expect(text).not.toMatch(/gold|iron|z9z/);
+    expect(error.message).toMatch(/tier: .*size: .*XXS/);
   });
 });

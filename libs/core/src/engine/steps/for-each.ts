@@ -17,8 +17,8 @@ export function* runForEach(node: ForEachNode, frame: Frame, path: string): Task
     const names = {};
     setKey(names, as, items[index]);
     if (indexAs !== undefined) setKey(names, indexAs, index);
-    frame.run.mask?.collectSecrets(names);
-    branch.context.merge(seal(names));
+    frame.run.collectSecrets(seal(names));
+    branch.context.merge(names);
     const itemPath = `${path}[${index}]`;
     const itemResult = yield* runSteps(steps, frameWith(branch, { prefix: `${itemPath}/` }));
     if (!itemResult && collect) collected[index] = evaluateInput(branch, itemPath, collect);

@@ -9,7 +9,7 @@ export function* runSubFlow(node: SubFlowNode, frame: Frame, path: string): Task
   // The planner lets no run start while a sub-flow is missing.
   const flow = node.target()!;
   const input = evaluateInput(frame, path, node.input);
-  flow.checkInput?.(input);
+  flow.checkInput?.(input, frame.run.plan.createMask);
 
   const { scope, close } = frame.scope.open();
   const inside = frameWith(frame, { flow, scope, context: new ExecutionContext(input) });
