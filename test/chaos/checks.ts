@@ -34,22 +34,21 @@ function* checkCalls(log: Line[]) {
   const recorded = new Set<string>();
   for (const line of log) {
     if (line.type !== 'start' && line.type !== 'recorded') continue;
-    const effect = effectKeyOf(line);
-    const before = latest.get(effect);
+    const id = effectKeyOf(line);
+    const before = latest.get(id);
     if (line.type === 'start') {
-      if (recorded.has(effect)) yield `ran again: ${effect} started after its record was visible`;
-      if (before && before.key !== line.key) yield `new key: ${effect}`;
-      latest.set(effect, line);
+      if (recorded.has(id)) yield `ran again: ${id} started after its record was visible`;
+      if (before && before.key !== line.key) yield `new key: ${id}`;
+      latest.set(id, line);
     } else {
-      if (recorded.has(effect)) yield `recorded twice: ${effect}`;
+      if (recorded.has(id)) yield `recorded twice: ${id}`;
       // This also covers a repeat that began before the observer's next look.
-      else if (line.callId !== before?.callId)
-        yield `stale record: ${effect} is not its last call's`;
-      recorded.add(effect);
+      else if (line.callId !== before?.callId) yield `stale record: ${id} is not its last call's`;
+      recorded.add(id);
     }
   }
-  // A cut-off call that came back under another attempt number would leave its own unrecorded.
-  for (const effect of latest.keys()) if (!recorded.has(effect)) yield `never recorded: ${effect}`;
+  // A call in doubt that came back under another attempt number would leave its own unrecorded.
+  for (const id of latest.keys()) if (!recorded.has(id)) yield `never recorded: ${id}`;
 }
 
 /** What a provider holds that acts on the first request with each key, and ignores the rest. */

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { DefaultStepInvoker, FlowYamlParser } from '../../runtime/src/index.js';
+import { createEngine } from '../../runtime/src/internal.js';
 import { FlowEngine } from './flow-engine.js';
 import { systemClock, usesNodeTimers } from './timers.js';
 
@@ -68,7 +69,7 @@ test.each([
   ],
 ])('invoke() of %s gets the call', async (_, invokerWith) => {
   const invoke = jest.fn();
-  await new FlowEngine({ invoker: invokerWith(invoke) }).execute(flowOf(step('a')));
+  await createEngine({ invoker: invokerWith(invoke) }).execute(flowOf(step('a')));
   expect(invoke).toHaveBeenCalledTimes(1);
 });
 
