@@ -17,6 +17,20 @@ const modulesOfType = (modules: ModulesContainer, type: Type) =>
 export const isSingleton = (wrapper: InstanceWrapper): boolean =>
   !wrapper.isTransient && wrapper.isDependencyTreeStatic();
 
+export const isScopedPerRequest = (wrapper: InstanceWrapper): boolean =>
+  !wrapper.isDependencyTreeStatic() && !wrapper.isDependencyTreeDurable();
+
+/** Has Nest construct `type` in each DI context of the controller, as it does a scoped guard. */
+export function instantiateWith(controller: InstanceWrapper, type: Type): void {
+  if (controller.getEnhancersMetadata()?.some(({ metatype }) => metatype === type)) return;
+  controller.host!.addInjectable(type, 'guard', controller.token as Type);
+}
+
+/** Calls back as each microservice is created. Early versions of Nest 11 do not report that. */
+export function onMicroservice(modules: ModulesContainer, callback: () => void): void {
+  modules.getRpcTargetRegistry?.().subscribe(callback);
+}
+
 /** True when Nest calls a constructor, rather than a factory or nothing. */
 export const isConstructed = (wrapper: InstanceWrapper): boolean => !wrapper.isNotMetatype;
 

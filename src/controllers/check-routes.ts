@@ -2,7 +2,7 @@ import type { ModulesContainer } from '@nestjs/core';
 import type { Diagnostic, FlowDefinition } from '../../libs/core/src/index.js';
 import { compile } from '../../libs/core/src/internal.js';
 import { suggestName } from '../../libs/platform/src/internal.js';
-import { controllersOf, nameOfToken, prototypeOf } from '../container.js';
+import { controllersOf, nameOfToken, prototypeOf, providersOf } from '../container.js';
 import { setupError } from '../setup-error.js';
 import { runFlowMetadata } from './run-flow.js';
 
@@ -26,6 +26,22 @@ function whyDurable(
   return undefined;
 }
 
+/** Nest leaves out a field resolver's interceptors and filters unless the app asks for them. */
+function lacksFieldEnhancers(handler: unknown, modules: ModulesContainer): boolean {
+  if (typeof handler !== 'function') return false;
+  const keys = ['graphql:resolve_property', 'graphql:resolve_reference'];
+  if (!keys.some((key) => Reflect.getMetadata(key, handler))) return false;
+  const enabled = providersOf(modules)
+    .filter(({ token, instance }) => token === 'GqlModuleOptions' && instance)
+    .map(
+      ({ instance }) => (instance as { fieldResolverEnhancers?: string[] }).fieldResolverEnhancers,
+    );
+  return (
+    enabled.length > 0 &&
+    !enabled.some((each) => each?.includes('interceptors') && each.includes('filters'))
+  );
+}
+
 /** `flowNames` is `undefined` when the app's resolver cannot list its flows. */
 export function checkRoutes(
   modules: ModulesContainer,
@@ -33,12 +49,24 @@ export function checkRoutes(
   flowNames: readonly string[] | undefined,
 ): Diagnostic[] {
   const flows = new Map(definitions.map((definition) => [definition.name, definition]));
-  return controllersOf(modules).flatMap((controller) =>
-    runFlowMetadata.of(prototypeOf(controller)).flatMap(([key, name]) => {
-      const route = `@RunFlow on ${nameOfToken(controller.token)}.${String(key)}()`;
+  // A GraphQL resolver is a provider.
+  const owners = [
+    ...controllersOf(modules),
+    ...providersOf(modules).filter((each) => !each.isAlias),
+  ];
+  return owners.flatMap((owner) =>
+    runFlowMetadata.of(prototypeOf(owner)).flatMap(([key, name]) => {
+      const route = `@RunFlow on ${nameOfToken(owner.token)}.${String(key)}()`;
       if (flowNames && !flowNames.includes(name)) {
         const message = `${route} names the unknown flow ${JSON.stringify(name)}`;
         return setupError('unknown-flow', message, suggestName(name, flowNames));
+      }
+      if (lacksFieldEnhancers(Reflect.get(prototypeOf(owner)!, key), modules)) {
+        return setupError(
+          'field-resolver-enhancers',
+          `${route} is on a field resolver, whose interceptors and filters are turned off`,
+          "Give GraphQLModule the option fieldResolverEnhancers: ['interceptors', 'filters'].",
+        );
       }
       const reason = whyDurable(name, flows);
       if (!reason) return [];

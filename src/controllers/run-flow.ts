@@ -8,6 +8,7 @@ import type { IfRegistered } from '../../libs/runtime/src/internal.js';
 import { MethodMetadata } from '../method-metadata.js';
 import { requireName } from '../steps/decorators.js';
 import { FlowExceptionFilter } from './exception.filter.js';
+import { messageOf } from './messages.js';
 
 interface RunFlowResponse {
   readonly runId: string;
@@ -26,6 +27,22 @@ type HandlerDecorator<Input> = <
 
 export const runFlowMetadata = new MethodMetadata<string>('RunFlow');
 
+export const flowHandlersOf = (prototype: object | undefined): unknown[] =>
+  runFlowMetadata.of(prototype).map(([key]) => Reflect.get(prototype!, key) as unknown);
+
+/** What Nest injects as `REQUEST` on the handler's transport. */
+function requestOf(context: ExecutionContext): object | undefined {
+  switch (context.getType<string>()) {
+    case 'rpc':
+      return messageOf(context);
+    case 'graphql':
+      // The GraphQL context. Counted from the end, because a reference resolver gets no `args`.
+      return context.getArgs<object[]>().at(-2);
+    default:
+      return context.switchToHttp().getRequest<object>();
+  }
+}
+
 /**
  * Runs a flow with the handler's return value as its input, in the request's DI context, and
  * answers `{ runId, output }`. A failure is answered by `FlowExceptionFilter`.
@@ -43,7 +60,7 @@ export function RunFlow(flowName: string): MethodDecorator {
       context: ExecutionContext,
       next: CallHandler<DataRecord | undefined>,
     ): Observable<RunFlowResponse> {
-      const request = context.switchToHttp().getRequest<object>();
+      const request = requestOf(context);
       return next.handle().pipe(
         concatMap(async (input) => {
           const { runId, output } = await this.flows.execute(flowName, input, { request });

@@ -1,12 +1,15 @@
 import { ConfigurableModuleBuilder, Inject, Module, Optional } from '@nestjs/common';
 import type { DynamicModule, FactoryProvider, ModuleMetadata } from '@nestjs/common';
-import { HttpAdapterHost } from '@nestjs/core';
+import { HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { FlowEngine } from '../../libs/platform/src/index.js';
 import { describeValue } from '../../libs/core/src/internal.js';
 import { refuseUnknownOptions } from '../../libs/platform/src/internal.js';
 import { FlowExecutor } from '../../libs/runtime/src/index.js';
 import { FlowVerifier } from '../../libs/analysis/src/index.js';
 import { createEngine } from '../../libs/runtime/src/internal.js';
+import { onMicroservice } from '../container.js';
+import { recordScopedRequests } from '../controllers/messages.js';
+import { flowHandlersOf } from '../controllers/run-flow.js';
 import { trackResponses } from '../requests.js';
 import { NestModuleResolver } from '../steps/module-resolver.js';
 import { EventHub } from '../stream/event-hub.js';
@@ -79,13 +82,18 @@ function rootModule({ imports = [], providers = [] }: ModuleMetadata): DynamicMo
 @Module({})
 export class BareFlowModule {
   readonly #http: HttpAdapterHost;
+  readonly #prepareMessageHandlers: () => void;
 
   constructor(
     @Inject(HttpAdapterHost) http: HttpAdapterHost,
+    @Inject(ModulesContainer) modules: ModulesContainer,
     @Optional() @Inject(FlowBoot) boot?: FlowBoot,
   ) {
     if (!boot) throw new Error('Import BareFlowModule.forRoot(), not BareFlowModule itself');
     this.#http = http;
+    this.#prepareMessageHandlers = () => recordScopedRequests(modules, flowHandlersOf);
+    // In a hybrid app, messages arrive from startAllMicroservices() on, before any onModuleInit.
+    onMicroservice(modules, this.#prepareMessageHandlers);
   }
 
   /** Once for an app. `imports` serves the dependencies of contracts that are given as classes. */
@@ -120,5 +128,6 @@ export class BareFlowModule {
 
   onModuleInit(): void {
     trackResponses(this.#http.httpAdapter);
+    this.#prepareMessageHandlers();
   }
 }

@@ -11,6 +11,7 @@ export interface RunContext {
 
 /** Gives each run its DI context. Keys are weak, so a context goes when its run or request does. */
 export class RunContexts {
+  /** By run, and by request or its id for the runs that share one. */
   readonly #contexts = new WeakMap<object, RunContext>();
 
   of(call: StepCall, moduleRef: ModuleRef): RunContext {
@@ -21,11 +22,28 @@ export class RunContexts {
         'A request-scoped or transient step needs the call object that the engine made. An invoker must pass it on, not a copy of it',
       );
     }
-    const { request } = origin;
-    const key = request ? requestKey(request) : origin;
+    let context = this.#contexts.get(origin);
+    if (!context) {
+      const { request } = origin;
+      context = request
+        ? this.#ofRequest(request, moduleRef)
+        : { id: ContextIdFactory.create(), modules: new Map() };
+      this.#contexts.set(origin, context);
+    }
+    return context;
+  }
+
+  #ofRequest(request: object, moduleRef: ModuleRef): RunContext {
+    // Nest remembers a request's id only once it has made something request-scoped for it. Until then
+    // each call gives a new one. That can change between two runs, in two fields of a GraphQL query.
+    const id = contextIdOf(request);
+    const key = contextIdOf(request) === id ? id : requestKey(request);
     let context = this.#contexts.get(key);
     if (!context) {
-      const id = request ? contextIdOf(request, moduleRef) : ContextIdFactory.create();
+      // Unless Nest keeps the id on the request itself, it has not registered that as REQUEST.
+      if (key !== id || ContextIdFactory.getByRequest(request) !== id) {
+        moduleRef.registerRequestByContextId(Object.assign(request, id.payload), id);
+      }
       context = { id, modules: new Map() };
       this.#contexts.set(key, context);
     }
@@ -33,12 +51,9 @@ export class RunContexts {
   }
 }
 
-function contextIdOf(request: object, moduleRef: ModuleRef): ContextId {
-  const id = ContextIdFactory.getByRequest(request);
-  // Nest remembers a request's id only on a request-scoped route. Elsewhere each call gives a new
-  // one, and nothing is registered as REQUEST yet.
-  if (ContextIdFactory.getByRequest(request) !== id) {
-    moduleRef.registerRequestByContextId(Object.assign(request, id.payload), id);
-  }
-  return id;
+/** Scoped middleware leaves the id on Node's request, which a GraphQL context has in or under `req`. */
+function contextIdOf(request: object): ContextId {
+  const raw = (request as { req?: { raw?: unknown } }).req?.raw;
+  const holder: object = raw ? Object.create(request, { raw: { value: raw } }) : request;
+  return ContextIdFactory.getByRequest(holder, ['raw', 'req']);
 }

@@ -2,7 +2,7 @@ import type { Subscriber } from 'rxjs';
 import type { FlowEngineEventListener, FlowEvent } from '../../libs/core/src/index.js';
 import { originOf } from '../../libs/core/src/internal.js';
 import { isThenable } from '../../libs/runtime/src/internal.js';
-import { requestKey } from '../requests.js';
+import { eventSourceOf, requestKey } from '../requests.js';
 import type { Guard } from './guarded-observable.js';
 
 export const EVERY_EVENT = Symbol('every event');
@@ -52,7 +52,7 @@ export class EventHub implements FlowEngineEventListener {
       this.#deliver(type.get(event.type), event);
     if (run.size > 0) this.#deliver(run.get(event.runId), event);
     const eventRequest = request.size > 0 ? originOf(event)?.request : undefined;
-    if (eventRequest) this.#deliver(request.get(requestKey(eventRequest)), event);
+    if (eventRequest) this.#deliver(request.get(requestKey(eventSourceOf(eventRequest))), event);
     this.#current = outer;
   }
 

@@ -2,7 +2,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import { takeWhile, type Observable, type Subscriber } from 'rxjs';
 import type { FlowEvent, FlowEventType } from '../../libs/core/src/index.js';
 import { describeValue } from '../../libs/core/src/internal.js';
-import { requestKey, responseOf } from '../requests.js';
+import { eventSourceOf, requestKey, responseOf } from '../requests.js';
 import { EventHub, EVERY_EVENT } from './event-hub.js';
 import { checkEventTypes } from './event-types.js';
 import { GuardedObservable } from './guarded-observable.js';
@@ -47,9 +47,10 @@ export class FlowEvents {
     if (typeof request !== 'object' || request === null) {
       throw new TypeError(`forRequest takes a request object, but got ${describeValue(request)}`);
     }
-    const key = requestKey(request);
+    const source = eventSourceOf(request);
+    const key = requestKey(source);
     return this.#stream((subscriber) => {
-      const response = responseOf(request);
+      const response = responseOf(source);
       if (response?.writableEnded || response?.destroyed) return subscriber.complete();
       this.#hub.add('request', key, subscriber);
       const end = () => this.#hub.guard(() => subscriber.complete());
