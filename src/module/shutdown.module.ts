@@ -40,6 +40,6 @@ export class BareFlowShutdownModule {
 
   async #drainEngine(graceMillis: number): Promise<void> {
     // A test may have put a mock in the engine's place.
-    if (this.engine instanceof FlowEngine) await this.engine.interpreter.drain(graceMillis);
+    if (this.engine instanceof FlowEngine) await this.engine.bareflowInterpreter.drain(graceMillis);
   }
 }

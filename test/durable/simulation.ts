@@ -62,7 +62,7 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
     return act.value;
   }
 
-  const interpreter = new FlowEngine({ invoker: { invoke }, clock }).interpreter;
+  const interpreter = new FlowEngine({ invoker: { invoke }, clock }).bareflowInterpreter;
   const { limits, valueTypes } = interpreter.settings;
   const codec = new Codec({ limits, valueTypes, stored: true }, new Cipher(undefined), 1e6);
   const plan = await interpreter.planner.plan(flow, resolver);

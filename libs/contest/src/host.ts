@@ -48,7 +48,7 @@ export class ContestHost {
 
   constructor(setup: HostSetup) {
     this.#setup = setup;
-    this.#interpreter = setup.engine.interpreter;
+    this.#interpreter = setup.engine.bareflowInterpreter;
     this.leaderBoard = setup.leaderBoard;
   }
 

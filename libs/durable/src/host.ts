@@ -47,7 +47,7 @@ export class DurableHost {
     options: DurableOptions,
   ) {
     const settings = resolveDurableSettings(options);
-    const interpreter = environment.engine.interpreter;
+    const interpreter = environment.engine.bareflowInterpreter;
     const { limits, valueTypes } = interpreter.settings;
     const store = settings.store.createRunStore();
     this.services = {

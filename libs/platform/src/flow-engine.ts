@@ -5,8 +5,11 @@ import { Interpreter } from './interpreter.js';
 
 /** Runs flow definitions in this process. It holds no state of any run, so one can be shared. */
 export class FlowEngine {
-  /** @internal */
-  declare readonly interpreter: Interpreter;
+  /**
+   * Named so that no field of a user's subclass collides with it.
+   * @internal
+   */
+  declare readonly bareflowInterpreter: Interpreter;
 
   constructor(options: FlowEngineOptions);
   /** @internal */
@@ -14,7 +17,7 @@ export class FlowEngine {
   constructor(options: FlowEngineOptions, extensions?: Extensions) {
     // Not enumerable, so that printing an engine does not print the whole app behind its invoker.
     const value = new Interpreter(resolveSettings(options, extensions));
-    Object.defineProperty(this, 'interpreter', { value });
+    Object.defineProperty(this, 'bareflowInterpreter', { value });
   }
 
   /**
@@ -23,6 +26,6 @@ export class FlowEngine {
    * `FlowDefinitionException` or a `BusinessException` whose code is `INVALID_INPUT`.
    */
   execute(definition: FlowDefinition, input?: object, options?: RunOptions): Promise<FlowResult> {
-    return this.interpreter.execute(definition, input, options ?? {});
+    return this.bareflowInterpreter.execute(definition, input, options ?? {});
   }
 }

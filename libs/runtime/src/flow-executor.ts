@@ -57,7 +57,7 @@ export class FlowExecutor {
       );
     }
     requireMethods('engine', engine, 'execute');
-    const limits = Array.isArray(flows) ? engine.interpreter.settings.limits : undefined;
+    const limits = Array.isArray(flows) ? engine.bareflowInterpreter.settings.limits : undefined;
     this.#flows = toResolver(flows, limits);
     this.#engine = engine;
   }

@@ -127,7 +127,11 @@ export function stubOperations(
           `attachTo() takes a Nest app or testing module, but got ${describeValue(app)}`,
         );
       }
-      const { settings } = provided(app, FlowEngine, 'BareFlowModule.forRoot()').interpreter;
+      const { settings } = provided(
+        app,
+        FlowEngine,
+        'BareFlowModule.forRoot()',
+      ).bareflowInterpreter;
       const called = await operationsCalledBy(settings);
       const uncalled = called && [...operations.keys()].find((name) => !called.includes(name));
       if (uncalled) {

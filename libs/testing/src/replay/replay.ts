@@ -134,7 +134,7 @@ export async function replay(
     ...engineOptions,
     flows: Array.isArray(flows) ? read(flows) : (flows as FlowDefinitionResolver),
     invoker: { invoke: () => crash(new Error('A replay calls nothing')) },
-  }).interpreter;
+  }).bareflowInterpreter;
   const planned = await planner.plan(await readFlowToReplay(flow, read));
   // The recording is masked already.
   const plan = { ...planned, createMask: undefined };
