@@ -74,7 +74,9 @@ describe('a value', () => {
 
   it('over the size limit is refused, and a call that returned one is still undone', async () => {
     const undo = undoneBy('undoA', { input: { id: '${id}' } });
-    const { open, calls } = scene([step('a', { retry: { maxAttempts: 3 }, ...undo })]);
+    const { open, calls } = scene([
+      step('a', { retry: { maxAttempts: 3 }, output: { big: '${big}' }, ...undo }),
+    ]);
     const big = 'é'.repeat(600);
     const ops = { a: () => ({ id: 7, big }) };
     const { start, end, runs } = await open({ maxValueBytes: 1000, ops });

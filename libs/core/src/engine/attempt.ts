@@ -4,11 +4,13 @@ import type { PendingRequest } from '../journal/journal.js';
 import type { Answer, AttemptRequest, ErrorAnswer, Work } from '../journal/requests.js';
 import { toFlowError } from '../run-errors.js';
 import type { Outcome } from '../trace/entry.js';
+import type { DataRecord } from '../values/data.js';
 import { EMPTY } from '../values/ownership.js';
 import { applyFallback, decide, emitError } from './error-policy.js';
 import { evaluateOutput } from './evaluation.js';
 import type { Resumable, Suspension } from './fiber.js';
 import type { Leaf } from './leaf.js';
+import { recordUndoInput } from './long-output.js';
 import { adoptOutput, requireRecordable, salvage } from './raw-output.js';
 import type { StopSignal } from './scope.js';
 
@@ -109,8 +111,9 @@ export class Attempt implements PendingRequest, Suspension {
     const { endTime } = outcome;
     const { output } = leaf.rules;
     if (request.kind !== 'wait') outcome.effect = 'returned';
+    let raw: DataRecord | undefined;
     try {
-      const raw = (outcome.rawOutput = adoptOutput(leaf, value));
+      raw = adoptOutput(leaf, value, outcome);
       events.checkForListeners();
       events.phase('InvokeEnd', endTime, request, outcome);
       if (output === undefined) outcome.mappedOutput = EMPTY;
@@ -123,6 +126,7 @@ export class Attempt implements PendingRequest, Suspension {
     } catch (thrown) {
       this.fail(outcome, thrown);
     }
+    if (raw && raw !== outcome.rawOutput) recordUndoInput(leaf, outcome, raw);
   }
 
   private interruption(): ErrorAnswer {
@@ -134,9 +138,10 @@ export class Attempt implements PendingRequest, Suspension {
   private fail(outcome: Outcome, thrown: unknown, interrupted = false): void {
     const { leaf, request } = this;
     const { frame } = leaf;
+    let raw: DataRecord | null = null;
     if (thrown instanceof UnusableOutputException && request.kind !== 'wait') {
       outcome.effect = 'returned';
-      outcome.rawOutput = salvage(leaf, thrown.returned);
+      raw = salvage(leaf, thrown.returned, outcome);
     }
     const error = (outcome.error = frame.run.redact(toFlowError(thrown)));
     outcome.decision = interrupted ? 'interrupted' : decide(leaf, error, outcome.effect);
@@ -144,6 +149,7 @@ export class Attempt implements PendingRequest, Suspension {
     if (outcome.decision !== 'retry' && outcome.decision !== 'interrupted') {
       applyFallback(frame, request, outcome, leaf.rules.onError);
     }
+    if (raw && raw !== outcome.rawOutput) recordUndoInput(leaf, outcome, raw);
   }
 }
 

@@ -1,4 +1,4 @@
-import type { FlowError } from '../errors.js';
+import { StepExecutionException, type FlowError } from '../errors.js';
 import { LayeredView } from '../evaluators/layered-view.js';
 import type { Work } from '../journal/requests.js';
 import type { CompiledCompensation } from '../language/steps/call.js';
@@ -30,8 +30,11 @@ export class Undo implements LeafKind<CompiledCompensation> {
     this.contextBefore = frame.context.version;
     // Evaluated now, while the context stands as it did after the call.
     try {
-      const view = new LayeredView(lastOutcome?.rawOutput ?? EMPTY, frame.context.view());
-      this.input = evaluateInput(frame, path, compensation.input, view);
+      const { rawOutput, undoInput, undoInputError: failed } = lastOutcome ?? {};
+      if (failed) throw new StepExecutionException(failed.message, { code: failed.code });
+      const view = new LayeredView(rawOutput ?? EMPTY, frame.context.view());
+      this.input = undoInput ?? evaluateInput(frame, path, compensation.input, view);
+      frame.run.collectSecrets(this.input);
     } catch (thrown) {
       this.inputError = toFlowError(thrown);
     }

@@ -16,6 +16,7 @@ export interface LeafRules {
   readonly module?: string;
   readonly operation?: string;
   readonly output?: MappingSite | undefined;
+  readonly compensate?: CompiledInvocation | undefined;
   readonly retry?: RetryPolicy | undefined;
   readonly onError?: ErrorHandler | undefined;
 }

@@ -43,6 +43,9 @@ export type Decision = 'proceed' | 'retry' | 'onErrorRetry' | 'fail' | 'interrup
 export type Outcome = { -readonly [Key in keyof AttemptFacts]: AttemptFacts[Key] } & {
   effect: Effect;
   decision: Decision;
+  /** The evaluated `compensate.input`, or why there is none, where `rawOutput` is only an excerpt. */
+  undoInput?: DataRecord;
+  undoInputError?: { readonly message: string; readonly code: string | undefined };
 };
 
 // A context for each entry grows with the square of a run's length, so a long trace stops early.

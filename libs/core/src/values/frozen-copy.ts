@@ -63,7 +63,15 @@ interface Ancestor {
 /** The keys only reserve room: a copy has whichever keys its original has. */
 const Copy = recordClass(['a', 'b', 'c']);
 
-class Copier {
+export const thrownMarker = (error: unknown): Marker =>
+  new Marker(`an object that throws when read (${messageOf(error)})`);
+
+/** Makes one frozen copy. */
+export class Copier {
+  /** The copy is large, and holds one of its parts in several places. */
+  hasShared = false;
+  /** Reading a part threw, and the whole object around it became a marker. */
+  hasThrown = false;
   /** The objects that are being copied, innermost first. A list would cost more than most copies. */
   private ancestors: Ancestor | undefined = undefined;
   private depth = 0;
@@ -92,7 +100,10 @@ class Copier {
       return new Marker(reason, MARKER | TOO_DEEP);
     }
     const known = this.copies?.get(value);
-    if (known !== undefined) return this.copy(known);
+    if (known !== undefined) {
+      this.hasShared = true;
+      return this.copy(known);
+    }
 
     this.ancestors = { value, outer: ancestors };
     this.depth++;
@@ -100,7 +111,8 @@ class Copier {
     try {
       copy = isRecord(value) ? this.copyFields(value) : this.copyObject(value);
     } catch (error) {
-      copy = new Marker(`an object that throws when read (${messageOf(error)})`);
+      this.hasThrown = true;
+      copy = thrownMarker(error);
     }
     this.ancestors = ancestors;
     this.depth = depth;

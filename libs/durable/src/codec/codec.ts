@@ -16,6 +16,7 @@ const VALUE_FIELDS = [
   'evaluatedInput',
   'rawOutput',
   'mappedOutput',
+  'undoInput',
   'changes',
   'context',
   'output',
