@@ -5,6 +5,7 @@ import { toFlowError } from '../run-errors.js';
 import { describeValue, isRecord, type DataRecord } from '../values/data.js';
 import { describeMarker, findMarker, frozenCopy, isOwnedRecord } from '../values/frozen-copy.js';
 import { WHAT_IS_DATA, type ValuePolicy } from '../values/frozen-copy.js';
+import { isOrdinaryRecord } from '../values/ownership.js';
 import type { Frame } from './frame.js';
 
 // `path` names the step in messages. It is empty for the `output` of the run's own flow.
@@ -20,6 +21,7 @@ export function stepError(
 
 /** Checks that an evaluator gave data, and gives a frozen copy of it. */
 export function adopt({ run }: Frame, path: string, key: string, values: unknown): DataRecord {
+  if (!run.mask && isOrdinaryRecord(values, run.values.limits.maxValueDepth)) return values;
   const owned = isOwnedRecord(values, run.values)
     ? values
     : copyRecord(run.values, path, key, values);

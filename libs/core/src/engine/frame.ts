@@ -66,9 +66,11 @@ export function applyOutcome(
 ): StepTraceEntry {
   const { run } = frame;
   // An outcome that was read from a store has not been searched yet.
-  run.collectSecrets(outcome.evaluatedInput);
-  run.collectSecrets(outcome.rawOutput);
-  run.collectSecrets(outcome.mappedOutput);
+  if (run.values.stored || run.mask) {
+    run.collectSecrets(outcome.evaluatedInput);
+    run.collectSecrets(outcome.rawOutput);
+    run.collectSecrets(outcome.mappedOutput);
+  }
   outcome.error &&= run.redact(outcome.error);
   const entry = new StepTraceEntry(kind, outcome, before, run.mask);
   if (outcome.mappedOutput) frame.context.mergeOwned(outcome.mappedOutput);

@@ -108,6 +108,12 @@ export class Marker {
   }
 }
 
+/** The usual case, told in one look: an owned record that calls for no check of any kind. */
+export function isOrdinaryRecord(value: unknown, maxDepth: number): value is DataRecord {
+  const traits = traitsOf(value);
+  return (traits & (LEVEL - 1)) === RECORD && traits < (maxDepth + 1) * LEVEL;
+}
+
 /** Much quicker than looking at its prototype. */
 export function hasRecordTrait(value: unknown): value is DataRecord {
   const traits = traitsOf(value);
