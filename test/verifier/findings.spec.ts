@@ -130,7 +130,7 @@ test.each([
   ['a wrong schema', '«error invalid-schema»inputSchema: { type: objct }', READ],
   [
     'a misspelt schema keyword',
-    '«error invalid-schema»inputSchema: { properties: { a: { maxlength: 1 } } }',
+    'inputSchema: { properties: { a: { «error invalid-schema»maxlength: 1 } } }',
     'CALL',
   ],
   [

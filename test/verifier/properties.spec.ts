@@ -126,7 +126,7 @@ test('a schema passes exactly when a run can compile it', () => {
     fc.dictionary(keyword, value, { maxKeys: 2, noNullPrototype: true }),
     (part) => {
       const definition = { name: 'f', inputSchema: { properties: { a: part } } };
-      if (checkInputSchema(definition).length > 0)
+      if (checkInputSchema(definition).some(({ severity }) => severity === 'error'))
         expect(() => compileInputSchema(definition)).toThrow();
       else compileInputSchema(definition);
     },

@@ -70,10 +70,10 @@ export function typeOfSchema(root: DataRecord): InferredType {
     if (schema === false) return scalar('never');
     if (!isRecord(schema) || ancestors.has(schema) || ++count > MAX_PARTS) return UNKNOWN;
     ancestors.add(schema);
-    const { allOf, anyOf, oneOf, $ref } = schema;
+    const { allOf, anyOf, oneOf } = schema;
     const parts = [
       ownType(schema),
-      convert(followRef(root, $ref)),
+      convert(followRef(root, schema)),
       ...(Array.isArray(allOf) ? allOf.map(convert) : []),
       ...[anyOf, oneOf].filter(Array.isArray).map((options) => union(...options.map(convert))),
     ].filter((part) => part !== UNKNOWN);

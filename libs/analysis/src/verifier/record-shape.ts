@@ -20,7 +20,7 @@ export function exactShape(keys: readonly string[]): RecordShape {
 
 export function shapeOfJsonSchema(schema: DataRecord): RecordShape {
   const { names, patterns, allowsOthers } = declaredKeys(schema);
-  const target = followRef(schema, schema.$ref);
+  const target = followRef(schema, schema);
   const { required, additionalProperties } = isRecord(target) ? { ...target, ...schema } : schema;
   return {
     names,

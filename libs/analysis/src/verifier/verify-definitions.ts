@@ -70,9 +70,9 @@ export function verifyDefinitions(
       if (isReliable(problem.code, verifiable))
         diagnostics.push(diagnose(definition, problem, severity));
     };
-    const schemaErrors = checkInputSchema(definition);
-    diagnostics.push(...schemaErrors);
-    const hasValidSchema = schemaErrors.length === 0;
+    const schemaFindings = checkInputSchema(definition);
+    diagnostics.push(...schemaFindings);
+    const hasValidSchema = schemaFindings.every(({ severity }) => severity !== 'error');
     const needed = checkFlow({ flow, catalog, callees, report }, hasValidSchema);
     // Of two flows with the same name, only one can be called.
     if (byName.get(name) !== flow) continue;

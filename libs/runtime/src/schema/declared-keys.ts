@@ -1,5 +1,7 @@
 import type { DataRecord } from '../../../core/src/index.js';
 import { isRecord } from '../../../core/src/internal.js';
+import { toRegExp } from './json-schema.js';
+import { Subschemas } from './subschemas.js';
 
 /** The top-level keys that a JSON Schema declares. */
 export interface DeclaredKeys {
@@ -12,14 +14,11 @@ export interface DeclaredKeys {
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const keysOf = (value: unknown): string[] => (isRecord(value) ? Object.keys(value) : []);
 
-/** What a `$ref` such as `#/$defs/order` points to. */
-export function followRef(root: DataRecord, ref: unknown): unknown {
-  if (typeof ref !== 'string' || !(ref === '#' || ref.startsWith('#/'))) return undefined;
-  return ref
-    .split('/')
-    .slice(1)
-    .map((key) => decodeURIComponent(key).replaceAll('~1', '/').replaceAll('~0', '~'))
-    .reduce<unknown>((part, key) => (part as DataRecord | undefined)?.[key], root);
+/** The schema that the `$ref` or `$dynamicRef` of `part` leads to, if that is inside `root`. */
+export function followRef(root: DataRecord, part: DataRecord): unknown {
+  if (part.$ref !== undefined) return Subschemas.of(root).resolve(part, part.$ref)?.schema;
+  if (part.$dynamicRef !== undefined) return Subschemas.of(root).resolveDynamic(part)?.schema;
+  return undefined;
 }
 
 export function declaredKeys(root: DataRecord): DeclaredKeys {
@@ -33,14 +32,14 @@ export function declaredKeys(root: DataRecord): DeclaredKeys {
     for (const name of [...keysOf(part.properties), ...listOf(part.required)]) {
       names.add(String(name));
     }
-    patterns.push(...keysOf(part.patternProperties).map((source) => new RegExp(source, 'u')));
+    patterns.push(...keysOf(part.patternProperties).map(toRegExp));
     const others = [part.additionalProperties, part.unevaluatedProperties];
     allowsOthers ||= others.some((rule) => rule !== undefined && rule !== false);
 
     const { allOf, anyOf, oneOf, dependentSchemas } = part;
     const dependent = isRecord(dependentSchemas) ? Object.values(dependentSchemas) : [];
     const nested = [...[allOf, anyOf, oneOf].flatMap(listOf), ...dependent, part.then, part.else];
-    for (const each of [...nested, followRef(root, part.$ref)]) parts.add(each);
+    for (const each of [...nested, followRef(root, part)]) parts.add(each);
   }
   return { names, patterns, allowsOthers };
 }

@@ -11,7 +11,9 @@ import type { InputCheck, InputProblem } from '../../../core/src/internal.js';
 import { suggestName } from '../../../platform/src/internal.js';
 import { diagnose } from '../parser/source-map.js';
 import { declaredKeys } from './declared-keys.js';
-import { compileSchema, isSureToCompile, pointerKeys } from './json-schema.js';
+import { compileSchema, isSureToCompile } from './json-schema.js';
+import { keywordFindings } from './keyword-findings.js';
+import { pointerKeys } from './subschemas.js';
 
 const MAX_PROBLEMS_IN_MESSAGE = 20;
 
@@ -58,26 +60,41 @@ function createValidator(schema: DataRecord): InputValidator {
   };
 }
 
+const isError = ({ severity }: Diagnostic) => severity === 'error';
+
 /** The verifier and the engine ask about the same schema, and compiling it is slow. */
 const validators = new WeakMap<DataRecord, InputValidator>();
 
-/** Throws a `FlowDefinitionException` when the schema itself is wrong. */
-export function compileInputSchema(definition: FlowDefinition): InputCheck {
-  let findProblems: InputValidator;
+/** The validator is absent if a diagnostic is an error. */
+function load(definition: FlowDefinition): {
+  diagnostics: Diagnostic[];
+  findProblems?: InputValidator;
+} {
   try {
     const { inputSchema = {} } = definition;
-    findProblems = validators.get(inputSchema) ?? createValidator(inputSchema);
+    const findProblems = validators.get(inputSchema) ?? createValidator(inputSchema);
     validators.set(inputSchema, findProblems);
+    const diagnostics = keywordFindings(inputSchema).map(({ severity, ...problem }) =>
+      diagnose(definition, problem, severity),
+    );
+    return diagnostics.some(isError) ? { diagnostics } : { diagnostics, findProblems };
   } catch (error) {
     const problem = {
       code: 'invalid-schema',
       message: `inputSchema is not a valid JSON Schema: ${messageOf(error)}`,
-      suggestion: 'Write JSON Schema 2020-12, or name draft-07 in $schema.',
+      suggestion:
+        'Write JSON Schema 2020-12, or name draft 2019-09, 07, 06 or 04 in $schema. A $ref to another file is not followed.',
       at: ['inputSchema'],
       inKey: true,
     };
-    throw new FlowDefinitionException([diagnose(definition, problem)]);
+    return { diagnostics: [diagnose(definition, problem)] };
   }
+}
+
+/** Throws a `FlowDefinitionException` when the schema itself is wrong. */
+export function compileInputSchema(definition: FlowDefinition): InputCheck {
+  const { diagnostics, findProblems } = load(definition);
+  if (!findProblems) throw new FlowDefinitionException(diagnostics.filter(isError));
 
   return (input, createMask) => {
     let problems = findProblems(input);
@@ -96,17 +113,10 @@ export function compileInputSchema(definition: FlowDefinition): InputCheck {
 }
 
 /**
- * What is wrong with a flow's `inputSchema` itself. Compiling a schema costs more than all the
+ * The findings in a flow's `inputSchema` itself. Compiling a schema costs more than all the
  * verifier's other checks together, so one that is sure to compile is left to the first run.
  */
 export function checkInputSchema(definition: FlowDefinition): readonly Diagnostic[] {
   const { inputSchema } = definition;
-  if (!inputSchema || isSureToCompile(inputSchema)) return [];
-  try {
-    compileInputSchema(definition);
-    return [];
-  } catch (error) {
-    if (error instanceof FlowDefinitionException) return error.diagnostics;
-    throw error;
-  }
+  return !inputSchema || isSureToCompile(inputSchema) ? [] : load(definition).diagnostics;
 }

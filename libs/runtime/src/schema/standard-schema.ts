@@ -2,7 +2,8 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/sp
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import type { DataRecord } from '../../../core/src/index.js';
 import { isRecord } from '../../../core/src/internal.js';
-import { compileSchema, pointerKeys } from './json-schema.js';
+import { compileSchema } from './json-schema.js';
+import { pointerKeys } from './subschemas.js';
 
 function toIssue({ instancePath, keyword, params, message }: ErrorObject): StandardSchemaV1.Issue {
   const path = pointerKeys(instancePath);
