@@ -1,7 +1,7 @@
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -19,7 +19,9 @@ const folderWith = (folders: string[], ...programs: string[]) =>
   folders.find((folder) => programs.every((program) => existsSync(join(folder, program))));
 const postgresBin = folderWith([...onPath, ...inDebian], 'initdb', 'postgres');
 const redisBin = folderWith(onPath, 'redis-server', 'redis-cli');
+const pgbouncerBin = folderWith([...onPath, '/usr/sbin'], 'pgbouncer');
 
+export const pgbouncerAvailable = pgbouncerBin !== undefined;
 export const postgresAvailable = postgresBin !== undefined;
 export const redisAvailable = redisBin !== undefined;
 
@@ -67,7 +69,7 @@ async function launch({ folder, command, stopSignal, user }: Launch, port: numbe
     keeper.stdout.on('close', () => resolve(false));
     keeper.stdout.on('data', (chunk) => {
       log = (log + chunk).slice(-4000);
-      if (/ready to accept connections/i.test(log)) resolve(true);
+      if (/ready to accept connections|process up: PgBouncer/i.test(log)) resolve(true);
     });
   });
   if (!ready) {
@@ -161,17 +163,51 @@ export async function startPostgres({ fsync = true } = {}) {
   return { url, createDatabase: () => createDatabase(url), restart, stop };
 }
 
+/** PgBouncer in transaction mode, in front of one database. It uses its connections in turn. */
+export async function startPgbouncer(databaseUrl: string) {
+  if (!pgbouncerBin) throw new Error('pgbouncer is neither on PATH nor in /usr/sbin');
+  const target = new URL(databaseUrl);
+  const folder = mkdtempSync(join(tmpdir(), 'bareflow-pgbouncer-'));
+  const user = unprivilegedUser();
+  if (user) chownSync(folder, user.uid, user.gid);
+  const settings = (port: number) => [
+    '[databases]',
+    `pooled = host=127.0.0.1 port=${target.port} dbname=${target.pathname.slice(1)} user=postgres`,
+    '[pgbouncer]',
+    'listen_addr = 127.0.0.1',
+    `listen_port = ${port}`,
+    'unix_socket_dir =',
+    'auth_type = any',
+    'pool_mode = transaction',
+    'server_round_robin = 1',
+  ];
+  const { port, stop } = await serve({
+    folder,
+    user,
+    stopSignal: 'KILL',
+    command(port) {
+      writeFileSync(join(folder, 'pgbouncer.ini'), settings(port).join('\n'));
+      return [join(pgbouncerBin, 'pgbouncer'), 'pgbouncer.ini'];
+    },
+  });
+  return { url: `postgres://postgres@127.0.0.1:${port}/pooled`, stop };
+}
+
 /** It keeps nothing on disk, so a restart also empties it. */
-export async function startRedis() {
+export async function startRedis({ cluster = false } = {}) {
   if (!redisBin) throw new Error('redis-server and redis-cli are not on PATH');
   const settings = ['--bind', '127.0.0.1', '--save', ''];
+  const busPort = cluster ? await freePort() : undefined;
+  if (cluster) settings.push('--cluster-enabled', 'yes', '--cluster-port', `${busPort}`);
   const { port, restart, stop } = await serve({
     folder: mkdtempSync(join(tmpdir(), 'bareflow-redis-')),
     stopSignal: 'KILL',
     command: (port) => [join(redisBin, 'redis-server'), ...settings, '--port', `${port}`],
   });
-  const flush = async () => {
-    await run(join(redisBin, 'redis-cli'), ['-h', '127.0.0.1', '-p', `${port}`, 'flushall']);
+  const send = async (...words: (string | number)[]) => {
+    const args = ['-h', '127.0.0.1', '-p', port, ...words].map(String);
+    return (await run(join(redisBin, 'redis-cli'), args)).stdout.trim();
   };
-  return { url: `redis://127.0.0.1:${port}`, flush, restart, stop };
+  const flush = () => send('flushall');
+  return { url: `redis://127.0.0.1:${port}`, port, busPort, send, flush, restart, stop };
 }

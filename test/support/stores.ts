@@ -1,9 +1,10 @@
 import { describe, it } from '@jest/globals';
-import { postgresAvailable, redisAvailable } from './servers.js';
+import { pgbouncerAvailable, postgresAvailable, redisAvailable } from './servers.js';
 import { betterSqliteAvailable } from './sqlite-drivers.js';
 
 const SERVERS = {
   postgres: { available: postgresAvailable, program: 'PostgreSQL (initdb, postgres)' },
+  pgbouncer: { available: pgbouncerAvailable, program: 'PgBouncer (pgbouncer)' },
   redis: { available: redisAvailable, program: 'Redis (redis-server, redis-cli)' },
   'better-sqlite3': { available: betterSqliteAvailable, program: 'better-sqlite3 (see .ci/run)' },
 };

@@ -1,4 +1,5 @@
 import type { FlowStore } from '../../durable/src/index.js';
+import type { Warn } from './database/connection.js';
 import { flowStore } from './flow-store.js';
 import { badOption, checkOptions } from './options.js';
 import { createPool, PostgresConnection, type PostgresPool } from './postgres/connection.js';
@@ -26,8 +27,8 @@ export function postgresStore(options: PostgresStoreOptions): FlowStore {
     // On a single client, our writes would join whatever transaction the app has open.
     throw badOption('postgresStore', 'pool', 'a Pool of pg', pool);
   }
-  const connect = async () =>
-    new PostgresConnection(pool ?? (await createPool(connectionString)), pool === undefined);
+  const connect = async (warn: Warn) =>
+    new PostgresConnection(pool ?? (await createPool(connectionString)), pool === undefined, warn);
   const backend = { dialect: POSTGRES, label: 'The PostgreSQL store', connect };
   return flowStore(backend, postgresRunStatements(), migrate);
 }
