@@ -1,9 +1,8 @@
 import { Socket } from 'node:net';
 import type { BackendFactory, IQueueBackend } from 'bullmq';
-import type { RedisOptions, Settings } from './options.js';
-import { loadBullmq, loadIoredis, loadPg } from './peers.js';
-
-export const RETRY_MILLIS = 500;
+import type { Settings } from './options.js';
+import { loadBullmq, loadPg } from './peers.js';
+import { redisConnections } from './redis.js';
 
 /** What differs between BullMQ on PostgreSQL and on Redis. */
 export interface Backend {
@@ -16,7 +15,7 @@ export interface Backend {
   destroy(): void;
 }
 
-type Connections = Omit<Backend, 'bullmq' | 'queueName' | 'factory'>;
+export type Connections = Omit<Backend, 'bullmq' | 'queueName' | 'factory'>;
 
 async function postgresConnections(url: string): Promise<Connections> {
   const pg = await loadPg();
@@ -52,22 +51,6 @@ async function postgresConnections(url: string): Promise<Connections> {
     producerConnection: { ...shared, max: 1, migrate: true },
     workerConnection: { ...shared, max: 4 },
     destroy: () => sockets.forEach((socket) => socket.destroy()),
-  };
-}
-
-async function redisConnections(options: RedisOptions): Promise<Connections> {
-  await loadIoredis();
-  const shared = {
-    ...options,
-    retryStrategy: () => RETRY_MILLIS,
-    // Without it, BullMQ's worker would retry in a loop that never yields.
-    enableOfflineQueue: true,
-    disconnectTimeout: 200,
-  };
-  return {
-    producerConnection: { ...shared, maxRetriesPerRequest: 1 },
-    workerConnection: { ...shared, maxRetriesPerRequest: null },
-    destroy() {},
   };
 }
 

@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import type { IQueueBackend, Job, JobProgress, Worker } from 'bullmq';
 import type { DispatchTarget } from '../../durable/src/internal.js';
-import { RETRY_MILLIS, type Backend } from './backend.js';
+import type { Backend } from './backend.js';
 import { toRunId, type JobData } from './job.js';
-import { sleep, waitAtMost } from './timers.js';
+import { RETRY_MILLIS, sleep, waitAtMost } from './timers.js';
 
 const WORKER_OPTIONS = {
   // A dead worker's job is back after the lock and at most two checks: 7 s, less than a lease.

@@ -9,6 +9,18 @@ import { Producer } from './producer.js';
 /** An outage fails every connection and every active job over and over, so reports are throttled. */
 const REPORT_EVERY_MILLIS = 5000;
 
+/** What to do about the errors that come of a set-up, and so never pass. */
+function remedyFor(reason: string, queue: string): string {
+  if (/CROSSSLOT|\bMOVED \d/.test(reason)) {
+    const tagged = queue.startsWith('{') ? queue : `{${queue}}`;
+    return `. Redis is in cluster mode: pass an ioredis Cluster as the option redis or, if one endpoint serves all slots, set queue: '${tagged}'.`;
+  }
+  if (reason.includes('unsupported startup parameter')) {
+    return '. The queue cannot work through a pooler such as PgBouncer: set the option postgres to the address of PostgreSQL itself.';
+  }
+  return '';
+}
+
 export class BullmqDispatcher implements RunDispatcher {
   private backend: Backend | undefined;
   private producer: Producer | undefined;
@@ -65,7 +77,7 @@ export class BullmqDispatcher implements RunDispatcher {
     // No cause: ioredis attaches the failed command, which for a login holds the password.
     this.onError?.(
       new SystemException(
-        `The BullMQ queue "${this.settings.queue}" failed, and its runs wait in the store: ${reason}`,
+        `The BullMQ queue "${this.settings.queue}" failed, and its runs wait in the store: ${reason}${remedyFor(reason, this.settings.queue)}`,
         { code: 'DISPATCHER_UNAVAILABLE' },
       ),
     );

@@ -13,6 +13,8 @@ it.each([
   [{ redis: '' }, 'but is empty'],
   [{ redis: 6379 }, 'but is the number 6379'],
   [{ redis: { keyPrefix: 'a', password: 'hunter2' } }, 'Use the option queue'],
+  [{ redis: {}, queue: '{a' }, 'with or without braces'],
+  [{ redis: {}, queue: '{}' }, 'with or without braces'],
   [{ redis: {}, queue: 'a:b' }, 'queue must be 1 to 63 letters'],
 ])('refuses %j', (options, message) => {
   expect(() => bullmqDispatcher(options)).toThrow(message);

@@ -11,13 +11,13 @@ type Broker =
       readonly redis?: undefined;
     }
   | {
-      /** A `redis://` or `rediss://` URL, or the options of an ioredis client. */
+      /** A `redis://` or `rediss://` URL, the options of an ioredis client, or an ioredis `Cluster`. */
       readonly redis: string | RedisOptions;
       readonly postgres?: undefined;
     };
 
 export type BullmqDispatcherOptions = Broker & {
-  /** Each store needs a queue of its own. Default: `bareflow`. */
+  /** Each store needs a queue of its own. Default: `bareflow`. In braces, it is a Redis hash tag. */
   readonly queue?: string;
 };
 
@@ -44,20 +44,34 @@ function isUrl(value: unknown, scheme: RegExp): value is string {
   );
 }
 
+export function isCluster(redis: unknown): boolean {
+  const client = redis as { isCluster?: unknown; duplicate?: unknown } | null | undefined;
+  return client?.isCluster === true && typeof client.duplicate === 'function';
+}
+
+function refuseKeyPrefix(options: { keyPrefix?: unknown } | undefined): void {
+  if (!options?.keyPrefix) return;
+  throw new TypeError(
+    'bullmqDispatcher: BullMQ cannot work with redis.keyPrefix. Use the option queue to keep apps apart.',
+  );
+}
+
 function resolveRedis(redis: unknown): RedisOptions {
+  if (isCluster(redis)) {
+    const { options } = redis as { options: { keyPrefix?: unknown; redisOptions?: object } };
+    refuseKeyPrefix(options);
+    refuseKeyPrefix(options.redisOptions);
+    return redis as RedisOptions;
+  }
   if (isUrl(redis, /^rediss?:\/\/[^/]/)) return { url: redis };
   if (!isRecord(redis)) {
     refuse(
       'the option redis',
-      'a URL such as redis://host:6379, with special characters percent-encoded, or ioredis options',
+      'a URL such as redis://host:6379, with special characters percent-encoded, ioredis options or an ioredis Cluster',
       redis,
     );
   }
-  if (redis.keyPrefix) {
-    throw new TypeError(
-      'bullmqDispatcher: BullMQ cannot work with redis.keyPrefix. Use the option queue to keep apps apart.',
-    );
-  }
+  refuseKeyPrefix(redis);
   return { ...redis };
 }
 
@@ -66,8 +80,12 @@ export function resolveSettings(options: BullmqDispatcherOptions): Settings {
   if (!isRecord(given)) refuse('the argument', '{ postgres } or { redis }', given);
   refuseUnknownOptions('bullmqDispatcher()', given, KEYS);
   const { postgres, redis, queue = 'bareflow' } = given;
-  if (typeof queue !== 'string' || !/^[\w.-]{1,63}$/.test(queue)) {
-    refuse('the option queue', '1 to 63 letters, digits, "_", "." or "-"', queue);
+  if (typeof queue !== 'string' || !/^([\w.-]{1,63}|\{[\w.-]{1,63}\})$/.test(queue)) {
+    refuse(
+      'the option queue',
+      '1 to 63 letters, digits, "_", "." or "-", with or without braces around them',
+      queue,
+    );
   }
   if ((postgres === undefined) === (redis === undefined)) {
     const state = postgres === undefined ? 'neither is' : 'both are';
@@ -75,7 +93,11 @@ export function resolveSettings(options: BullmqDispatcherOptions): Settings {
       `bullmqDispatcher: set one of the options postgres and redis, but ${state} set`,
     );
   }
-  if (redis !== undefined) return { queue, redis: resolveRedis(redis) };
+  if (redis !== undefined) {
+    // BullMQ's scripts touch several keys, which a hash tag keeps in one slot of a cluster.
+    const needsTag = isCluster(redis) && !queue.startsWith('{');
+    return { queue: needsTag ? `{${queue}}` : queue, redis: resolveRedis(redis) };
+  }
   if (!isUrl(postgres, /^postgres(ql)?:\/\//)) {
     refuse(
       'the option postgres',

@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { IQueueBackend, Queue } from 'bullmq';
 import type { Lease } from '../../durable/src/internal.js';
-import { RETRY_MILLIS, type Backend } from './backend.js';
+import type { Backend } from './backend.js';
 import { jobIdOf, toJobData, type JobData } from './job.js';
-import { sleep, waitAtMost } from './timers.js';
+import { RETRY_MILLIS, sleep, waitAtMost } from './timers.js';
 
 /** Further offers are dropped: the runs stay due in the store and are offered again. */
 const MAX_PENDING = 10_000;
