@@ -163,7 +163,7 @@ export async function startPostgres({ fsync = true } = {}) {
   return { url, createDatabase: () => createDatabase(url), restart, stop };
 }
 
-/** PgBouncer in transaction mode, in front of one database. It uses its connections in turn. */
+/** PgBouncer in transaction mode, in front of one database. All clients share one connection. */
 export async function startPgbouncer(databaseUrl: string) {
   if (!pgbouncerBin) throw new Error('pgbouncer is neither on PATH nor in /usr/sbin');
   const target = new URL(databaseUrl);
@@ -179,7 +179,7 @@ export async function startPgbouncer(databaseUrl: string) {
     'unix_socket_dir =',
     'auth_type = any',
     'pool_mode = transaction',
-    'server_round_robin = 1',
+    'default_pool_size = 1',
   ];
   const { port, stop } = await serve({
     folder,

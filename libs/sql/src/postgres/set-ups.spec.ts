@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterEach, beforeEach, expect, it } from '@jest/globals';
 import pg from 'pg';
-import { startPgbouncer } from '../../../../test/support/servers.js';
+import { runSql, startPgbouncer } from '../../../../test/support/servers.js';
 import { sharedPostgres } from '../../../../test/support/shared.js';
 import { describeWith } from '../../../../test/support/stores.js';
 import { postgresStore } from '../postgres.js';
@@ -117,11 +117,13 @@ describeWith(['postgres', 'pgbouncer'], 'behind PgBouncer in transaction mode', 
         expect(await store.append({ id, epoch: 1 }, 1, [id], false)).toBe(true);
         await store.signal(id, { signalId: null, body: 'b', now: 2 });
       };
-      for (let round = 0; round < 10; round++) {
+      // In the first round, all but one find the statement prepared by another. Then it is lost.
+      for (let round = 0; round < 3; round++) {
         await Promise.all(replicas.map((store, index) => write(store, `${round}-${index}`)));
+        await runSql(pooler.url, 'deallocate all');
       }
       for (const table of ['runs', 'journal', 'signals']) {
-        expect(await column(`select count(*)::int from bareflow_${table}`)).toEqual([30]);
+        expect(await column(`select count(*)::int from bareflow_${table}`)).toEqual([9]);
       }
     } finally {
       await pooler.stop();
