@@ -149,6 +149,22 @@ describeWith('redis', 'Redis in cluster mode', () => {
     await worker.deliver('a');
   });
 
+  it('reports a node that announces no address, and stops trying when closed', async () => {
+    const alone = await startRedis({ cluster: true });
+    cleanUps.push(alone.stop);
+    await alone.send('cluster', 'addslotsrange', 0, 16_383);
+    const worker = await start({ redis: clusterAt(alone) });
+    expect(await worker.firstError()).toContain('cluster-announce-ip');
+    await worker.dispatcher.close();
+    const connections = async () =>
+      Number(/total_connections_received:(\d+)/.exec(await alone.send('info'))[1]);
+    await sleep(100);
+    const before = await connections();
+    // Longer than the pause between two attempts. The one new connection is that of redis-cli.
+    await sleep(700);
+    expect(await connections()).toBe(before + 1);
+  });
+
   it.each([{ keyPrefix: 'a' }, { redisOptions: { keyPrefix: 'a' } }])('refuses %j', (options) => {
     expect(() => bullmqDispatcher({ redis: clusterAt(seed, options) })).toThrow('keyPrefix');
   });

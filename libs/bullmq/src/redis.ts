@@ -25,6 +25,16 @@ function serverConnections(options: IoredisOptions): Connections {
   };
 }
 
+/** ioredis emits no error when a node answers but the cluster is of no use, and retries for ever. */
+function reportAndRetry(this: Cluster, attempt: number): number {
+  if (attempt > 2) {
+    const message =
+      'the cluster is not ready. See that CLUSTER INFO says ok, and that CLUSTER SLOTS gives addresses (cluster-announce-ip)';
+    this.emit('error', new Error(message));
+  }
+  return RETRY_MILLIS;
+}
+
 /** The app's client only lends its nodes and options, and is neither used nor closed. */
 function clusterConnections(cluster: Cluster): Connections {
   const copy = (maxRetriesPerRequest: number | null) =>
@@ -33,7 +43,7 @@ function clusterConnections(cluster: Cluster): Connections {
         lazyConnect: true,
         enableOfflineQueue: true,
         scaleReads: 'master',
-        clusterRetryStrategy: () => RETRY_MILLIS,
+        clusterRetryStrategy: reportAndRetry,
         redisOptions: {
           ...cluster.options.redisOptions,
           maxRetriesPerRequest,
