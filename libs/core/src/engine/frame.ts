@@ -65,13 +65,13 @@ export function applyOutcome(
   before = frame.context.version,
 ): StepTraceEntry {
   const { run } = frame;
-  // An outcome that was read from a store has not been searched yet.
-  if (run.values.stored || run.mask) {
+  // An outcome that comes from a store has not been searched for credentials yet.
+  if (run.mask || run.values.stored) {
     run.collectSecrets(outcome.evaluatedInput);
     run.collectSecrets(outcome.rawOutput);
     run.collectSecrets(outcome.mappedOutput);
+    outcome.error &&= run.redact(outcome.error);
   }
-  outcome.error &&= run.redact(outcome.error);
   const entry = new StepTraceEntry(kind, outcome, before, run.mask);
   if (outcome.mappedOutput) frame.context.mergeOwned(outcome.mappedOutput);
   frame.log.push(entry);

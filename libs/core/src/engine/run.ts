@@ -88,7 +88,7 @@ export class Run implements RunSetup {
   }
 
   /** Learns the secrets in a value that enters the run. */
-  collectSecrets(value: DataRecord | null): void {
+  collectSecrets(value: unknown): void {
     if (this.mask) this.mask.collectSecrets(value);
     else if (traitsOf(value) & HEADER) this.collectCredentials(value);
   }

@@ -1,7 +1,7 @@
 import type { FlowError } from '../errors.js';
 import { isBytes, partsOf } from '../values/builtins.js';
-import type { DataRecord } from '../values/data.js';
-import { isReference } from '../values/ownership.js';
+import { isRecord, type DataRecord } from '../values/data.js';
+import { HEADER, isReference, traitsOf } from '../values/ownership.js';
 import { serialize, type Mask } from '../values/serialize.js';
 import {
   credentialsIn,
@@ -70,27 +70,33 @@ export class RunMask implements Mask {
 
   collectSecrets(value: unknown): void {
     if (this.keys.sources.size > 0) this.collectByKey(value, false, 0);
-    this.addCredentials(credentialsIn(value, this.seenForHeaders));
+    if (traitsOf(value) & HEADER) this.addCredentials(credentialsIn(value, this.seenForHeaders));
   }
 
   mayHoldSecret(root: unknown, maxCharacters: number): boolean {
+    if (root === null) return false;
     // A set is also a queue, in which a shared part comes up once.
-    const queue = new Set([root]);
+    const queue = new Set<object>();
     let characters = 0;
-    for (const value of queue) {
+    const isSecret = (value: unknown): boolean => {
       if (isText(value)) {
         const text = String(value);
-        if ((characters += text.length) > maxCharacters || this.scrubber.isIn(text)) return true;
-      } else if (Object(value) === value && !isBytes(value as object)) {
-        // It may change at any time, and a serializer would walk into it.
-        if (isReference(value as object)) return true;
-        for (const [key, part] of partsOf(value as object)) {
-          if ((characters += CHARACTERS_PER_FIELD) > maxCharacters) return true;
-          if (part === null || part === undefined) continue;
-          if (typeof key === 'string' && this.hides(key, part)) return true;
-          if (typeof key === 'string') queue.add(key);
-          queue.add(part);
-        }
+        return (characters += text.length) > maxCharacters || this.scrubber.isIn(text);
+      }
+      if (Object(value) === value) queue.add(value as object);
+      return false;
+    };
+    if (isSecret(root)) return true;
+    for (const value of queue) {
+      // It may change at any time, and a serializer would walk into it.
+      if (isReference(value)) return true;
+      // `partsOf` is a generator, and several times slower.
+      const parts = isRecord(value) ? Object.entries(value) : isBytes(value) ? [] : partsOf(value);
+      for (const [key, part] of parts) {
+        if ((characters += CHARACTERS_PER_FIELD) > maxCharacters || isSecret(part)) return true;
+        if (typeof key !== 'string') continue;
+        if (isSecret(key) || (part !== null && part !== undefined && this.hides(key, part)))
+          return true;
       }
     }
     return false;
