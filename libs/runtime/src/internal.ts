@@ -11,7 +11,7 @@ export { checkFileSize } from './parser/decode.js';
 export type { Locator } from './parser/offsets.js';
 export type { PartialFlow } from './parser/partial-flow.js';
 export { readYaml } from './parser/read-yaml.js';
-export { diagnose, fileOf, sourceOf } from './parser/source-map.js';
+export { diagnose, fileOf, sourceAdvice, sourceOf } from './parser/source-map.js';
 export { SourceText } from './parser/source-text.js';
 export { OptionalPeer } from './peers/optional-peer.js';
 export { declaredKeys, followRef } from './schema/declared-keys.js';

@@ -5,14 +5,17 @@ import {
 } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
 import type { DefinitionPath, ValueSite } from '../../../core/src/internal.js';
+import { NO_EXPRESSIONS } from './expressions.js';
 import { findTexts } from './find-parts.js';
 import { quote, type FlowCheck } from './flow-check.js';
 
 export const USE_PATH = 'Add "evaluator: path" to the flow.';
-const PLACEHOLDER_INSIDE = /\$\{[^{}]*[^{}\s][^{}]*\}/;
+export const PLACEHOLDER_INSIDE = /\$\{[^{}]*[^{}\s][^{}]*\}/;
 
 export interface PlacedReference extends Reference {
   readonly at: DefinitionPath;
+  /** The text that holds the placeholder, if the value is text. */
+  readonly written: string;
 }
 
 /** What a value reads, or `undefined` if it is malformed. Reports placeholders that stay unfilled. */
@@ -29,6 +32,7 @@ export function referencesIn(
       path,
       from,
       at: partAt,
+      written: typeof part === 'string' ? part : '',
     }));
   let current = at;
   try {
@@ -86,7 +90,7 @@ export function requirePlaceholder(
     message: `${at.at(-1)} must be a placeholder${literal ? `, or ${literal}` : ''}, but is the text ${quote(value)}`,
     suggestion: /^(?!true$|false$)[\p{L}_][\p{L}\d_.-]*$/u.test(value)
       ? `Did you mean "\${${value}}"?`
-      : 'There are no expressions: let a step work the value out, and name its output here.',
+      : NO_EXPRESSIONS,
     at,
   });
   return references;

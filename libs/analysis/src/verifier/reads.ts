@@ -2,6 +2,7 @@ import { DefaultStepEvaluator } from '../../../core/src/index.js';
 import type { DefinitionPath, MappingSite } from '../../../core/src/internal.js';
 import { nearestName, suggestName } from '../../../platform/src/internal.js';
 import type { Assignments, NameSet } from './assignments.js';
+import { reportExpression } from './expressions.js';
 import { quote, type FlowCheck } from './flow-check.js';
 import { referencesIn, requirePlaceholder, USE_PATH } from './placeholders.js';
 import type { PlacedReference, PlaceholderRule, WrittenValue } from './placeholders.js';
@@ -67,7 +68,7 @@ export class Reads {
   /** A value that is meant to be a placeholder, such as a condition. */
   placeholder(value: WrittenValue, scope: Scope, rule: PlaceholderRule = {}): void {
     for (const reference of requirePlaceholder(this.check, value, rule)) {
-      this.fromContext(reference, scope, rule.acceptsNull);
+      this.fromContext(reference, scope, rule);
     }
   }
 
@@ -109,15 +110,19 @@ export class Reads {
     }
   }
 
-  private fromContext(reference: PlacedReference, scope: Scope, acceptsNull = false): void {
+  /** `rule` is given for a value that steers the flow, such as a condition. */
+  private fromContext(reference: PlacedReference, scope: Scope, rule?: PlaceholderRule): void {
     const { name, at } = reference;
+    const isKnown = (each: string) => this.isKnown(each, scope);
+    if (reportExpression(this.check, reference, { isKnown, isCondition: rule !== undefined }))
+      return;
     const found = scope.assigned.find(name);
     if (found?.definite || this.inputs?.allows(name) || scope.mayBeNull.has(name)) return;
     if (!found) {
       if (this.reportDotted(reference) || this.neededInputs.has(name)) return;
       if (!this.inputs) this.neededInputs.set(name, at);
       this.unset.push([reference, scope, this.typoOf(name, scope)]);
-    } else if (!acceptsNull && !this.neededInputs.has(name)) {
+    } else if (!rule?.acceptsNull && !this.neededInputs.has(name)) {
       this.check.report({
         severity: 'warning',
         code: 'maybe-unset',
@@ -132,7 +137,8 @@ export class Reads {
   private fromOutput(reference: PlacedReference, scope: Scope, { label, shape }: RawOutput): void {
     const { name, at } = reference;
     const fallsBackToContext = reference.from === 'either';
-    if (shape?.required.has(name)) return;
+    const isKnown = (each: string) => shape?.names.has(each) === true || this.isKnown(each, scope);
+    if (reportExpression(this.check, reference, { isKnown }) || shape?.required.has(name)) return;
     const inContext =
       scope.assigned.find(name) !== undefined || this.inputs?.names.has(name) === true;
     if (!shape?.names.has(name) && !inContext && this.reportDotted(reference)) return;
@@ -170,6 +176,14 @@ export class Reads {
         at,
       });
     }
+  }
+
+  private isKnown(name: string, { assigned, mayBeNull }: Scope): boolean {
+    return (
+      assigned.find(name) !== undefined ||
+      mayBeNull.has(name) ||
+      this.inputs?.names.has(name) === true
+    );
   }
 
   private reportDotted({ name, at }: PlacedReference): boolean {

@@ -1,7 +1,7 @@
 import type { Diagnostic, FlowDefinition, Limits } from '../../../core/src/index.js';
 import { MASKED, type CompiledFlow } from '../../../core/src/internal.js';
 import { resolveLimits } from '../../../platform/src/internal.js';
-import { checkInputSchema, diagnose } from '../../../runtime/src/internal.js';
+import { checkInputSchema, diagnose, sourceAdvice } from '../../../runtime/src/internal.js';
 import type { PartialFlow, ModuleCatalog } from '../../../runtime/src/internal.js';
 import { compileFlows, UNKNOWN_EVALUATOR, type EvaluatorOptions } from '../compile-flows.js';
 import { checkCallGraph } from './call-graph.js';
@@ -10,6 +10,7 @@ import { quote, type Finding, type FlowCheck } from './flow-check.js';
 import { shapeOfJsonSchema } from './record-shape.js';
 import { checkReferences } from './references.js';
 import { checkCredentials, checkMasking } from './secrets.js';
+import { checkUnreadPlaceholders } from './unread-placeholders.js';
 
 export interface VerifierEnvironment extends EvaluatorOptions {
   /** Without it, modules and operations are not checked. */
@@ -33,7 +34,7 @@ export interface VerifiedFlows {
 
 /** Findings about one value, which stay true whatever an unreadable step was meant to be. */
 const LOCAL_FINDING =
-  /^(literal-credential|unknown-input|(invalid|embedded|nested|not-a)-placeholder)$/;
+  /^(literal-credential|unknown-input|(invalid|embedded|nested|unread|not-a)-placeholder)$/;
 
 /** In a flow that was only partly readable, some findings could be caused by the missing parts. */
 function isReliable(code: string, verifiable: PartialFlow['verifiable']): boolean {
@@ -71,9 +72,11 @@ export function verifyDefinitions(
         diagnostics.push(diagnose(definition, problem, severity));
     };
     const schemaFindings = checkInputSchema(definition);
-    diagnostics.push(...schemaFindings);
+    diagnostics.push(...schemaFindings, ...sourceAdvice(definition));
     const hasValidSchema = schemaFindings.every(({ severity }) => severity !== 'error');
-    const needed = checkFlow({ flow, catalog, callees, report }, hasValidSchema);
+    const check = { flow, catalog, callees, report };
+    checkUnreadPlaceholders(check, !hasOtherFlows);
+    const needed = checkFlow(check, hasValidSchema);
     // Of two flows with the same name, only one can be called.
     if (byName.get(name) !== flow) continue;
     if (!partial.has(definition)) neededInputs.set(name, needed);

@@ -38,10 +38,10 @@ export class FlowYamlParser implements FlowParser {
 
   #read(content: string | Uint8Array, file: string | undefined): FlowDefinition {
     const limits = this.#limits;
-    const { source, data, locate, yamlProblems } = readYaml(content, file, limits);
+    const { source, data, locate, yamlProblems, advice } = readYaml(content, file, limits);
     const { definition, problems = [], validParts = definition } = readFlow(data, limits);
     if (definition && yamlProblems.length === 0) {
-      rememberSource(definition, source, locate);
+      rememberSource(definition, source, locate, advice);
       return definition;
     }
     const located = problems.map((problem) => ({ ...problem, offset: locate(problem) }));
@@ -50,7 +50,7 @@ export class FlowYamlParser implements FlowParser {
     );
     const keysLost = yamlProblems.some(({ code }) => code !== 'lossy-integer');
     const partial = attachPartialFlow(exception, validParts, problems, keysLost);
-    if (partial) rememberSource(partial, source, locate);
+    if (partial) rememberSource(partial, source, locate, advice);
     throw exception;
   }
 }

@@ -1,17 +1,22 @@
 import type { Diagnostic, FlowDefinition } from '../../../core/src/index.js';
 import type { Problem } from '../../../core/src/internal.js';
+import type { SourceAdvice } from './number-spelling.js';
 import type { Locator } from './offsets.js';
 import { SourceText } from './source-text.js';
 
-const sourceMaps = new WeakMap<object, { source: SourceText; locate?: Locator }>();
+const sourceMaps = new WeakMap<
+  object,
+  { source: SourceText; locate?: Locator; advice?: readonly SourceAdvice[] }
+>();
 
 /** Records where a definition was written. It is kept apart, so the definition stays plain data. */
 export function rememberSource(
   definition: FlowDefinition,
   source: SourceText,
   locate?: Locator,
+  advice?: readonly SourceAdvice[],
 ): void {
-  sourceMaps.set(definition, { source, locate });
+  sourceMaps.set(definition, { source, locate, advice });
 }
 
 /** How a diagnostic names a flow that has no file. The definition may not be a valid one. */
@@ -28,6 +33,13 @@ export const fileOf = (definition: FlowDefinition): string =>
 export function sourceOf(definition: FlowDefinition): { file: string; text: string } | undefined {
   const source = sourceMaps.get(definition)?.source;
   return source && { file: fileOf(definition), text: source.text };
+}
+
+/** What the parser noticed in a definition's text without refusing it. */
+export function sourceAdvice(definition: FlowDefinition): Diagnostic[] {
+  const { source, advice = [] } = sourceMaps.get(definition) ?? {};
+  const file = fileOf(definition);
+  return advice.map((each) => ({ ...source!.diagnose(each, each.severity), file }));
 }
 
 /** Gives a problem its file, and its line and column when the definition came from text. */

@@ -14,7 +14,7 @@ const MAX_PROBLEMS = 100;
 /** Minified JSON is one line, which must not be repeated whole for every problem. */
 const MAX_SHOWN_LINE_LENGTH = 200;
 /** Where a message repeats a value from the file. */
-const QUOTED_VALUE = /(?<=the text )".*|(?<=The integer |it reads as )[-+\d.e]+/g;
+const QUOTED_VALUE = /(?<=the text )".*|(?<=The integer |The number |it reads as )[-+\w.]+/g;
 
 /** A flow's text, with `\n` for every line end. */
 export class SourceText {

@@ -3,6 +3,7 @@ import type { Alias, ParsedNode, Scalar, YAMLMap } from 'yaml';
 import type { DataRecord, Limits } from '../../../core/src/index.js';
 import { describeValue, isRecord, limitMessage, setKey } from '../../../core/src/internal.js';
 import { suggestName } from '../../../platform/src/internal.js';
+import { checkNumber, type SourceAdvice } from './number-spelling.js';
 import { createLocator, type Locator, type EntryOffsets, type OffsetTable } from './offsets.js';
 import type { SourceProblem, SourceText } from './source-text.js';
 
@@ -18,6 +19,7 @@ interface Anchor {
  */
 class DataReader {
   readonly problems: SourceProblem[] = [];
+  readonly advice: SourceAdvice[] = [];
   readonly offsets: OffsetTable = new WeakMap();
   readonly #anchors = new Map<string, Anchor>();
   #bytes: number;
@@ -52,9 +54,13 @@ class DataReader {
   }
 
   #scalar({ value, source, range: [offset] }: Scalar.Parsed): unknown {
-    if (typeof value !== 'bigint') return value;
+    if (typeof value !== 'bigint' && typeof value !== 'number') return value;
     const number = Number(value);
-    if (Number.isSafeInteger(number) && !/^[-+]?0\d/.test(source)) return number;
+    if (typeof value === 'number' || (Number.isSafeInteger(number) && !/^[-+]?0\d/.test(source))) {
+      const advice = checkNumber(source, number, offset);
+      if (advice) this.advice.push(advice);
+      return number;
+    }
     this.problems.push({
       code: 'lossy-integer',
       message: `The integer ${source.slice(0, 60)} would lose digits: it reads as ${number}`,
@@ -137,11 +143,12 @@ export interface YamlData {
   readonly locate: Locator;
   /** Mistakes that leave the data usable, so that they can be reported with those in the data. */
   readonly yamlProblems: readonly SourceProblem[];
+  readonly advice: readonly SourceAdvice[];
 }
 
 export function toData(root: ParsedNode, source: SourceText, limits: Limits): YamlData {
   const reader = new DataReader(source, limits);
   const data = reader.read(root);
   const locate = createLocator(data, root.range[0], reader.offsets);
-  return { data, locate, yamlProblems: reader.problems };
+  return { data, locate, yamlProblems: reader.problems, advice: reader.advice };
 }

@@ -1,0 +1,81 @@
+import type { DefinitionPath, NodeOf } from '../../../core/src/internal.js';
+import { isBuiltIn } from './expressions.js';
+import { quote, type Finding, type FlowCheck } from './flow-check.js';
+import { PLACEHOLDER_INSIDE } from './placeholders.js';
+
+const FIXED_TEXT = 'Write fixed text here.';
+
+/**
+ * Reports placeholders in the places that no evaluator reads. Where the text works as it stands,
+ * as a step's name does, that is only a note.
+ */
+export function checkUnreadPlaceholders(check: FlowCheck, subFlowsAreChecked: boolean): void {
+  const { flow, catalog } = check;
+
+  function inspect(text: string | undefined, at: DefinitionPath, more: Partial<Finding> = {}) {
+    if (text === undefined || !PLACEHOLDER_INSIDE.test(text.slice(0, 2000))) return;
+    const message = `No placeholder is filled in here, so ${quote(text)} is used as it is written`;
+    check.report({
+      severity: 'error',
+      code: 'unread-placeholder',
+      message,
+      suggestion: FIXED_TEXT,
+      at,
+      ...more,
+    });
+  }
+
+  /** With a catalog, an unknown module or operation has been reported already. */
+  function inspectCall(call: Pick<NodeOf<'call'>, 'module' | 'operation'>, at: DefinitionPath) {
+    if (catalog) return;
+    inspect(call.module, [...at, 'module']);
+    inspect(call.operation, [...at, 'operation']);
+  }
+
+  inspect(flow.name, ['name'], { severity: 'info' });
+  flow.definition.sensitive?.forEach((key, index) =>
+    inspect(key, ['sensitive', index], { suggestion: "Write the key's name alone." }),
+  );
+  for (const node of flow.nodes) {
+    const { at } = node;
+    inspect(node.name, [...at, 'name'], { severity: 'info' });
+    switch (node.kind) {
+      case 'call':
+        inspectCall(node, at);
+        if (node.compensate) inspectCall(node.compensate, [...at, 'compensate']);
+        break;
+      case 'subFlow':
+        if (!subFlowsAreChecked) inspect(node.flowName, [...at, 'flow']);
+        break;
+      case 'waitFor':
+        inspect(node.signal, [...at, 'waitFor', 'signal'], {
+          suggestion: 'Give the signal a fixed name, and put the placeholder in waitFor.key.',
+        });
+        break;
+      case 'forEach':
+        inspect(node.as, [...at, 'forEach', 'as']);
+        inspect(node.indexAs, [...at, 'forEach', 'indexAs']);
+        break;
+      case 'switch':
+        for (const key of node.cases.keys())
+          inspect(key, [...at, 'switch', 'cases', key], { inKey: true });
+        break;
+      case 'sleep':
+      case 'group':
+      case 'repeat':
+      case 'parallel':
+        break;
+      default:
+        node satisfies never;
+    }
+  }
+  if (!isBuiltIn(flow.evaluator)) return;
+  for (const site of flow.mappings) {
+    // Its key is the `as` of above.
+    if (site.key === 'forEach.items') continue;
+    // An operation or the caller may want such a key, as for a template. No step can read one.
+    const leavesFlow = site === flow.output || site.at.at(-1) === 'input';
+    for (const key of Object.keys(site.mapping))
+      inspect(key, [...site.at, key], { inKey: true, severity: leavesFlow ? 'info' : 'error' });
+  }
+}
