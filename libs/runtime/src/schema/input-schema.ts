@@ -82,8 +82,7 @@ function load(definition: FlowDefinition): {
     const problem = {
       code: 'invalid-schema',
       message: `inputSchema is not a valid JSON Schema: ${messageOf(error)}`,
-      suggestion:
-        'Write JSON Schema 2020-12, or name draft 2019-09, 07, 06 or 04 in $schema. A $ref to another file is not followed.',
+      suggestion: 'Write JSON Schema 2020-12, or name draft-07 in $schema.',
       at: ['inputSchema'],
       inKey: true,
     };

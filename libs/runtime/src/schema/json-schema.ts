@@ -47,7 +47,9 @@ function draftOf({ $schema }: DataRecord): typeof Ajv {
   const path = /^https?:\/\/json-schema\.org\/(.*)schema#?$/.exec($schema as string)?.[1];
   const draft = path === undefined ? undefined : DRAFTS.get(path);
   if (draft) return draft;
-  throw new Error(`$schema names no known draft: it is ${describeValue($schema)}`);
+  throw new Error(
+    `$schema must be the URI of draft 2020-12, 2019-09, 07, 06 or 04, but is ${describeValue($schema)}`,
+  );
 }
 
 const createAjv = (Draft: typeof Ajv): Ajv =>
