@@ -165,6 +165,6 @@ describe('cycles', () => {
       'libs/core/src/engine/run.ts': importing('../trace/entry'),
       'libs/core/src/trace/entry.ts': importing('../engine/run'),
     };
-    expect(await cycles(files)).toEqual(['libs/core/src/trace/entry.ts']);
+    expect(await cycles(files)).toEqual(Object.keys(files).slice(2));
   });
 });

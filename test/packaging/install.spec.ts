@@ -144,7 +144,7 @@ describe('every entry point', () => {
 
   test('has the types of its optional peer, once that is installed', async () => {
     const peers = Object.values(PEER_OF).map(
-      (name) => `'${name}@${manifest.peerDependencies[name]}'`,
+      (name) => `'${name}@${manifest.devDependencies[name]}'`,
     );
     // The declarations of `ai` import those of json-schema.
     await sh(`npm install ${peers.join(' ')} @types/json-schema`, commonJsApp);

@@ -10,7 +10,7 @@ const SUPPORTED = {
   ai: { oldest: '6.0.0', install: '6' },
   bullmq: { oldest: '6.0.0', install: '6' },
   ioredis: { oldest: '5.0.0', install: '6' },
-  libsql: { oldest: '0.5.29', install: '0.5' },
+  libsql: { oldest: '0.4.7', install: '0.5' },
   pg: { oldest: '8.11.0', install: '8' },
 };
 
