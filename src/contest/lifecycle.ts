@@ -1,5 +1,6 @@
 import { Inject, Injectable, Logger, Optional } from '@nestjs/common';
 import type { ContestHost } from '../../libs/contest/src/internal.js';
+import { logFileConflict } from '../file-conflict.js';
 import { FlowBoot } from '../module/boot.js';
 import { FlowHooks } from '../module/hooks.js';
 import type { BareFlowOptions } from '../module/options.js';
@@ -31,7 +32,9 @@ export class ContestLifecycle {
       // The app's own resolvers may fill themselves in an `onModuleInit`, which comes after ours.
       const { flows, moduleResolver } = this.options;
       if (Array.isArray(flows) && !moduleResolver) await this.host.verify();
-      await this.host.leaderBoard.open((message) => new Logger('BareFlow').warn(message));
+      await this.host.leaderBoard
+        .open((message) => new Logger('BareFlow').warn(message))
+        .catch(logFileConflict);
     });
   }
 

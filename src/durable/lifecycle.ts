@@ -1,11 +1,14 @@
 import { Inject, Injectable, Optional } from '@nestjs/common';
 import { DurableHost } from '../../libs/durable/src/internal.js';
+import { logFileConflict } from '../file-conflict.js';
 import { FlowBoot } from '../module/boot.js';
 import { FlowHooks } from '../module/hooks.js';
 
 /** Takes the host through Nest's hooks. A global module's come first at boot and last at shutdown. */
 @Injectable()
 export class DurableLifecycle {
+  #isOpen = false;
+
   constructor(
     @Inject(DurableHost) private readonly host: DurableHost,
     // Optional only so that the host's provider is the one to report a missing BareFlowModule.
@@ -24,14 +27,14 @@ export class DurableLifecycle {
   onModuleInit(): Promise<void> {
     return this.hooks.abortOnFailure(async () => {
       await this.boot.onModuleInit();
-      await this.host.ready();
+      await this.host.ready().then(() => (this.#isOpen = true), logFileConflict);
     });
   }
 
   onApplicationBootstrap(): Promise<void> {
     return this.hooks.abortOnFailure(async () => {
       await this.boot.onApplicationBootstrap();
-      if (this.hooks.startsWorkers) await this.host.start();
+      if (this.hooks.startsWorkers && this.#isOpen) await this.host.start();
     });
   }
 

@@ -16,6 +16,7 @@ const SPECS = [
   'libs/sql/src/sqlite/drivers.spec.ts',
   'test/conformance.spec.ts',
   'test/contest/check.spec.ts',
+  'test/durable/file-conflict.spec.ts',
   'test/durable/format-1.spec.ts',
   'test/durable/values.spec.ts',
   'test/durable/worker.spec.ts',

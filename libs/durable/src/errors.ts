@@ -38,3 +38,7 @@ export class UnreadableRun extends SystemException {
     super(message, { code: 'RUN_UNREADABLE', cause });
   }
 }
+
+/** A SQLite store's refusal of a file that another driver in this process has open. */
+export const isFileConflict = (error: unknown): error is SystemException =>
+  error instanceof SystemException && error.code === 'STORE_FILE_CONFLICT';

@@ -8,7 +8,7 @@ import { Codec } from './codec/codec.js';
 import type { RunProjector } from './contracts/run-projector.js';
 import { Definitions } from './definitions.js';
 import { CompletionWaiters } from './completion-waiters.js';
-import { shutDown } from './errors.js';
+import { isFileConflict, shutDown } from './errors.js';
 import { FlowRuns } from './flow-runs.js';
 import { resolveDurableSettings, type DurableOptions } from './options.js';
 import type { Services } from './services.js';
@@ -139,7 +139,8 @@ export class DurableHost {
     return (this.opening ??= store.open(this.environment.warn).then(
       () => dispatcher.open(settings.onError),
       (error: unknown) => {
-        this.opening = undefined;
+        // The app has booted without a worker, so a later success would take runs that nobody runs.
+        if (!isFileConflict(error)) this.opening = undefined;
         throw error;
       },
     ));

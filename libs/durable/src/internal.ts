@@ -4,7 +4,7 @@ export type * from './contracts/run-store.js';
 export { hasEnded, RUN_STATUSES } from './contracts/run-store.js';
 export type { Refusal, RunProjector } from './contracts/run-projector.js';
 export type { ArchivedAttempt } from './archive-run.js';
-export { unknownRun, UnreadableRun } from './errors.js';
+export { isFileConflict, unknownRun, UnreadableRun } from './errors.js';
 export { DurableHost } from './host.js';
 export { Playback, type RunHistory } from './journal/playback.js';
 export { effectKey, isEffectRecord, type JournalRecord } from './journal/records.js';
