@@ -2,11 +2,12 @@ import { expect, it } from '@jest/globals';
 import { Controller, Get } from '@nestjs/common';
 import { Exclude, Expose, instanceToPlain, Transform } from 'class-transformer';
 import { serialize } from '../../libs/core/src/internal.js';
-import { BusinessException, RunFlow } from '../../src/index.js';
+import { BusinessException, FlowEvents, RunFlow } from '../../src/index.js';
 import { tempFile } from '../support/durable.js';
 import { call, serve } from './support.js';
 
 const HASH = 'not-for-clients';
+const BROKEN = new BusinessException('broken');
 
 class User {
   id = 1;
@@ -22,6 +23,9 @@ const flows = [
   { name: 'quick', steps: [load, check], output },
   { name: 'slow', steps: [load, { name: 'wait', waitFor: { signal: 'go' } }, check], output },
   { name: 'refused', steps: [call('refuse', 'refuse')] },
+  { name: 'blamed', steps: [load, call('blame', 'blame', { input: output })] },
+  { name: 'broken', steps: [load, call('fail', 'fail')] },
+  { name: 'inputOnly', steps: [call('echo', 'echo')] },
 ];
 
 @Controller('bareflow')
@@ -33,6 +37,8 @@ class Users {
 function app(setup = {}) {
   const seen = [];
   const work = {
+    blame: ({ user }) => Promise.reject(new BusinessException('no', { details: user })),
+    fail: () => Promise.reject(BROKEN),
     load: () => ({ user: new User() }),
     check: (input) => (seen.push({ ...input.user }.passwordHash), input),
     refuse: () => Promise.reject(new BusinessException('no', { details: [new User()] })),
@@ -74,6 +80,37 @@ it('keeps it out of the HTTP API, for runs that another app stored', async () =>
       expect(text).not.toContain(HASH);
     }
   }
+});
+
+it('keeps it from a serializer that walks the fields of a result, an entry or an event', async () => {
+  const { app: nest, executor, runs } = await app({ durable: { storeExecuted: true } });
+  const events = [];
+  nest.get(FlowEvents).events$.subscribe((event) => events.push(event));
+  const resultOf = (ending) => ending.catch((error) => error.result);
+  await runs.start('quick', {}, { runId: 'durable' });
+  const results = [
+    await executor.execute('quick', {}, { runId: 'executed' }),
+    await executor.execute('inputOnly', new User()),
+    await resultOf(executor.execute('refused')),
+    await resultOf(executor.execute('blamed')),
+    await runs.result('durable'),
+    await runs.result('executed'),
+  ];
+  const walk = (value) =>
+    Object(value) === value ? Object.keys(value).map((key) => walk(value[key])) : value;
+  for (const shown of [...results, ...events]) {
+    expect(JSON.stringify([walk(shown), instanceToPlain(shown)])).not.toContain(HASH);
+  }
+  expect(results[0].output.user.passwordHash).toBe(HASH);
+  expect(results[3].trace.entries[1].error.details.passwordHash).toBe(HASH);
+});
+
+it('leaves the other fields and the errors of such a run as they are', async () => {
+  const { executor } = await app();
+  const { cause, result } = await executor.execute('broken').catch((error) => error);
+  expect(cause).toBe(BROKEN);
+  expect(Object.keys(result)).toContain('output');
+  expect(Object.keys(result.trace.entries[0])).toContain('evaluatedInput');
 });
 
 it('takes a repeated start for the same, whether or not its fields were hidden', async () => {

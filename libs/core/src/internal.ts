@@ -14,7 +14,7 @@ export { notifyListener } from './engine/notify.js';
 export { brand, ERROR_CLASSES, FlowError, hasBrand, messageOf } from './errors.js';
 export { UnusableOutputException } from './errors.js';
 export { limitMessage } from './limits.js';
-export { describeValue, isRecord, setKey } from './values/data.js';
+export { describeRunValue, describeValue, isRecord, setKey } from './values/data.js';
 export { serialize, type Mask } from './values/serialize.js';
 export { validateId, validateRecord, invalidInput, type InputProblem } from './values/validate.js';
 export { InProcessJournal } from './journal/in-process-journal.js';

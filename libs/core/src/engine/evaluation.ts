@@ -2,7 +2,7 @@ import type { ContextView } from '../contracts.js';
 import { StepExecutionException, type FlowError } from '../errors.js';
 import type { MappingSite, ValueSite } from '../language/node.js';
 import { toFlowError } from '../run-errors.js';
-import { describeValue, isRecord, type DataRecord } from '../values/data.js';
+import { describeRunValue, describeValue, isRecord, type DataRecord } from '../values/data.js';
 import { describeMarker, findMarker, frozenCopy, isOwnedRecord } from '../values/frozen-copy.js';
 import { WHAT_IS_DATA, type ValuePolicy } from '../values/frozen-copy.js';
 import { isOrdinaryRecord } from '../values/ownership.js';
@@ -32,7 +32,7 @@ export function adopt({ run }: Frame, path: string, key: string, values: unknown
 function copyRecord(policy: ValuePolicy, path: string, key: string, values: unknown): DataRecord {
   const copy = frozenCopy(values, policy);
   if (!isRecord(copy)) {
-    const found = describeValue(values);
+    const found = describeRunValue(values);
     throw stepError(path, `the evaluator must make an object of ${key}, but gave ${found}`);
   }
   const found = findMarker(copy);

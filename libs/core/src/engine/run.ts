@@ -2,6 +2,7 @@ import { StepExecutionException, type FlowError } from '../errors.js';
 import type { Journal } from '../journal/journal.js';
 import { limitMessage } from '../limits.js';
 import { credentialsInError } from '../secrets/header-credentials.js';
+import { errorHoldsHiddenField } from '../secrets/hidden-field-search.js';
 import { RunMask } from '../secrets/run-mask.js';
 import type { DataRecord } from '../values/data.js';
 import type { ValuePolicy } from '../values/frozen-copy.js';
@@ -36,7 +37,7 @@ export class Run implements RunSetup {
   readonly origin: RunOrigin;
   readonly values: ValuePolicy;
   readonly crash: (error: unknown) => void;
-  /** A flow without `sensitive` has none until the run meets a credential in an HTTP header. */
+  /** A flow without `sensitive` has none until the run meets an HTTP credential or a hidden field. */
   mask: Mask | undefined;
   /** Searches the values that have keys such as `headers`, and becomes `mask` if it finds one. */
   private headerMask: RunMask | undefined;
@@ -100,7 +101,9 @@ export class Run implements RunSetup {
   }
 
   redact<Failure extends FlowError>(error: Failure): Failure {
-    if (!this.mask && credentialsInError(error).length > 0) this.mask = new RunMask();
+    if (!this.mask && (credentialsInError(error).length > 0 || errorHoldsHiddenField(error))) {
+      this.mask = new RunMask();
+    }
     return this.mask ? this.mask.redact(error) : error;
   }
 }

@@ -9,6 +9,7 @@ import {
   secretsIn,
   type Credential,
 } from './header-credentials.js';
+import { errorHoldsHiddenField, holdsHiddenField } from './hidden-field-search.js';
 import { RedactedError } from './redacted-error.js';
 import { maskContractError } from './refusals.js';
 import { MIN_SECRET_LENGTH, Scrubber } from './scrubber.js';
@@ -27,7 +28,8 @@ const CHARACTERS_PER_FIELD = 8;
 
 /**
  * Collects the secret values of one run, to mask them by key and wherever they occur in text: what
- * its `sensitive` keys hold, and the credentials in HTTP headers.
+ * its `sensitive` keys hold, and the credentials in HTTP headers. It also keeps hidden fields, such
+ * as those under `@Exclude`, from serializers that walk fields.
  */
 export class RunMask implements Mask {
   private readonly scrubber = new Scrubber();
@@ -40,6 +42,7 @@ export class RunMask implements Mask {
   private readonly redactedCopies = new WeakMap<object, RedactedError>();
   /** Knows the credentials that were first met in the request of an error. */
   private requestsOnly: RunMask | undefined;
+  private hasHiddenFields = false;
 
   constructor(private readonly keys = NO_KEYS) {}
 
@@ -53,7 +56,11 @@ export class RunMask implements Mask {
   }
 
   get isEmpty(): boolean {
-    return this.keys.hidden.size + this.scrubber.added.size + this.shortCredentials.size === 0;
+    return !this.hasSecrets && !this.hasHiddenFields;
+  }
+
+  private get hasSecrets(): boolean {
+    return this.keys.hidden.size + this.scrubber.added.size + this.shortCredentials.size > 0;
   }
 
   hides(key: string, value?: unknown): boolean {
@@ -70,11 +77,15 @@ export class RunMask implements Mask {
 
   collectSecrets(value: unknown): void {
     if (this.keys.sources.size > 0) this.collectByKey(value, false, 0);
-    if (traitsOf(value) & HEADER) this.addCredentials(credentialsIn(value, this.seenForHeaders));
+    if (!(traitsOf(value) & HEADER)) return;
+    this.addCredentials(credentialsIn(value, this.seenForHeaders));
+    this.hasHiddenFields ||= holdsHiddenField(value);
   }
 
   mayHoldSecret(root: unknown, maxCharacters: number): boolean {
     if (root === null) return false;
+    if (this.hasHiddenFields && holdsHiddenField(root)) return true;
+    if (!this.hasSecrets) return false;
     // A set is also a queue, in which a shared part comes up once.
     const queue = new Set<object>();
     let characters = 0;
@@ -111,6 +122,7 @@ export class RunMask implements Mask {
         ...this.collectFromError(error, shown),
         ...maskContractError(error, shown, this),
       };
+      if (!this.hasSecrets && !errorHoldsHiddenField(error)) return error;
       redacted = new RedactedError(error, this, changes);
       this.redactedCopies.set(redacted.copy, redacted);
     }

@@ -55,6 +55,15 @@ export function describeValue(value: unknown): string {
   if (!isRecord(value)) return `an instance of ${classNameOf(value)}`;
   const keys = Object.keys(value);
   if (keys.length === 0) return 'an empty map';
-  const some = keys.slice(0, 5).map((key) => JSON.stringify(key.slice(0, MAX_QUOTE)));
+  // A key may be a secret, which would not be recognised and scrubbed once it is cut.
+  const some = keys
+    .slice(0, 5)
+    .map((key) => (key.length > MAX_QUOTE ? 'a long key' : JSON.stringify(key)));
   return `a map with ${some.join(', ')}${keys.length > some.length ? ' and more' : ''}`;
+}
+
+/** For a value of a run. It quotes text whole or not at all, so that a secret in it is scrubbed. */
+export function describeRunValue(value: unknown): string {
+  const isLong = typeof value === 'string' && value.length > MAX_QUOTE;
+  return isLong ? `text of ${value.length} characters` : describeValue(value);
 }

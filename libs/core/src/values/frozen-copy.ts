@@ -5,7 +5,16 @@ import { traitsOfKey, traitsOfKeys } from '../secrets/header-names.js';
 import { copyBytes, guard, isBytes, partsOf } from './builtins.js';
 import { isRecord, setKey, tagOf, type DataRecord } from './data.js';
 import { hiddenFieldsOf, hideFields } from './hidden-fields.js';
-import { isReference, join, LEVEL, MARKER, Marker, MUTABLE, NOT_OWNED } from './ownership.js';
+import {
+  HEADER,
+  isReference,
+  join,
+  LEVEL,
+  MARKER,
+  Marker,
+  MUTABLE,
+  NOT_OWNED,
+} from './ownership.js';
 import { own, RECORD, REFERENCE, stamp, TOO_DEEP, traitsOf } from './ownership.js';
 import { plainFormOf } from './plain-form.js';
 import { recordClass } from './record-class.js';
@@ -186,7 +195,8 @@ export class Copier {
       if (key === '__proto__') setKey(copy, key, field);
       else (copy as Record<string, unknown>)[key] = field;
     }
-    return own(hideFields(copy, hiddenFieldsOf(record)), contents | RECORD);
+    const hidden = hiddenFieldsOf(record);
+    return own(hideFields(copy, hidden), contents | (hidden ? RECORD | HEADER : RECORD));
   }
 }
 

@@ -19,6 +19,8 @@ export function excludedFieldsOf(instance: object): readonly string[] | undefine
   return excluder?.(instance);
 }
 
+export const canHideFields = (): boolean => marks !== undefined || excluder !== undefined;
+
 export function hiddenFieldsOf(record: object): readonly string[] | undefined {
   return marks?.get(record);
 }

@@ -9,7 +9,7 @@ export const MUTABLE = 1;
 export const MARKER = 2;
 export const TOO_DEEP = 4;
 export const REFERENCE = 8;
-/** A key that may lead to a credential in an HTTP header. */
+/** A key that may lead to a credential in an HTTP header, or a hidden field. */
 export const HEADER = 16;
 /** The value itself is a record. Unlike the others, a container does not inherit this flag. */
 export const RECORD = 32;

@@ -57,6 +57,8 @@ export function serialize(value: unknown, mask?: Mask): unknown {
 export class Serializer {
   /** About how many characters of values have been shown. */
   size = 0;
+  /** Whether it has left out a hidden field. */
+  hasHiddenField = false;
   private cycles = 0;
   /** Objects that were shown and lead to a cycle. */
   private cyclic: Set<object> | undefined;
@@ -139,6 +141,7 @@ export class Serializer {
     const json = (value as { toJSON?: unknown }).toJSON;
     const plain: unknown = typeof json === 'function' ? json.call(value) : value;
     const hidden = isRecord(value) ? hiddenFieldsOf(value) : excludedFieldsOf(value);
+    if (hidden?.length) this.hasHiddenField = true;
     if (plain !== value && !(hidden?.length && isRecord(plain))) return this.serialize(plain, mask);
     const fields = Object.entries(plain as object);
     return this.serializeFields(

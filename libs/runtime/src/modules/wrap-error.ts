@@ -1,6 +1,11 @@
 import { SystemException, type ErrorKind } from '../../../core/src/index.js';
 import { errorFields, isError } from '../../../core/src/internal.js';
-import { describeValue, ERROR_CLASSES, FlowError, messageOf } from '../../../core/src/internal.js';
+import {
+  describeRunValue,
+  ERROR_CLASSES,
+  FlowError,
+  messageOf,
+} from '../../../core/src/internal.js';
 
 /**
  * Says what an error that is not one of ours means: a kind, or the exception to record in its
@@ -46,7 +51,7 @@ function classify(error: unknown, classifier: ErrorClassifier | undefined): Flow
   Promise.resolve(answer).catch(() => {});
   throw new TypeError(
     'it must give "business", "system", "stepExecution", one of the three exceptions or ' +
-      `undefined, but gave ${describeValue(answer)}`,
+      `undefined, but gave ${describeRunValue(answer)}`,
   );
 }
 

@@ -352,3 +352,25 @@ describe('a refusal', () => {
     expect(error.message).toMatch(/tier: .*size: .*XXS/);
   });
 });
+
+describe('a message that quotes a long secret shows no part of it', () => {
+  const token = `zq7xk-${'0123456789'.repeat(8)}`;
+  const fail = () => Promise.reject(new Error('failed'));
+  const texts = Object.assign(new DefaultStepEvaluator(), { evaluateInput: () => `is ${token}` });
+  const classifying = new DefaultStepInvoker(new DefaultModuleResolver({ m: { a: fail } }), {
+    classifyError: () => token,
+  });
+
+  it.each([
+    ['a condition that is text', { when: '${note}' }, {}, 'must give true'],
+    ['a condition that is a map', { when: '${byToken}' }, {}, 'a map with a long key'],
+    ['an evaluator that gives text', { input: { a: 1 } }, { evaluator: texts }, '89 characters'],
+    ['a classifier that gives text', {}, { invoker: classifying }, '86 characters'],
+  ])('%s', async (_, step, options, expected) => {
+    const flow = { sensitive: ['token'], steps: [call('a', step)] };
+    const input = { token, note: `is ${token}`, byToken: { [token]: 1 } };
+    const { text, error } = await observe(flow, input, { a: fail }, options);
+    expect(error.message).toContain(expected);
+    expect(text).not.toContain('zq7xk');
+  });
+});
