@@ -10,6 +10,9 @@ const clone = join(root, 'bareflow');
 /** Has the bundlers, and none of the optional peers. */
 const app = join(root, 'app');
 
+/** Has optional peers for purposes of its own, in versions that are not the newest. */
+const oldApp = join(root, 'old');
+
 const appWith = (dependencies) => ({
   'package.json': {
     private: true,
@@ -57,6 +60,17 @@ const program = (load) => `
     console.log(JSON.stringify(seen));
   })();`;
 
+const EXCLUDING = `
+  require('reflect-metadata');
+  const { NestFactory } = require('@nestjs/core');
+  const { BareFlowModule, FlowExecutor } = require('bareflow');
+  class User { id = 1; hash = 'not-for-clients'; }
+  require('class-transformer').Exclude()(User.prototype, 'hash');
+  const flows = [{ name: 'f', steps: [{ name: 'wait', sleep: { millis: 0 } }] }];
+  NestFactory.createApplicationContext(BareFlowModule.forRoot({ flows }), { logger: ['warn'] })
+    .then((context) => context.get(FlowExecutor).execute('f', new User()))
+    .then((result) => console.log(JSON.stringify(result.toJSON().context)));`;
+
 /** Nest 11's own optional packages, which any bundle of it has to leave out. */
 const NEST_OPTIONAL = [
   '@nestjs/microservices',
@@ -80,14 +94,19 @@ beforeAll(async () => {
         mode: 'none',
         target: 'node',
         entry: './main.cjs',
-        externals: ${JSON.stringify(NEST_OPTIONAL)},
+        externals: process.argv.slice(3),
         externalsType: 'commonjs',
         output: { path: process.argv[2], filename: 'main.js' },
       }, (error, stats) => {
         if (error || stats.hasErrors()) throw error ?? new Error(stats.toString('errors-only'));
       });`,
   });
-  await sh('npm install', app);
+  const oldPeers = { '@nestjs/bullmq': '^11', bullmq: '^5', ai: '^5', libsql: '^0.4' };
+  writeFiles(oldApp, appWith({ ...oldPeers, 'class-transformer': '^0.5' }));
+  await Promise.all([
+    sh('npm install', app),
+    sh('npm install --ignore-scripts --strict-peer-deps', oldApp),
+  ]);
 });
 
 afterAll(() => rmSync(root, { recursive: true, force: true }));
@@ -108,7 +127,7 @@ const esbuild = (entry) => (out) =>
   `node_modules/.bin/esbuild ${entry} --bundle --platform=node ${externals} --outfile=${out}/main.js`;
 
 test.each([
-  ['webpack', (out) => `node webpack.cjs ${out}`],
+  ['webpack', (out) => `node webpack.cjs ${out} ${NEST_OPTIONAL.join(' ')}`],
   ['esbuild from CommonJS', esbuild('main.cjs')],
   ['esbuild from ES modules', esbuild('main.mjs')],
 ])('a bundle of %s runs without the peers, and names one that it needs', async (_, bundle) => {
@@ -122,15 +141,25 @@ test.each([
 });
 
 test('it installs beside old peers, and a feature refuses one that is too old', async () => {
-  const folder = join(root, 'old');
-  writeFiles(folder, appWith({ '@nestjs/bullmq': '^11', bullmq: '^5', ai: '^5', libsql: '^0.4' }));
-  await sh('npm install --ignore-scripts --strict-peer-deps', folder);
-  cpSync(join(app, 'main.cjs'), join(folder, 'main.cjs'));
+  cpSync(join(app, 'main.cjs'), join(oldApp, 'main.cjs'));
   for (const flag of ['', '--no-experimental-require-module']) {
-    expect(JSON.parse(await sh(`node ${flag} main.cjs`, folder))).toMatchObject({
+    expect(JSON.parse(await sh(`node ${flag} main.cjs`, oldApp))).toMatchObject({
       total: 19.99,
       ai: expect.stringMatching(/6\.0\.0 or later .* but 5\.\S+ is installed.*npm install ai@6/),
       bullmq: expect.stringMatching(/but 5\.\S+ is installed.*npm install bullmq@6/),
+      libsql: 'works',
     });
   }
+});
+
+test.each([
+  ['hides them if it holds class-transformer', [], /^{"id":1}$/m],
+  ['warns if it holds only a part of that', ['class-transformer'], /@Exclude are not hidden/],
+])('a webpack bundle with fields under @Exclude %s', async (_, external, expected) => {
+  const folder = mkdtempSync(join(oldApp, 'exclude-'));
+  writeFiles(folder, { 'main.cjs': EXCLUDING });
+  // With Nest left out, there is little to bundle.
+  const left = ['@nestjs/common', '@nestjs/core', 'rxjs', ...external].join(' ');
+  await sh(`node ${app}/webpack.cjs ${folder}/out ${left}`, folder);
+  expect(await sh('node out/main.js', folder)).toMatch(expected);
 });
