@@ -60,6 +60,12 @@ export class Observer {
     }
   }
 
+  /** Whether some run is under suspicion of having crashed a worker all by itself. */
+  async hasSuspect(): Promise<boolean> {
+    const sql = 'select id from bareflow_runs where strikes > 0';
+    return (await this.connection.read(sql)).length > 0;
+  }
+
   async close(): Promise<void> {
     await this.connection.close();
   }

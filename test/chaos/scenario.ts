@@ -93,7 +93,7 @@ class Scenario {
     };
     const watched = watch();
     try {
-      await this.disturb(orders, faults);
+      await this.disturb(orders, faults, observer);
       const allEnded = () => observer.endedRuns === orders.length;
       // The checks name the runs that did not make it.
       await until('the runs to end', allEnded, 20_000 + 4 * this.leaseMillis).catch(
@@ -124,13 +124,22 @@ class Scenario {
   }
 
   /** Each fault has its share of the orders: half trickle in before it, and half come at once. */
-  private async disturb(orders: Order[], faults: readonly (readonly [number, string])[]) {
+  private async disturb(
+    orders: Order[],
+    faults: readonly (readonly [number, string])[],
+    observer: Observer,
+  ) {
     const placed: Promise<unknown>[] = [];
     for (const [turn, [leases, fault]] of faults.entries()) {
       const share = orders.filter(
         (_, n) => Math.floor((n * faults.length) / orders.length) === turn,
       );
       await Promise.all(this.workers.map((worker) => worker.ready));
+      // A run that is isolated at two deaths in a row is rightly parked as the cause of them.
+      await until(
+        'no run to be isolated',
+        async () => !(await observer.hasSuspect().catch(() => true)),
+      );
       if (fault === 'SIGKILL' && !this.size.worker) await this.avoidTakeovers(leases);
       for (const [index, order] of share.entries()) {
         if (index < share.length / 2) await sleep((2 * leases * this.leaseMillis) / share.length);
