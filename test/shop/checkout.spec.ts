@@ -103,7 +103,7 @@ test('a run that is repeated under its id has each effect once', async () => {
 test.each([
   [{ lines: [{ sku: 'tea', quantity: -1 }] }, 400, '"lines.0.quantity" must be >= 1'],
   [{ lines: [{ sku: true, quantity: 1 }] }, 400, '"lines.0.sku" must be string'],
-  [{ card: 'visa' }, 400, '"card" must be one of ["good",'],
+  [{ card: 'visa' }, 400, '"card" must be one of the allowed values'],
   [{ totalCents: 1 }, 400, '"totalCents" is not a declared key'],
   [{ lines: [{ sku: 'cake', quantity: 1 }] }, 422, 'We sell: tea, mug, teapot'],
 ])('%j is refused with %i', async (changes, status, message) => {

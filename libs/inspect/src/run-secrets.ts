@@ -20,6 +20,10 @@ export class RunSecrets implements Mask {
     return this.own.hides(key, value);
   }
 
+  isConstant(code: unknown): boolean {
+    return this.own.isConstant(code);
+  }
+
   mayHoldSecret(value: unknown, maxCharacters: number): boolean {
     return this.own.mayHoldSecret(value, maxCharacters);
   }

@@ -92,7 +92,8 @@ export class RedactedError {
     if (!Object.isExtensible(copy)) return;
     this.define('message', mask.scrub(this.message));
     this.define('stack', mask.scrub(this.stack));
-    if (Object.hasOwn(copy, 'code') && mask.mayHoldSecret(readField(copy, 'code'), Infinity))
+    const code = Object.hasOwn(copy, 'code') ? readField(copy, 'code') : null;
+    if (!mask.isConstant(code) && mask.mayHoldSecret(code, Infinity))
       hideFromEnumeration(copy, ['code']);
   }
 

@@ -75,6 +75,12 @@ export class RunMask implements Mask {
     return this.scrubber.scrub(text);
   }
 
+  /** Clients act on codes, so a secret such as "declined" counts only as it is spelt. */
+  isConstant(code: unknown): boolean {
+    if (typeof code !== 'string' || !/^[A-Z_]+$/.test(code)) return false;
+    return !this.scrubber.isIn(code) || !this.secrets.some((each) => code.includes(each.trim()));
+  }
+
   collectSecrets(value: unknown): void {
     if (this.keys.sources.size > 0) this.collectByKey(value, false, 0);
     if (!(traitsOf(value) & HEADER)) return;

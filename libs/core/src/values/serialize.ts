@@ -15,6 +15,8 @@ export interface Mask {
   collectSecrets(record: unknown): void;
   /** Replaces the secret values that were noticed. */
   scrub(text: string): string;
+  /** Whether an error's `code` is a constant such as `CARD_DECLINED`, which quotes no secret. */
+  isConstant(code: unknown): boolean;
   /** Whether anything in it would be masked. It says yes rather than read past `maxCharacters`. */
   mayHoldSecret(value: unknown, maxCharacters: number): boolean;
   /** A stand-in of the same class that gives no secret away when it is printed. */
@@ -106,12 +108,14 @@ export class Serializer {
   serializeError(error: object, mask: Mask | undefined): DataRecord {
     const fields = Object.entries(errorFields(error));
     // In any letter case, a secret such as "system" would be found in `SystemException`.
-    const namesClass = (key: string, field: unknown) =>
-      key === 'name' && ERROR_CLASS_NAME.test(field as string);
+    const isFixed = (key: string, field: unknown) =>
+      key === 'name'
+        ? ERROR_CLASS_NAME.test(field as string)
+        : key === 'code' && mask?.isConstant(field);
     return Object.fromEntries(
       fields.map(([key, field]) => [
         key,
-        this.serialize(field, namesClass(key, field) ? undefined : mask),
+        this.serialize(field, isFixed(key, field) ? undefined : mask),
       ]),
     );
   }

@@ -374,3 +374,17 @@ describe('a message that quotes a long secret shows no part of it', () => {
     expect(text).not.toContain('zq7xk');
   });
 });
+
+it.each([
+  ['declined', 'CARD_DECLINED', 'CARD_DECLINED'],
+  ['DECLINED', 'CARD_DECLINED', 'CARD_[masked]'],
+  ['abc123def', 'CARD_ABC123DEF', 'CARD_[masked]'],
+])('with the secret %s, the code %s shows as %s', async (card, code, shown) => {
+  const pay = () => Promise.reject(new BusinessException(`${code} it was`, { code }));
+  const flow = { sensitive: ['card'], steps: [{ name: 'pay', module: 'm', operation: 'pay' }] };
+  const { error } = await observe(flow, { card }, { pay });
+  expect(JSON.parse(JSON.stringify(error.cause))).toMatchObject({
+    code: shown,
+    message: 'CARD_[masked] it was',
+  });
+});
