@@ -1,6 +1,6 @@
 import type { ModulesContainer } from '@nestjs/core';
 import type { Diagnostic, FlowDefinition } from '../../libs/core/src/index.js';
-import { compile } from '../../libs/core/src/internal.js';
+import { compile, parks } from '../../libs/core/src/internal.js';
 import { suggestName } from '../../libs/platform/src/internal.js';
 import { controllersOf, nameOfToken, prototypeOf, providersOf } from '../container.js';
 import { setupError } from '../setup-error.js';
@@ -15,9 +15,12 @@ function whyDurable(
   if (seen.has(name)) return undefined;
   seen.add(name);
   const definition = flows.get(name);
-  for (const node of definition ? compile(definition).nodes : []) {
-    if (node.needsStore) {
-      const reason = node.kind === 'waitFor' ? 'waits for a signal' : `has ${node.kind}`;
+  if (!definition) return undefined;
+  const flow = compile(definition);
+  if (parks(flow)) return `${JSON.stringify(name)} has park`;
+  for (const node of flow.nodes) {
+    if (node.durableKey) {
+      const reason = node.kind === 'waitFor' ? 'waits for a signal' : `has ${node.durableKey}`;
       return `step ${JSON.stringify(node.name)} of ${JSON.stringify(name)} ${reason}`;
     }
     const inner = node.kind === 'subFlow' && whyDurable(node.flowName, flows, seen);

@@ -50,7 +50,10 @@ export class BareFlowActionsController {
       query('key', 'string', 'Matches the key of a waitFor'),
       header('Idempotency-Key', 'A signal that is sent again with this key counts once'),
     ],
-    responses: answers('It has ended'),
+    responses: {
+      ...answers('It has ended'),
+      400: "The flow's signals refuse the name or the payload",
+    },
   })
   signal(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const options = { id: idempotencyKey(request), key: readQuery(request, ['key']).key };

@@ -103,7 +103,8 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
     const ready = new Map();
     let cancelled = records.some(({ kind }) => kind === 'cancel');
     const performer = new Performer(interpreter.settings, playback.setup, {
-      startWait: (id, wait, wake) => journal.waits.add(id, wait, wake),
+      startWait: ({ request, stop }, wait, wake) =>
+        journal.waits.add(request, stop.rank, wait, wake),
       onOutcome({ request }, outcome) {
         const { kind, path, attempt } = request;
         ready.set(effectKey(request), { kind, path, attempt, outcome: outcome ?? undefined });

@@ -102,6 +102,21 @@ describe.each(PLATFORMS)('the API on %s', (platform) => {
     ]);
   });
 
+  it('refuses a signal that the flow does not declare, or a wrong payload', async () => {
+    const steps = [{ name: 'answer', waitFor: { signal: 'approve' } }];
+    const flows = [{ name: 'expense', signals: { approve: { required: ['by'] } }, steps }];
+    const { post, runs, reaches } = await serve(platform, { flows });
+    await runs.start('expense', {}, { runId: 'r' });
+    const misspelt = await post('runs/r/signals/aprove', { by: 'Ada' });
+    expectProblem(misspelt, 400, 'INVALID_INPUT');
+    expect(misspelt.body.detail).toContain('Did you mean "approve"?');
+    const empty = await post('runs/r/signals/approve');
+    expectProblem(empty, 400, 'INVALID_INPUT');
+    expect(empty.body.detail).toContain('"by" is required');
+    expect((await post('runs/r/signals/approve', { by: 'Ada' })).status).toBe(202);
+    await reaches('r', 'completed');
+  });
+
   it('filters and pages the list, and refuses bad queries', async () => {
     const { get, runs, reaches } = await serve(platform);
     for (const runId of ['a', 'b', 'c']) await runs.start('echo', {}, { runId });

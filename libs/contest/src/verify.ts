@@ -121,9 +121,10 @@ function* checkTeamFlow(reached: readonly ReachedFlow[]): Generator<Finding> {
     yield* checkInput(label, shapeOfJsonSchema(inputSchema), TEAM_INPUT, true);
   }
   for (const { definition, nodes } of reached) {
-    const step = nodes.find(({ needsStore }) => needsStore);
-    if (!step) continue;
-    const message = `Step ${quote(step.name)} of the flow ${quote(definition.name)} has ${step.kind}, which a team cannot use: its runs are not durable`;
+    const step = nodes.find(({ durableKey }) => durableKey);
+    if (!step && !definition.catch?.some(({ park }) => park)) continue;
+    const place = step ? `Step ${quote(step.name)} of the flow` : 'The flow';
+    const message = `${place} ${quote(definition.name)} has ${step?.durableKey ?? 'park'}, which a team cannot use: its runs are not durable`;
     yield { code: 'durable-only', message };
   }
 }

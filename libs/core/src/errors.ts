@@ -60,9 +60,21 @@ export class BusinessException extends FlowError {
 }
 brand(BusinessException, 'BusinessException');
 
+export interface SystemExceptionOptions extends FlowErrorOptions {
+  /** The next attempt waits at least this long, as a `Retry-After` header may ask. */
+  readonly retryAfterMillis?: number;
+}
+
 /** I/O or the like failed. `retry` applies. */
 export class SystemException extends FlowError {
   readonly kind = 'system';
+  declare readonly retryAfterMillis?: number;
+
+  constructor(message: string, options: SystemExceptionOptions = {}) {
+    super(message, options);
+    const { retryAfterMillis } = options;
+    if (retryAfterMillis !== undefined) this.retryAfterMillis = retryAfterMillis;
+  }
 }
 brand(SystemException, 'SystemException');
 

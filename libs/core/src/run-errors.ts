@@ -1,7 +1,7 @@
 import { brand, ERROR_CLASSES, FlowError, messageOf, StepExecutionException } from './errors.js';
 import { hideFromEnumeration } from './secrets/enumeration.js';
 import type { FlowResult } from './trace/result.js';
-import { errorFields, readField, UNREADABLE } from './values/error-fields.js';
+import { errorFields, readField, retryAfterOf, UNREADABLE } from './values/error-fields.js';
 import { serialize, SERIALIZE, type Serializer } from './values/serialize.js';
 
 abstract class RunEndedException extends StepExecutionException {
@@ -40,7 +40,8 @@ export function toFlowError(thrown: unknown): FlowError {
     // The inner run's secrets are unknown to the outer one, so it gets these masked.
     const { code, details } =
       SERIALIZE in thrown.cause ? (serialize(thrown.cause) as FlowError) : thrown.cause;
-    return new ERROR_CLASSES[kind](message, { code, details, cause: thrown });
+    const options = { code, details, cause: thrown, retryAfterMillis: retryAfterOf(thrown.cause) };
+    return new ERROR_CLASSES[kind](message, options);
   }
   if (thrown instanceof FlowError) return isReadable(thrown) ? thrown : readableCopy(thrown);
   return new StepExecutionException(messageOf(thrown), { cause: thrown });

@@ -55,7 +55,7 @@ export async function archiveRun(
   throw runError('RUN_CONFLICT', id, 'was executed but not stored, because its id is taken');
 }
 
-function toRecords({ result, failure }: RunResult, toStorable: ToStorable) {
+function toRecords({ result, failure, finallyErrors }: RunResult, toStorable: ToStorable) {
   const records: (JournalRecord | ArchivedAttempt)[] = [];
   const contextSeqs = new Map<ContextVersion | undefined, number>();
   /** Adds a context, after those that it builds on, unless it is there. Gives its record's number. */
@@ -81,6 +81,9 @@ function toRecords({ result, failure }: RunResult, toStorable: ToStorable) {
     };
     const kind = StepTraceEntry.kindOf(entry);
     records.push({ kind, path, attempt, at, outcome, before, exact: true });
+  }
+  for (const { stepName, path: failedAt, error } of finallyErrors) {
+    records.push({ kind: 'finallyError', stepName, failedAt, error });
   }
   records.push({
     kind: 'result',

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import type { Plan } from '../../core/src/internal.js';
+import { declaresSignals, type Plan } from '../../core/src/internal.js';
 import type { Interpreter } from '../../platform/src/internal.js';
 import { FlowDefinitionException, type FlowDefinition } from '../../core/src/index.js';
 import { fromWire, toWire } from './codec/wire.js';
+import { DECLARES_SIGNALS } from './contracts/run-store.js';
 import type { RunStore, StoredDefinition, Transaction } from './contracts/run-store.js';
 import { capability, UnreadableRun } from './errors.js';
 
@@ -61,9 +62,11 @@ export class Definitions {
   private encode(plan: Plan): StoredDefinition {
     let stored = this.encoded.get(plan);
     if (!stored) {
-      const flows = [plan.root, ...plan.subFlows.values()].map(({ definition }) => definition);
+      const compiled = [plan.root, ...plan.subFlows.values()];
+      const flows = compiled.map(({ definition }) => definition);
       const body = JSON.stringify(toWire(flows, this.interpreter.settings));
-      stored = { hash: createHash('sha256').update(body).digest('hex'), body };
+      const prefix = compiled.some(declaresSignals) ? DECLARES_SIGNALS : '';
+      stored = { hash: prefix + createHash('sha256').update(body).digest('hex'), body };
       this.encoded.set(plan, stored);
       this.plans.set(stored.hash, plan);
     }

@@ -1,9 +1,10 @@
 import { validateId, invalidInput, toException, type RunResult } from '../../core/src/internal.js';
 import type { FlowResult } from '../../core/src/index.js';
-import { describeValue } from '../../core/src/internal.js';
+import { describeValue, type Plan } from '../../core/src/internal.js';
 import { refuseUnknownOptions, requireMethods } from '../../platform/src/internal.js';
 import type { FlowName, FlowOutput } from '../../runtime/src/index.js';
-import type { FlowArguments } from '../../runtime/src/internal.js';
+import { compileSignalCheck, type SignalCheck } from '../../runtime/src/internal.js';
+import type { FlowArguments, SignalArguments } from '../../runtime/src/internal.js';
 import { hasEnded, type Lease, type StoredRun } from './contracts/run-store.js';
 import { runError, unknownRun, UnreadableRun } from './errors.js';
 import type { DurableHost } from './host.js';
@@ -19,6 +20,7 @@ import { toRunInfo } from './summary.js';
  */
 export class FlowRuns {
   readonly #host: DurableHost;
+  readonly #signalChecks = new WeakMap<Plan, SignalCheck | undefined>();
 
   /** @internal */
   constructor(host: DurableHost) {
@@ -48,6 +50,8 @@ export class FlowRuns {
     await host.ready();
     const plan = await host.plan(flowName);
     plan.root.checkInput?.(frozenInput, plan.createMask);
+    // Refuses an invalid schema now: a run keeps its definition, so it could never take a signal.
+    this.#signalCheck(plan);
     const baggage = host.environment.baggageFor?.(flowName);
     await definitions.save([plan], within);
     const run = {
@@ -117,14 +121,22 @@ export class FlowRuns {
     return listRuns(this.#host.services, filter);
   }
 
-  /** The signal is on disk when this resolves. It is kept until a `waitFor` takes it. */
+  /**
+   * The signal is on disk when this resolves. It is kept until a `waitFor` takes it. If the run's
+   * flow has `signals`, another name or a wrong payload is refused. Name the flow, as in
+   * `signal<'expense'>(…)`, to have the compiler check both too.
+   */
+  signal<Name extends FlowName = never>(
+    runId: string,
+    ...rest: SignalArguments<Name, SignalOptions>
+  ): Promise<void>;
   async signal(
     runId: string,
     name: string,
     payload?: object,
     options: SignalOptions = {},
   ): Promise<void> {
-    const { codec, store, interpreter } = this.#host.services;
+    const { codec, store, definitions, interpreter } = this.#host.services;
     refuseUnknownOptions('signal()', options, ['id', 'key']);
     const signalId = options.id === undefined ? null : validateId('id', options.id);
     const signal = {
@@ -134,8 +146,15 @@ export class FlowRuns {
     };
     await this.#host.ready(validateId('runId', runId));
     const body = codec.encode(runId, 'signal', signal);
-    const now = interpreter.settings.clock.now();
-    const { outcome, due } = await store.signal(runId, { signalId, body, now });
+    const { clock } = interpreter.settings;
+    let answer = await store.signal(runId, { signalId, body, now: clock.now() });
+    // It repeats only if the run is pruned meanwhile, and its id given to one of another flow.
+    while (answer.outcome === 'unvalidated') {
+      const validatedFor = answer.definitionHash;
+      this.#signalCheck(await definitions.load(validatedFor))?.(signal.name, signal.payload);
+      answer = await store.signal(runId, { signalId, body, now: clock.now(), validatedFor });
+    }
+    const { outcome, due } = answer;
     if (outcome === 'unknown') throw unknownRun(runId);
     if (outcome === 'ended') throw runError('RUN_ENDED', runId, 'has ended, and takes no signal');
     this.#wake(runId, due);
@@ -161,6 +180,11 @@ export class FlowRuns {
   async retryCompensation(runId: string): Promise<void> {
     const { services, projector } = this.#host;
     await retryCompensations(services, projector, await this.#find(runId));
+  }
+
+  #signalCheck(plan: Plan): SignalCheck | undefined {
+    if (!this.#signalChecks.has(plan)) this.#signalChecks.set(plan, compileSignalCheck(plan));
+    return this.#signalChecks.get(plan);
   }
 
   async #find(runId: string): Promise<StoredRun> {

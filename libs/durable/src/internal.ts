@@ -9,4 +9,5 @@ export { DurableHost } from './host.js';
 export { Playback, type RunHistory } from './journal/playback.js';
 export { effectKey, isEffectRecord, type JournalRecord } from './journal/records.js';
 export { attributesOf, type Services } from './services.js';
-export { toRunInfo } from './summary.js';
+export { DECLARES_SIGNALS } from './contracts/run-store.js';
+export { readSummary, toRunInfo } from './summary.js';

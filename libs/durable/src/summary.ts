@@ -43,6 +43,13 @@ export function summarizeEnd({ failure, result }: RunResult): Summary {
   };
 }
 
+/** For a run that a `catch` entry has parked. No other parked run has an `error`. */
+export function summarizePark(cause: FlowError, path: string): Summary {
+  const error = toRunError(cause, path);
+  const named = error.message.startsWith(`Step "${path}"`);
+  return { error, reason: named ? error.message : `Step "${path}" failed: ${error.message}` };
+}
+
 export function summarizeWaits(waits: Iterable<OpenWait>, mask: Mask | undefined): RunWait[] {
   const maskKey = (key: string) => (mask?.hides('key') ? MASKED : (mask?.scrub(key) ?? key));
   return [...waits].slice(0, MAX_LISTED).map(({ id, until, signal }) => ({
@@ -90,7 +97,7 @@ export function toRunInfo(services: Services, run: RunHeader): RunInfo {
     cancelRequested,
     reason: (status === 'parked' && summary.reason) || null,
     waitingFor: (isSuspended && summary.waitingFor) || [],
-    error: (hasEnded(status) && summary.error) || null,
+    error: ((hasEnded(status) || status === 'parked') && summary.error) || null,
     compensationErrors: (hasEnded(status) && summary.compensationErrors) || [],
   });
 }

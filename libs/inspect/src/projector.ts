@@ -1,4 +1,4 @@
-import { attributesOf } from '../../durable/src/internal.js';
+import { attributesOf, readSummary } from '../../durable/src/internal.js';
 import type { RunProjector, Services, StoredRun } from '../../durable/src/internal.js';
 import { refuseCompensationRetryByStatus, refuseRetryByStatus } from './projection/retry-rules.js';
 import { RunProjection } from './projection/run-projection.js';
@@ -28,8 +28,8 @@ export function createProjector(services: Services): RunProjector {
     async planRetry(run) {
       const refusal = refuseRetryByStatus(run);
       if (refusal) return refusal;
-      // A run may be parked because its records cannot be decoded here, so they are only counted.
-      if (run.status === 'parked') {
+      // Unless a `catch` parked it, its records may be unreadable here, so they are only counted.
+      if (run.status === 'parked' && !readSummary(services, run).error) {
         return { lastSeq: (await store.journal(run.id)).length, setAside: [] };
       }
       const projection = await project(run);

@@ -80,16 +80,16 @@ export class Interpreter implements RunOwner {
     });
   }
 
-  private requireRunnable({ root, durableStep }: Plan): void {
+  private requireRunnable({ root, durableOnly }: Plan): void {
     const { name } = root.definition;
     if (this.closed) {
       const text = `Flow "${name}" was not started, because the application has shut down`;
       throw new SystemException(text, { code: 'SHUT_DOWN' });
     }
-    if (!durableStep) return;
+    if (!durableOnly) return;
     throw definitionError(name, {
       code: 'durable-only',
-      message: `Step "${durableStep.name}" has ${durableStep.kind}, which only a durable run can honour`,
+      message: `${durableOnly}, which only a durable run can honour`,
       suggestion: 'Start the flow with FlowRuns.start() rather than execute().',
     });
   }

@@ -2,7 +2,7 @@ import type { DataRecord } from '../../core/src/index.js';
 
 // Global, because an app can see both the ESM and the CommonJS declarations of this package.
 declare global {
-  /** Flow name → `{ input, output }`. `bareflow types` fills it; while empty, any flow is accepted. */
+  /** Flow name → `{ input, output, signals? }`. `bareflow types` fills it; while empty, any flow is accepted. */
   interface BareFlowRegistry {}
 }
 
@@ -27,3 +27,30 @@ export type FlowArguments<Name extends string, Options> = IfRegistered<
     : [input: FlowInput<Name>, options?: Options],
   [input?: object, options?: Options]
 >;
+
+type AnySignal<Options> = [name: string, payload?: object, options?: Options];
+
+/** One list of arguments for each signal. The payload can be left out when it has no required key. */
+type OneOfSignals<Signals, Options> = {
+  [Signal in keyof Signals]: {} extends Signals[Signal]
+    ? [name: Signal, payload?: Signals[Signal], options?: Options]
+    : [name: Signal, payload: Signals[Signal], options?: Options];
+}[keyof Signals];
+
+type SignalsOf<Name, Options> = Name extends keyof BareFlowRegistry
+  ? BareFlowRegistry[Name] extends { signals: infer Signals }
+    ? OneOfSignals<Signals, Options>
+    : AnySignal<Options>
+  : AnySignal<Options>;
+
+/**
+ * What follows a run's id in `signal<Name>`. The first condition uses no type parameter, so that
+ * wrappers and fakes of `signal` see plain parameters while no registered flow has `signals`.
+ */
+export type SignalArguments<Name extends string, Options> = [
+  Extract<BareFlowRegistry[keyof BareFlowRegistry], { signals: unknown }>,
+] extends [never]
+  ? AnySignal<Options>
+  : [Name] extends [never]
+    ? AnySignal<Options>
+    : SignalsOf<Name, Options>;

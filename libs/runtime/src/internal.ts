@@ -1,7 +1,7 @@
 // What the other libraries of this package use. No entry point exports this file.
 export { createEngine } from './create-engine.js';
 export { unknownFlow } from './flow-executor.js';
-export type { FlowArguments, IfRegistered } from './flow-registry.js';
+export type { FlowArguments, IfRegistered, SignalArguments } from './flow-registry.js';
 export type { ModuleCatalog } from './modules/module-resolver.js';
 export { checkContract, withContract } from './modules/operation-contract.js';
 export type { OperationContract } from './modules/operation-contract.js';
@@ -16,6 +16,8 @@ export { SourceText } from './parser/source-text.js';
 export { OptionalPeer } from './peers/optional-peer.js';
 export { declaredKeys, followRef } from './schema/declared-keys.js';
 export { checkInputSchema, compileInputSchema } from './schema/input-schema.js';
+export { checkSignalSchemas, compileSignalCheck } from './schema/signal-schemas.js';
+export type { SignalCheck } from './schema/signal-schemas.js';
 export { toStandardSchema } from './schema/standard-schema.js';
 export { compileMask, findSecretKeys } from './secrets/secret-keys.js';
 export { FlowFileFinder, unreadable } from './sources/flow-files.js';

@@ -1,15 +1,21 @@
 import {
   Box,
+  CircleX,
   Clock,
+  Flag,
   GitFork,
   Layers,
   ListOrdered,
+  LogOut,
+  PenLine,
   RadioTower,
   Repeat,
   Split,
   Workflow,
 } from 'lucide-react';
 import type { LucideIcon } from 'lucide-react';
+import { asText, conditionLabel, placeholderFor } from '../../../../libs/core/src/internal.js';
+import type { Handlers } from '../../../../libs/core/src/internal.js';
 import type { StepNode } from '../api/types.js';
 import { formatDuration } from '../ui/format.js';
 
@@ -17,6 +23,8 @@ import { formatDuration } from '../ui/format.js';
 export interface Lane {
   readonly label?: string;
   readonly steps: readonly StepNode[];
+  /** The `catch` and `finally` of the sub-flow whose steps these are. */
+  readonly handlers?: Handlers;
 }
 
 /** How a step is drawn. Only a block has lanes. */
@@ -26,9 +34,6 @@ export interface Appearance {
   readonly lanes?: readonly Lane[];
 }
 
-const asText = (value: unknown): string =>
-  typeof value === 'string' ? value : JSON.stringify(value);
-
 export function appearanceOf(step: StepNode): Appearance {
   switch (step.kind) {
     case 'call':
@@ -36,13 +41,13 @@ export function appearanceOf(step: StepNode): Appearance {
     case 'waitFor':
       return { Icon: RadioTower, caption: `wait for “${step.signal}”` };
     case 'sleep': {
-      const { millis, until } = step;
+      const { duration, millis, until } = step;
       const length = typeof millis === 'number' ? formatDuration(millis) : millis && `${millis} ms`;
-      return { Icon: Clock, caption: `sleep ${length ?? `until ${until}`}` };
+      return { Icon: Clock, caption: `sleep ${duration ?? length ?? `until ${until}`}` };
     }
     case 'subFlow': {
       const flow = step.target();
-      const lanes = flow && [{ steps: flow.steps }];
+      const lanes = flow && [{ steps: flow.steps, handlers: flow }];
       return { Icon: Workflow, caption: `flow ${step.flowName}`, lanes };
     }
     case 'group':
@@ -51,20 +56,33 @@ export function appearanceOf(step: StepNode): Appearance {
       const lanes = step.branches.map((branch) => ({ steps: [branch] }));
       return { Icon: GitFork, caption: 'in parallel', lanes };
     }
+    case 'race': {
+      const lanes = step.alternatives.map((alternative) => ({ steps: [alternative] }));
+      return { Icon: Flag, caption: 'first to end wins', lanes };
+    }
+    case 'set':
+      return {
+        Icon: PenLine,
+        caption: `set ${Object.keys(step.changes?.mapping ?? {}).join(', ')}`,
+      };
+    case 'fail':
+      return { Icon: CircleX, caption: step.code ? `fail ${asText(step.code.written)}` : 'fail' };
+    case 'exit':
+      return { Icon: LogOut, caption: 'exit this flow' };
     case 'switch': {
       const lanes = [...step.cases].map(([key, steps]) => ({ label: `case ${key}`, steps }));
       if (step.default) lanes.push({ label: 'default', steps: step.default });
       return { Icon: Split, caption: `switch on ${asText(step.value.written)}`, lanes };
     }
     case 'repeat': {
-      const caption = `repeat while ${asText(step.while.written)}, at most ${step.maxIterations}×`;
+      const caption = `repeat while ${conditionLabel(step.while)}, at most ${step.maxIterations}×`;
       return { Icon: Repeat, caption, lanes: step.children };
     }
     case 'forEach': {
-      const { as, concurrency } = step;
+      const concurrency = placeholderFor(step, 'forEach.concurrency') ?? step.concurrency;
       const items = step.items.written;
       const source = Array.isArray(items) ? `a list of ${items.length}` : asText(items);
-      const caption = `each ${as} of ${source}${concurrency > 1 ? `, ${concurrency} at once` : ''}`;
+      const caption = `each ${step.as} of ${source}${concurrency === 1 ? '' : `, ${concurrency} at once`}`;
       return { Icon: ListOrdered, caption, lanes: step.children };
     }
     default:
@@ -72,15 +90,24 @@ export function appearanceOf(step: StepNode): Appearance {
   }
 }
 
+/** Whether it is a `fail` or an `exit` that no run gets past. */
+export const endsSequence = (step: StepNode): boolean =>
+  (step.kind === 'fail' || step.kind === 'exit') &&
+  !(step.when ?? step.unless ?? step.catch) &&
+  step.onError?.action !== 'CONTINUE';
+
 /** The conditions and the error handling that are written on a step, as short labels. */
 export function policiesOf(step: StepNode): string[] {
   const { when, unless, onError } = step;
   const attempts = 'retry' in step ? step : undefined;
+  const timeout = attempts?.timeoutMillis
+    ? formatDuration(attempts.timeoutMillis)
+    : placeholderFor(step, 'timeout');
   return [
-    when && `when ${asText(when.written)}`,
-    unless && `unless ${asText(unless.written)}`,
+    when && `when ${conditionLabel(when)}`,
+    unless && `unless ${conditionLabel(unless)}`,
     attempts?.retry && `up to ${attempts.retry.maxAttempts} tries`,
-    attempts?.timeoutMillis && `timeout ${formatDuration(attempts.timeoutMillis)}`,
+    timeout && `timeout ${timeout}`,
     onError && !onError.inherited && `on error ${onError.action.toLowerCase()}`,
     'compensate' in step && step.compensate && `undo: ${step.compensate.operation}`,
   ].filter((policy) => typeof policy === 'string');

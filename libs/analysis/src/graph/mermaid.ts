@@ -1,143 +1,164 @@
-import type { CompiledFlow, NodeOf, StepNode } from '../../../core/src/internal.js';
+import { asText, catchLabel, conditionLabel, descendants } from '../../../core/src/internal.js';
+import { placeholderFor } from '../../../core/src/internal.js';
+import type { CompiledFlow, Handlers, NodeOf, StepNode } from '../../../core/src/internal.js';
+import { Chart, type Exit, type Outline, type Part } from './chart.js';
 
-/** An arrow whose start is known. It is drawn once the node that it leads to is. */
-interface Exit {
-  readonly from: string;
-  readonly label?: string;
-}
-
-const MAX_CHARACTERS = 120;
-
-/** All but plain words become entities, so no name is read as Mermaid, Markdown or HTML. */
-function escape(text: string): string {
-  const characters = Array.from(text.replaceAll(/[\p{C}\p{Zl}\p{Zp}]/gu, '\uFFFD'));
-  const cut = characters.length > MAX_CHARACTERS ? '…' : '';
-  return (
-    (characters.slice(0, MAX_CHARACTERS).join('') + cut)
-      // Mermaid finds "direction TB" even inside quotes, and uses "ﬂ" for its own escapes.
-      .replaceAll(/[^\p{L}\p{N} .,…-]|ﬂ|(?<=direction) /gu, (each) => `#${each.codePointAt(0)};`)
-  );
-}
-
-const quote = (...lines: string[]): string =>
-  `"${lines.map((line) => (line.trim() === '' ? '#34;#34;' : escape(line))).join('<br/>')}"`;
-
-const asText = (value: unknown): string =>
-  typeof value === 'string' ? value : JSON.stringify(value);
-
-/** The brackets that give a Mermaid node its outline. */
-const OUTLINES = {
-  terminal: ['([', '])'],
-  call: ['[', ']'],
-  sleep: ['(', ')'],
-  wait: ['[/', '/]'],
-  subFlow: ['[[', ']]'],
-  decision: ['{', '}'],
-  control: ['{{', '}}'],
-} as const;
-type Outline = keyof typeof OUTLINES;
-
-function errorNotes({ onError }: StepNode): string[] {
-  return onError && onError.action !== 'STOP' ? [`on error ${onError.action}`] : [];
-}
-
-function attemptNotes({ retry, timeoutMillis }: NodeOf<'call' | 'waitFor'>): string[] {
+function endingNotes({ onError, commit }: StepNode): string[] {
   return [
-    retry && `up to ${retry.maxAttempts} attempts`,
-    timeoutMillis !== undefined && `timeout ${timeoutMillis} ms`,
+    onError && onError.action !== 'STOP' && `on error ${onError.action}`,
+    commit && 'point of no return',
   ].filter((note) => typeof note === 'string');
 }
 
-/** Each method that draws takes the arrows that lead to its part, and returns those that leave. */
-class Chart {
-  readonly nodes: string[] = [];
-  readonly arrows: string[] = [];
-  private count = 0;
-  private indent = '  ';
+function sleepNote({ duration, millis, until }: NodeOf<'sleep'>): string {
+  if (duration !== undefined) return `sleep ${duration}`;
+  return millis === undefined ? `sleep until ${until}` : `sleep ${millis} ms`;
+}
 
-  node(outline: Outline, lines: string[], exits: readonly Exit[]): string {
-    const [open, close] = OUTLINES[outline];
-    const id = `n${this.count++}`;
-    this.nodes.push(`${this.indent}${id}${open}${quote(...lines)}${close}`);
-    this.link(exits, id);
-    return id;
+/** Each method that draws takes the arrows that lead to its part, and returns those that leave. */
+class FlowDrawing {
+  private readonly chart = new Chart();
+  /** The arrows from `exit` steps. They lead to the next enclosing `finally`, or else to the end. */
+  private readonly leaving: Exit[] = [];
+
+  constructor(private readonly flow: CompiledFlow) {}
+
+  draw(): string {
+    const { chart, flow } = this;
+    const from = chart.node('terminal', [flow.name], []);
+    const steps = () => this.steps(flow.steps, [{ from }]);
+    let exits: Exit[];
+    if (flow.catch || flow.finally) {
+      // The arrows to the flow's handlers start at a box around all its steps.
+      const body = chart.subgraph(flow.name, steps);
+      const ends = [...body.exits, ...this.catch(flow, body.id), ...this.leaving.splice(0)];
+      exits = this.finally(flow, body.id, ends, []);
+    } else exits = [...steps(), ...this.leaving];
+    chart.node('terminal', ['end'], exits);
+    return chart.toString();
   }
 
-  steps(steps: readonly StepNode[], exits: Exit[]): Exit[] {
+  private steps(steps: readonly StepNode[], exits: Exit[]): Exit[] {
     return steps.reduce((before, step) => this.step(step, before), exits);
   }
 
-  private link(exits: readonly Exit[], to: string, arrow = '-->'): void {
-    for (const { from, label } of exits) {
-      this.arrows.push(`  ${from} ${arrow}${label === undefined ? '' : `|${quote(label)}|`} ${to}`);
-    }
+  private step(step: StepNode, before: Exit[]): Exit[] {
+    const { runs, skips } = this.conditions(step, before);
+    return [...this.run(step, runs), ...skips];
   }
 
-  private step(step: StepNode, before: Exit[]): Exit[] {
-    let exits = before;
+  private conditions(step: StepNode, before: Exit[]): { runs: Exit[]; skips: Exit[] } {
+    let runs = before;
     const skips: Exit[] = [];
-    for (const condition of [step.when, step.unless]) {
+    for (const key of ['when', 'unless'] as const) {
+      const condition = step[key];
       if (!condition) continue;
-      const from = this.node('decision', [`${condition.key} ${asText(condition.written)}`], exits);
-      exits = [{ from, label: 'run' }];
+      const from = this.chart.node('decision', [`${key} ${conditionLabel(condition)}`], runs);
+      runs = [{ from, label: 'run' }];
       skips.push({ from, label: 'skip' });
     }
-    return [...this.body(step, exits), ...skips];
+    return { runs, skips };
   }
 
-  private body(step: StepNode, exits: Exit[]): Exit[] {
-    const single = (outline: Outline, ...lines: string[]) => [
-      { from: this.node(outline, [step.name, ...lines, ...errorNotes(step)], exits) },
-    ];
+  /** A step that is not skipped, with its handlers. */
+  private run(step: StepNode, before: Exit[]): Exit[] {
+    const leftBefore = this.leaving.length;
+    const { id, exits } = this.body(step, before);
+    const ends = [...exits, ...this.catch(step, id)];
+    // No arrow leaves a `fail`, so the way on from one would be missing.
+    if (step.onError?.action === 'CONTINUE' && descendants([step]).some(isFail)) {
+      ends.push({ from: id, label: 'on error', dotted: true });
+    }
+    return step.finally ? this.finally(step, id, ends, this.leaving.splice(leftBefore)) : ends;
+  }
+
+  private catch({ catch: entries = [] }: Handlers, from: string): Exit[] {
+    return entries.flatMap((entry) => {
+      const ends = this.steps(entry.steps, [{ from, label: catchLabel(entry), dotted: true }]);
+      if (entry.action === 'handle') return ends;
+      if (ends.length > 0) this.chart.node('terminal', [entry.action], ends);
+      return [];
+    });
+  }
+
+  /** `leaving` are the arrows from the `exit` steps that it encloses. */
+  private finally(owner: CompiledFlow | StepNode, from: string, ends: Exit[], leaving: Exit[]) {
+    const { name, finally: steps } = owner;
+    if (!steps) return ends;
+    const { exits } = this.chart.subgraph(`finally of ${name}`, () => {
+      const entries = [...ends, ...leaving, { from, label: 'on error or cancel', dotted: true }];
+      return this.steps(steps, entries);
+    });
+    for (const exit of leaving.length > 0 ? exits : []) {
+      this.leaving.push({ ...exit, label: [exit.label, 'after exit'].filter(Boolean).join(', ') });
+    }
+    return ends.length > 0 ? exits : [];
+  }
+
+  private body(step: StepNode, before: Exit[]): Part {
+    const { chart } = this;
+    const single = (outline: Outline, ...lines: string[]): Part => {
+      const id = chart.node(outline, [step.name, ...lines, ...endingNotes(step)], before);
+      return { id, exits: [{ from: id }] };
+    };
+    const block = (drawInside: () => Exit[]) =>
+      chart.subgraph([step.name, ...endingNotes(step)].join(', '), drawInside);
+
     switch (step.kind) {
       case 'call': {
-        const call = single('call', `${step.module}.${step.operation}`, ...attemptNotes(step));
+        const call = single('call', `${step.module}.${step.operation}`, ...this.attemptNotes(step));
         if (step.compensate) {
           const { module, operation } = step.compensate;
-          const undo = this.node('call', [`${module}.${operation}`], []);
-          this.link([{ ...call[0]!, label: 'undo' }], undo, '-.->');
+          const undo = { from: call.id, label: 'undo', dotted: true };
+          chart.node('call', [`${module}.${operation}`], [undo]);
         }
         return call;
       }
-      case 'sleep': {
-        const { millis, until } = step;
-        return single(
-          'sleep',
-          millis === undefined ? `sleep until ${until}` : `sleep ${millis} ms`,
-        );
-      }
+      case 'sleep':
+        return single('sleep', sleepNote(step));
       case 'waitFor':
-        return single('wait', `wait for ${step.signal}`, ...attemptNotes(step));
+        return single('wait', `wait for ${step.signal}`, ...this.attemptNotes(step));
       case 'subFlow':
         return single('subFlow', `flow ${step.flowName}`);
+      case 'set':
+        return single('set', `set ${Object.keys(step.changes?.mapping ?? {}).join(', ')}`.trim());
+      case 'fail': {
+        const note = step.code ? `fail ${asText(step.code.written)}` : 'fail';
+        return { ...single('terminal', note), exits: [] };
+      }
+      case 'exit': {
+        const { id, exits } = single('terminal', 'exit');
+        this.leaving.push(...exits);
+        return { id, exits: [] };
+      }
       case 'group':
-        return this.subgraph(step, () => this.steps(step.steps, exits));
+        return block(() => this.steps(step.steps, before));
       case 'switch':
-        return this.subgraph(step, () => this.switch(step, exits));
+        return block(() => this.switch(step, before));
       case 'repeat':
-        return this.subgraph(step, () => this.repeat(step, exits));
+        return block(() => this.repeat(step, before));
       case 'parallel':
-        return this.subgraph(step, () => this.parallel(step, exits));
+        return block(() => this.parallel(step, before));
       case 'forEach':
-        return this.subgraph(step, () => this.forEach(step, exits));
+        return block(() => this.forEach(step, before));
+      case 'race':
+        return block(() => this.race(step, before));
       default:
         return step satisfies never;
     }
   }
 
-  private subgraph(step: StepNode, drawInside: () => Exit[]): Exit[] {
-    const outer = this.indent;
-    const title = [step.name, ...errorNotes(step)].join(', ');
-    this.nodes.push(`${outer}subgraph b${this.count++} [${quote(title)}]`);
-    this.indent += '  ';
-    const exits = drawInside();
-    this.indent = outer;
-    this.nodes.push(`${outer}end`);
-    return exits;
+  private attemptNotes({ at, retry, timeoutMillis }: NodeOf<'call' | 'waitFor'>): string[] {
+    // The node has only milliseconds, and 14d reads better as it is written.
+    const written: object = at.reduce((part, key) => Reflect.get(part, key), this.flow.definition);
+    const { timeout = timeoutMillis && `${timeoutMillis} ms` } = written as { timeout?: string };
+    return [retry && `up to ${retry.maxAttempts} attempts`, timeout && `timeout ${timeout}`].filter(
+      (note) => typeof note === 'string',
+    );
   }
 
   private switch(step: NodeOf<'switch'>, exits: Exit[]): Exit[] {
-    const from = this.node('decision', [`switch ${asText(step.value.written)}`], exits);
+    const from = this.chart.node('decision', [`switch ${asText(step.value.written)}`], exits);
     const ends = [...step.cases].flatMap(([key, steps]) =>
       this.steps(steps, [{ from, label: `case ${key}` }]),
     );
@@ -146,32 +167,45 @@ class Chart {
   }
 
   private repeat(step: NodeOf<'repeat'>, exits: Exit[]): Exit[] {
-    const top = this.node('control', [`repeat, at most ${step.maxIterations} times`], exits);
+    const top = this.chart.node('control', [`repeat, at most ${step.maxIterations} times`], exits);
     const ends = this.steps(step.steps, [{ from: top }]);
-    const from = this.node('decision', [`while ${asText(step.while.written)}`], ends);
-    this.link([{ from, label: 'again' }], top);
+    const from = this.chart.node('decision', [`while ${conditionLabel(step.while)}`], ends);
+    this.chart.link([{ from, label: 'again' }], top);
     return [{ from, label: 'done' }];
   }
 
   private parallel({ branches }: NodeOf<'parallel'>, exits: Exit[]): Exit[] {
-    const from = this.node('control', ['all at once'], exits);
+    const from = this.chart.node('control', ['all at once'], exits);
     const ends = branches.flatMap((branch) => this.step(branch, [{ from }]));
-    return [{ from: this.node('control', ['all done'], ends) }];
+    return [{ from: this.chart.node('control', ['all done'], ends) }];
   }
 
-  private forEach({ items, as, concurrency, steps }: NodeOf<'forEach'>, exits: Exit[]): Exit[] {
-    const lines = [`for each ${as} of ${asText(items.written)}`];
-    if (concurrency > 1) lines.push(`${concurrency} at a time`);
-    const from = this.node('control', lines, exits);
-    this.link(this.steps(steps, [{ from, label: 'next' }]), from);
+  private forEach(step: NodeOf<'forEach'>, exits: Exit[]): Exit[] {
+    const lines = [`for each ${step.as} of ${asText(step.items.written)}`];
+    const concurrency = placeholderFor(step, 'forEach.concurrency') ?? step.concurrency;
+    if (concurrency !== 1) lines.push(`${concurrency} at a time`);
+    const from = this.chart.node('control', lines, exits);
+    this.chart.link(this.steps(step.steps, [{ from, label: 'next' }]), from);
     return [{ from, label: 'done' }];
   }
+
+  private race({ alternatives }: NodeOf<'race'>, exits: Exit[]): Exit[] {
+    const { chart } = this;
+    const from = chart.node('control', ['first to end wins'], exits);
+    const ends = alternatives.flatMap((step) => {
+      const { runs, skips } = this.conditions(step, [{ from }]);
+      if (skips.length > 0) chart.node('terminal', ['does not compete'], skips);
+      const wins = this.run(step, runs);
+      const won =
+        wins.length > 0 ? [{ from: chart.node('control', [`${step.name} won`], wins) }] : [];
+      return this.steps(step.thenSteps ?? [], won);
+    });
+    const mayAllSkip = alternatives.every(({ when, unless }) => when ?? unless);
+    return mayAllSkip ? [...ends, { from, label: 'all skipped' }] : ends;
+  }
 }
 
+const isFail = ({ kind }: StepNode) => kind === 'fail';
+
 /** A flow as a Mermaid flowchart. */
-export function toMermaid(flow: CompiledFlow): string {
-  const chart = new Chart();
-  const from = chart.node('terminal', [flow.name], []);
-  chart.node('terminal', ['end'], chart.steps(flow.steps, [{ from }]));
-  return ['flowchart TD', ...chart.nodes, ...chart.arrows].join('\n');
-}
+export const toMermaid = (flow: CompiledFlow): string => new FlowDrawing(flow).draw();

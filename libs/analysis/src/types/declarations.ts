@@ -1,5 +1,5 @@
 import type { FlowDefinition } from '../../../core/src/index.js';
-import type { CompiledFlow } from '../../../core/src/internal.js';
+import { acceptedSignals, type CompiledFlow } from '../../../core/src/internal.js';
 import type { ModuleCatalog } from '../../../runtime/src/internal.js';
 import type { VerifiedFlows } from '../verifier/verify-definitions.js';
 import { TypeInference } from './flow-types.js';
@@ -22,7 +22,7 @@ function comment(text: string | undefined, indent: string): string {
   return line ? `${indent}/** ${line} */\n` : '';
 }
 
-function print(whole: InferredType, side: Side): string {
+function print(whole: InferredType, side: Side, margin = '      '): string {
   // Steps share types, so writing them out can take far more room than the flow.
   let count = 0;
 
@@ -53,7 +53,33 @@ function print(whole: InferredType, side: Side): string {
     return side === 'input' ? 'object' : 'Record<never, never>';
   }
 
-  return write(whole, '      ');
+  return write(whole, margin);
+}
+
+function withSubFlows(root: CompiledFlow): CompiledFlow[] {
+  // A Set's loop also visits what is added during it, and visits nothing twice.
+  const flows = new Set([root]);
+  for (const { nodes } of flows) {
+    for (const node of nodes) if (node.kind === 'subFlow') flows.add(node.target() ?? root);
+  }
+  return [...flows];
+}
+
+/** The `signals` member of a flow's entry, or nothing if its runs take any signal. */
+function signalsMember(flow: CompiledFlow): string {
+  const accepted = acceptedSignals(withSubFlows(flow));
+  if (!accepted) return '';
+  const indent = '        ';
+  const members = Array.from(accepted, ([name, schemas]) => {
+    const types = schemas.map(typeOfSchema).filter((type) => type !== UNKNOWN);
+    const payload: InferredType =
+      types.length < 2 ? (types[0] ?? recordOf([])) : { kind: 'intersection', parts: types };
+    const description = schemas
+      .map((each) => each.description)
+      .find((each) => typeof each === 'string');
+    return `${comment(description, indent)}${indent}${keyOf(name)}: ${print(payload, 'input', indent)};\n`;
+  });
+  return `      signals: {\n${members.join('')}      };\n`;
 }
 
 /** A `.d.ts` file for these flows, which have been verified together with their sub-flows. */
@@ -84,7 +110,7 @@ export function toDeclarations(
       (flow) => `${comment(flow.description, '    ')}    ${keyOf(flow.name)}: {
       input: ${print(inputOf(flow), 'input')};
       output: ${print(outputOf(compiled.get(flow)!), 'output')};
-    };\n`,
+${signalsMember(compiled.get(flow)!)}    };\n`,
     );
   const text = `${DECLARATIONS_HEADER}
 export {};

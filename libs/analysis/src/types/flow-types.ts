@@ -1,16 +1,19 @@
 import { DefaultStepEvaluator, PathStepEvaluator } from '../../../core/src/index.js';
 import type { StepEvaluator } from '../../../core/src/index.js';
-import { isRecord } from '../../../core/src/internal.js';
-import type { CompiledFlow, MappingSite, NodeOf, StepNode } from '../../../core/src/internal.js';
+import { CAUGHT_ERROR_NAMES, descendants, isRecord, stepsIn } from '../../../core/src/internal.js';
+import type { CompiledFlow, Handlers, MappingSite } from '../../../core/src/internal.js';
+import type { NodeOf, StepNode } from '../../../core/src/internal.js';
 import type { ModuleCatalog } from '../../../runtime/src/internal.js';
 import { ERROR_NAMES } from '../error-names.js';
 import { jsonSchemaOf } from '../verifier/record-shape.js';
-import { writersOf } from '../verifier/writers.js';
 import { childOf, NULL, recordOf, scalar, typeOfSchema, union, UNKNOWN } from './value-type.js';
 import type { InferredType } from './value-type.js';
 
 /** The type of each name that steps have set at one point of a flow. Others come from the input. */
 type ContextTypes = ReadonlyMap<string, InferredType>;
+
+/** `undefined` for a point that no run reaches, such as the one after a `fail`. */
+type Reached = ContextTypes | undefined;
 
 export interface TypeEnvironment {
   readonly catalog: ModuleCatalog | undefined;
@@ -20,15 +23,21 @@ export interface TypeEnvironment {
 const withUnknown = (context: ContextTypes, names: Iterable<string>): ContextTypes =>
   new Map([...context, ...Array.from(names, (name) => [name, UNKNOWN] as const)]);
 
+const writesOf = (steps: readonly StepNode[]) => descendants(steps).flatMap(({ writes }) => writes);
+
 /** For a point at which any step inside this one may have run, any number of times. */
 const forgetWrites = (node: StepNode, context: ContextTypes): ContextTypes =>
-  withUnknown(context, writersOf([node]).keys());
+  withUnknown(context, [...node.writes, ...writesOf(stepsIn(node.children))]);
+
+const isConditional = ({ when, unless }: StepNode) => Boolean(when ?? unless);
 
 /** Follows types from the input schema and the contracts, along every path, to a flow's output. */
 export class TypeInference {
   private readonly input: InferredType;
   /** Only a built-in one. Any other, even a subclass, may turn a value into anything. */
   private readonly evaluator: StepEvaluator | undefined;
+  /** The context at each `exit` so far, once the `finally` steps on its way out have run. */
+  private readonly exits: Reached[] = [];
 
   constructor(
     private readonly flow: CompiledFlow,
@@ -43,30 +52,73 @@ export class TypeInference {
   }
 
   output(): InferredType {
-    return recordOf(this.mapping(this.flow.output, this.steps(this.flow.steps, new Map())));
+    const { flow } = this;
+    const failed = withUnknown(new Map(), writesOf(flow.steps));
+    const ends = [this.steps(flow.steps, new Map()), ...this.catch(flow, failed)];
+    const end = this.steps(flow.finally ?? [], this.either([...ends, ...this.exits]));
+    return recordOf(this.mapping(flow.output, end ?? failed));
   }
 
-  private steps(steps: readonly StepNode[], context: ContextTypes): ContextTypes {
-    return steps.reduce((before, node) => this.step(node, before), context);
+  private steps(steps: readonly StepNode[], context: Reached): Reached {
+    return steps.reduce((before, node) => before && this.step(node, before), context);
   }
 
-  private step(node: StepNode, before: ContextTypes): ContextTypes {
+  private step(node: StepNode, before: ContextTypes): Reached {
+    const end = this.run(node, before);
+    return isConditional(node) ? this.either([end, before]) : end;
+  }
+
+  /** A step that is not skipped, with its handlers. */
+  private run(node: StepNode, before: ContextTypes): Reached {
     const { onError } = node;
-    const afterHandler = (): ContextTypes => {
-      const failed = node.isLeaf ? before : forgetWrites(node, before);
+    const exitsBefore = this.exits.length;
+    const afterOnError = (): ContextTypes => {
+      // The error may also come from a step of a `catch` entry.
+      const handlerWrites = writesOf(node.catch?.flatMap(({ steps }) => steps) ?? []);
+      const failed = withUnknown(node.isLeaf ? before : forgetWrites(node, before), handlerWrites);
       return new Map([
         ...failed,
         ...this.mapping(onError?.output, withUnknown(failed, ERROR_NAMES)),
       ]);
     };
-    const start = onError?.action === 'RETRY' ? this.either([before, afterHandler()]) : before;
-    const ends = [this.body(node, start)];
-    if (onError?.action === 'CONTINUE') ends.push(afterHandler());
-    if (node.when || node.unless) ends.push(before);
-    return this.either(ends);
+    const start = onError?.action === 'RETRY' ? this.either([before, afterOnError()])! : before;
+    const succeeded = this.body(node, start);
+    const recovered = node.catch
+      ? this.catch(node, node.isLeaf ? start : forgetWrites(node, start))
+      : [];
+    if (onError?.action === 'CONTINUE') recovered.push(afterOnError());
+    const end = this.either([succeeded, ...recovered]);
+    if (!node.finally) return end;
+
+    // After an error in its condition the step has not begun, so its `finally` does not run.
+    const exits = this.exits.splice(exitsBefore);
+    const exit = this.steps(node.finally, this.either(exits));
+    this.exits.push(exit, ...(isConditional(node) && node.catch ? exits : []));
+    return this.either([this.steps(node.finally, end), ...(isConditional(node) ? recovered : [])]);
   }
 
-  private body(node: StepNode, context: ContextTypes): ContextTypes {
+  /** The context after each entry that lets the flow go on. */
+  private catch({ catch: entries = [] }: Handlers, failed: ContextTypes): Reached[] {
+    return entries.map(({ action, steps }) => {
+      const written = writesOf(steps);
+      const withoutError = (context: Reached): Reached => {
+        if (!context) return undefined;
+        const restored = new Map(context);
+        for (const name of CAUGHT_ERROR_NAMES) {
+          const type = written.includes(name) ? UNKNOWN : failed.get(name);
+          if (type) restored.set(name, type);
+          else restored.delete(name);
+        }
+        return restored;
+      };
+      const exitsBefore = this.exits.length;
+      const end = this.steps(steps, withUnknown(failed, CAUGHT_ERROR_NAMES));
+      this.exits.push(...this.exits.splice(exitsBefore).map(withoutError));
+      return action === 'handle' ? withoutError(end) : undefined;
+    });
+  }
+
+  private body(node: StepNode, context: ContextTypes): Reached {
     const withOutput = (output: MappingSite | undefined, raw: InferredType) =>
       new Map([...context, ...this.mapping(output, context, raw)]);
     switch (node.kind) {
@@ -77,8 +129,20 @@ export class TypeInference {
       }
       case 'sleep':
         return context;
-      case 'waitFor':
-        return withOutput(node.output, UNKNOWN);
+      case 'waitFor': {
+        const { signals = {} } = this.flow.definition;
+        const isDeclared = Object.hasOwn(signals, node.signal);
+        return withOutput(node.output, isDeclared ? typeOfSchema(signals[node.signal]!) : UNKNOWN);
+      }
+      case 'set':
+        return new Map([...context, ...this.mapping(node.changes, context)]);
+      case 'fail':
+        return undefined;
+      case 'exit':
+        this.exits.push(context);
+        return undefined;
+      case 'race':
+        return this.race(node, context);
       case 'subFlow': {
         const callee = node.target();
         return withOutput(node.output, callee ? this.environment.outputOf(callee) : UNKNOWN);
@@ -98,10 +162,19 @@ export class TypeInference {
     }
   }
 
-  private parallel({ branches }: NodeOf<'parallel'>, context: ContextTypes): ContextTypes {
+  private race({ alternatives }: NodeOf<'race'>, context: ContextTypes): Reached {
+    const wins = alternatives.map((node) =>
+      this.steps(node.thenSteps ?? [], this.run(node, context)),
+    );
+    return this.either(alternatives.every(isConditional) ? [...wins, context] : wins);
+  }
+
+  private parallel({ branches }: NodeOf<'parallel'>, context: ContextTypes): Reached {
     const merged = new Map<string, InferredType>();
     for (const branch of branches) {
-      for (const [name, type] of this.step(branch, context)) {
+      const end = this.step(branch, context);
+      if (!end) return undefined;
+      for (const [name, type] of end) {
         if (type !== context.get(name)) merged.set(name, union(merged.get(name) ?? type, type));
       }
     }
@@ -113,7 +186,8 @@ export class TypeInference {
     const list = this.value(items.written, context);
     const inItem = new Map(context).set(as, list.kind === 'list' ? list.item : UNKNOWN);
     if (indexAs !== undefined) inItem.set(indexAs, scalar('number'));
-    const collected = this.mapping(collect, this.steps(steps, inItem));
+    // Even if every item fails, there may be none.
+    const collected = this.mapping(collect, this.steps(steps, inItem) ?? inItem);
     const lists = collected.map(([name, item]): [string, InferredType] => [
       name,
       { kind: 'list', item },
@@ -122,8 +196,9 @@ export class TypeInference {
   }
 
   /** Where these paths meet, a name has any of the types that it had on them. */
-  private either(paths: readonly ContextTypes[]): ContextTypes {
-    if (paths.length === 1) return paths[0]!;
+  private either(ends: readonly Reached[]): Reached {
+    const paths = ends.filter((context) => context !== undefined);
+    if (paths.length < 2) return paths[0];
     const keys = new Set(paths.flatMap((context) => [...context.keys()]));
     const typeOf = (key: string) => union(...paths.map((context) => this.read(key, context)));
     return new Map(Array.from(keys, (key) => [key, typeOf(key)]));

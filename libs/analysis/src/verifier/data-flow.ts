@@ -1,4 +1,4 @@
-import { readInstant } from '../../../core/src/internal.js';
+import { readInstant, testsOf, type Condition } from '../../../core/src/internal.js';
 import type { DefinitionPath, MappingSite, NodeOf, StepNode } from '../../../core/src/internal.js';
 import { ERROR_NAMES } from '../error-names.js';
 import { Assignments, NO_NAMES, union, type Assignment } from './assignments.js';
@@ -71,8 +71,8 @@ class DataFlowAnalysis {
     for (const key of ['when', 'unless'] as const) {
       const condition = node[key];
       if (!condition) continue;
-      this.reads.placeholder(condition, { ...outer, step: node.name }, { acceptsNull: true });
-      const guard = this.guards.of(key, condition.written);
+      this.condition(condition, { ...outer, step: node.name });
+      const guard = condition.type === 'flag' && this.guards.of(key, condition.site.written);
       if (guard) guards.push(guard);
     }
     const assigned = outer.assigned.layer(guards);
@@ -137,8 +137,29 @@ class DataFlowAnalysis {
         return this.parallel(node, scope);
       case 'forEach':
         return this.forEach(node, scope);
+      case 'race':
+        return scope.assigned.mergeOneOf(
+          node.alternatives.map((alternative) => {
+            const inside = withOwnContext(scope);
+            this.steps([alternative, ...(alternative.thenSteps ?? [])], inside);
+            return inside.assigned;
+          }),
+        );
+      case 'set':
+        this.reads.mapping(node.changes, scope);
+        return this.assign(node.changes, scope);
+      case 'fail':
+      case 'exit':
+        return;
       default:
         return node satisfies never;
+    }
+  }
+
+  private condition(condition: Condition, scope: Scope): void {
+    for (const test of testsOf(condition)) {
+      if (test.type === 'flag') this.reads.placeholder(test.site, scope, { acceptsNull: true });
+      else for (const site of [test.value, test.operand]) this.reads.value(site, scope);
     }
   }
 
@@ -193,7 +214,7 @@ class DataFlowAnalysis {
       mayBeNull: union(scope.mayBeNull, written),
       fromEarlierRound: union(scope.fromEarlierRound, written),
     });
-    this.reads.placeholder(node.while, scope, { acceptsNull: true });
+    this.condition(node.while, scope);
   }
 
   private parallel({ branches }: NodeOf<'parallel'>, scope: Scope): void {

@@ -71,6 +71,10 @@ export function checkReferences(
         case 'repeat':
         case 'parallel':
         case 'forEach':
+        case 'race':
+        case 'set':
+        case 'fail':
+        case 'exit':
           break;
         default:
           node satisfies never;

@@ -64,6 +64,10 @@ export function checkUnreadPlaceholders(check: FlowCheck, subFlowsAreChecked: bo
       case 'group':
       case 'repeat':
       case 'parallel':
+      case 'race':
+      case 'set':
+      case 'fail':
+      case 'exit':
         break;
       default:
         node satisfies never;

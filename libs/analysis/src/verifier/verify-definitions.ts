@@ -1,7 +1,8 @@
 import type { Diagnostic, FlowDefinition, Limits } from '../../../core/src/index.js';
 import { MASKED, type CompiledFlow } from '../../../core/src/internal.js';
 import { resolveLimits } from '../../../platform/src/internal.js';
-import { checkInputSchema, diagnose, sourceAdvice } from '../../../runtime/src/internal.js';
+import { checkInputSchema, checkSignalSchemas } from '../../../runtime/src/internal.js';
+import { diagnose, sourceAdvice } from '../../../runtime/src/internal.js';
 import type { PartialFlow, ModuleCatalog } from '../../../runtime/src/internal.js';
 import { compileFlows, UNKNOWN_EVALUATOR, type EvaluatorOptions } from '../compile-flows.js';
 import { checkCallGraph } from './call-graph.js';
@@ -72,7 +73,11 @@ export function verifyDefinitions(
         diagnostics.push(diagnose(definition, problem, severity));
     };
     const schemaFindings = checkInputSchema(definition);
-    diagnostics.push(...schemaFindings, ...sourceAdvice(definition));
+    diagnostics.push(
+      ...schemaFindings,
+      ...checkSignalSchemas(definition),
+      ...sourceAdvice(definition),
+    );
     const hasValidSchema = schemaFindings.every(({ severity }) => severity !== 'error');
     const check = { flow, catalog, callees, report };
     checkUnreadPlaceholders(check, !hasOtherFlows);

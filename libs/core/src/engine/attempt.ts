@@ -6,6 +6,7 @@ import { toFlowError } from '../run-errors.js';
 import type { Outcome } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
 import { EMPTY } from '../values/ownership.js';
+import { onErrorFor } from './catcher.js';
 import { applyFallback, decide, emitError } from './error-policy.js';
 import { evaluateOutput } from './evaluation.js';
 import type { Resumable, Suspension } from './fiber.js';
@@ -144,10 +145,11 @@ export class Attempt implements PendingRequest, Suspension {
       raw = salvage(leaf, thrown.returned, outcome);
     }
     const error = (outcome.error = frame.run.redact(toFlowError(thrown)));
-    outcome.decision = interrupted ? 'interrupted' : decide(leaf, error, outcome.effect);
+    const onError = onErrorFor(frame, leaf.path, leaf.rules.onError, error);
+    outcome.decision = interrupted ? 'interrupted' : decide(leaf, error, outcome.effect, onError);
     if (!outcome.compensation) emitError(frame, request, outcome.endTime, error);
     if (outcome.decision !== 'retry' && outcome.decision !== 'interrupted') {
-      applyFallback(frame, request, outcome, leaf.rules.onError);
+      applyFallback(frame, request, outcome, onError);
     }
     if (raw && raw !== outcome.rawOutput) recordUndoInput(leaf, outcome, raw);
   }

@@ -1,7 +1,15 @@
 import { FlowError } from '../errors.js';
 import { all, type Task } from './fiber.js';
-import { branchLog, frameWith, HALTED } from './frame.js';
+import { frameWith, HALTED, isFailure } from './frame.js';
 import type { Failure, Frame, StepResult } from './frame.js';
+import { branchLog } from './log.js';
+import type { CancellationScope } from './scope.js';
+
+/** The frame of one branch, item or alternative, with its own log and copy of the context. */
+export function branchFrame(frame: Frame, scope: CancellationScope): Frame {
+  const log = branchLog(frame.log);
+  return frameWith(frame, { scope, context: frame.context.fork(), log, branch: log });
+}
 
 /**
  * Runs `count` branches, at most `concurrency` at a time, each with its own copy of the context.
@@ -21,15 +29,10 @@ export function* runBranches(
   function* runInTurn(): Task<void> {
     while (started < count && !scope.halted) {
       const index = started++;
-      const branch = frameWith(frame, {
-        scope,
-        context: frame.context.fork(),
-        log: branchLog(frame.log),
-      });
       try {
-        const result = yield* runBranch(index, branch);
+        const result = yield* runBranch(index, branchFrame(frame, scope));
         if (result === undefined) succeeded++;
-        else if (result !== HALTED) failures.push([index, result]);
+        else if (isFailure(result)) failures.push([index, result]);
       } catch (thrown) {
         if (!(thrown instanceof FlowError)) throw thrown;
         failures.push([index, thrown]);

@@ -8,8 +8,9 @@ import type { DataRecord } from '../values/data.js';
 import { EMPTY } from '../values/ownership.js';
 import { evaluateInput } from './evaluation.js';
 import { until, type Task } from './fiber.js';
-import { frameWith, type Frame, type Log } from './frame.js';
+import { frameWith, type Frame } from './frame.js';
 import { callWork, Leaf, type LeafKind } from './leaf.js';
+import { Commit, type Log } from './log.js';
 import { SimpleRequest } from './simple-request.js';
 import { CancellationScope } from './scope.js';
 
@@ -17,6 +18,8 @@ import { CancellationScope } from './scope.js';
 export class Undo implements LeafKind<CompiledCompensation> {
   readonly requestKind = 'undo';
   readonly contextBefore: ContextVersion;
+  /** False once it has been started, or is never to be. */
+  isPending = true;
   /** Its attempts, once it has been started. */
   leaf: Leaf<CompiledCompensation> | undefined = undefined;
   private readonly input: DataRecord | undefined = undefined;
@@ -53,6 +56,7 @@ export class Undo implements LeafKind<CompiledCompensation> {
   *perform(log: Log): Task<void> {
     const { frame, stepName, path } = this.call;
     const { run } = frame;
+    this.isPending = false;
     const leaf = (this.leaf ??= new Leaf(this, frame, stepName, path, this.compensation));
     leaf.frame = frameWith(frame, { log, scope: new CancellationScope() });
     leaf.resetRetries();
@@ -69,18 +73,35 @@ export function registerUndo(call: Leaf, compensation: CompiledCompensation): vo
   call.frame.log.push(new Undo(call, compensation));
 }
 
-/** Undoes the calls in a frame's log, newest first. Says whether there were any. */
+/** The calls in a log that are still to be undone, newest first. */
+export function undosIn(log: Log): Undo[] {
+  const undos: Undo[] = [];
+  /** Gives the commit at which it stopped, if that also covers what comes before `part`. */
+  const collect = (part: Log): Commit | undefined => {
+    for (let index = part.length - 1; index >= 0; index--) {
+      const item = part[index];
+      const commit = Array.isArray(item) ? collect(item) : item;
+      if (commit instanceof Commit) return commit.branch === part ? undefined : commit;
+      if (item instanceof Undo && item.isPending) undos.push(item);
+    }
+    return undefined;
+  };
+  collect(log);
+  return undos;
+}
+
+/** Undoes the calls in a frame's log. Says whether there were any. */
 export function* undoCalls(frame: Frame, path: string): Task<boolean> {
   const { run, log } = frame;
-  const undos = (log as unknown[])
-    .flat(Infinity)
-    .filter((item): item is Undo => item instanceof Undo && !item.leaf);
+  const undos = undosIn(log);
   if (undos.length === 0) return false;
 
+  const attempt = run.undoings?.get(path) ?? 0;
+  (run.undoings ??= new Map()).set(path, attempt + 1);
   const { clock, cancelGraceMillis } = run.settings;
   const graceEnd = (run.abortedAt ?? clock.now()) + cancelGraceMillis;
   const work = { type: 'awaitAbandonedCalls', until: graceEnd } as const;
-  yield new SimpleRequest(frame, { kind: 'undoing', path, attempt: 0 }, work);
-  for (const undo of undos.reverse()) yield* undo.perform(log);
+  yield new SimpleRequest(frame, { kind: 'undoing', path, attempt }, work);
+  for (const undo of undos) yield* undo.perform(log);
   return true;
 }

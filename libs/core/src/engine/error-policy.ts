@@ -5,13 +5,19 @@ import type { ErrorHandler } from '../language/node.js';
 import { toFlowError } from '../run-errors.js';
 import type { Decision, Effect, Outcome } from '../trace/entry.js';
 import { isEmpty } from '../values/data.js';
+import { retryAfterOf } from '../values/error-fields.js';
 import { evaluateInput, stepError } from './evaluation.js';
 import type { Frame } from './frame.js';
 import type { Leaf } from './leaf.js';
 
 /** The one place that decides what follows a failed attempt. */
-export function decide(leaf: Leaf, error: FlowError, effect: Effect): Decision {
-  const { retry, onError } = leaf.rules;
+export function decide(
+  leaf: Leaf,
+  error: FlowError,
+  effect: Effect,
+  onError: ErrorHandler | undefined,
+): Decision {
+  const { retry } = leaf.rules;
   // A call that returned has had its effect, so nothing may call it again.
   if (effect === 'returned') return decideWithoutRetry(onError);
   if (leaf.frame.scope.abortedBy) return 'interrupted';
@@ -25,7 +31,15 @@ export function decideWithoutRetry(onError: ErrorHandler | undefined): Decision 
   return onError?.action === 'CONTINUE' ? 'proceed' : 'fail';
 }
 
-export function delayBefore(decision: 'retry' | 'onErrorRetry', leaf: Leaf): number {
+export function delayBefore(
+  decision: 'retry' | 'onErrorRetry',
+  leaf: Leaf,
+  error: FlowError,
+): number {
+  return Math.max(writtenDelay(decision, leaf), Math.ceil(retryAfterOf(error) ?? 0));
+}
+
+function writtenDelay(decision: 'retry' | 'onErrorRetry', leaf: Leaf): number {
   const { retry, onError } = leaf.rules;
   if (decision === 'onErrorRetry') return onError?.delayMillis ?? 0;
   const { delayMillis = 0, multiplier = 1, jitter = 0, maxDelayMillis } = retry ?? {};

@@ -72,13 +72,6 @@ export function evaluateValue(frame: Frame, path: string, site: ValueSite): unkn
   return evaluateInput(frame, path, site).value ?? null;
 }
 
-export function evaluateCondition(frame: Frame, path: string, site: ValueSite): boolean {
-  const value = evaluateValue(frame, path, site);
-  if (typeof value === 'boolean' || value === null) return value === true;
-  throw wrongValue(frame, path, site, value, 'true, false or null');
-}
-
-/** "What was found" is left out when it is, or may be, a secret. */
 export function wrongValue(
   frame: Frame,
   path: string,
@@ -86,12 +79,19 @@ export function wrongValue(
   value: unknown,
   accepted: string,
 ): FlowError {
+  const found = describeFound(frame, written, value);
+  return stepError(
+    path,
+    `${key} must give ${accepted}, but ${JSON.stringify(written)} gave ${found}`,
+  );
+}
+
+/** What `written` gave, for a message. It is left out when it is, or may be, a secret. */
+export function describeFound(frame: Frame, written: unknown, value: unknown): string {
   const { mask } = frame.run;
   const read = mask && frame.flow.evaluator.references?.(written, 'input');
   const names = read?.flatMap((reference) => [reference.name, ...reference.path]);
   const secret = mask && (names?.some((name) => mask.hides(String(name))) ?? true);
-  const scrubbed = mask && typeof value === 'string' ? mask.scrub(value) : value;
-  const found = secret ? `a secret ${typeof value}` : describeValue(scrubbed);
-  const text = `${key} must give ${accepted}, but ${JSON.stringify(written)} gave ${found}`;
-  return stepError(path, text);
+  if (secret) return `a secret ${typeof value}`;
+  return describeValue(mask && typeof value === 'string' ? mask.scrub(value) : value);
 }

@@ -65,6 +65,18 @@ export function spawn<Value>(
   new Fiber(task, crash).suspend({ resume: finish });
 }
 
+/** Starts a task beside the current one. Yielding what this gives waits for its end. */
+export function start(task: Task<void>, crash: (error: unknown) => void): Suspension {
+  let ended = false;
+  let waiting: Resumable | undefined;
+  const finish = () => {
+    ended = true;
+    waiting?.resume();
+  };
+  spawn(task, finish, crash);
+  return { suspend: (fiber) => (ended ? fiber.resume() : void (waiting = fiber)) };
+}
+
 /** Suspends a task until the promise, which must not reject, has resolved. */
 export function until(promise: Promise<unknown>): Suspension {
   return { suspend: (fiber) => void promise.then(() => fiber.resume()) };

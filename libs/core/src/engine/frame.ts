@@ -3,16 +3,11 @@ import type { StepFields } from '../events.js';
 import type { EffectId } from '../journal/requests.js';
 import type { CompiledFlow } from '../language/node.js';
 import { StepTraceEntry, type AttemptKind, type Outcome } from '../trace/entry.js';
-import type { Undo } from './compensation.js';
+import type { Catcher } from './catcher.js';
 import type { ExecutionContext } from './context.js';
+import type { Log } from './log.js';
 import type { Run } from './run.js';
 import type { CancellationScope } from './scope.js';
-
-/**
- * The trace entries so far and the calls that can be undone, in written order. A branch or item has
- * a log of its own inside its parent's, so the order does not depend on which of them is faster.
- */
-export type Log = (StepTraceEntry | Undo | Log)[];
 
 /** Where a step runs. A block hands its steps a copy with some parts changed. */
 export interface Frame {
@@ -21,6 +16,9 @@ export interface Frame {
   readonly context: ExecutionContext;
   readonly scope: CancellationScope;
   readonly log: Log;
+  /** The log of the innermost item, branch or alternative, or else the run's: what `commit` covers. */
+  readonly branch: Log;
+  readonly catcher: Catcher | undefined;
   /** The start of its steps' paths: empty, or such as `ship/lines[3]/`. */
   readonly prefix: string;
 }
@@ -36,8 +34,19 @@ export interface Failure {
 /** A step that did not finish because its scope was halted. */
 export const HALTED = 'halted';
 
+/** An `exit` step is ending its flow. The steps that it passes through have succeeded. */
+export const EXITED = 'exited';
+
 /** How a step ended. `undefined` means that the next one can start. */
-export type StepResult = Failure | typeof HALTED | undefined;
+export type StepResult = Failure | typeof HALTED | typeof EXITED | undefined;
+
+export const isFailure = (result: StepResult): result is Failure => typeof result === 'object';
+
+export const hasSucceeded = (result: StepResult): result is typeof EXITED | undefined =>
+  result === undefined || result === EXITED;
+
+/** The step that failed. For a sub-flow that ran out of time, it is the `flow:` step. */
+export const pathOf = ({ step, effects }: Failure): string => (step ?? effects[0])?.path ?? '';
 
 /** A spread would do, but costs several times as much, and a loop makes one for each item. */
 export function frameWith(frame: Frame, changes: Partial<Omit<Frame, 'run'>>): Frame {
@@ -47,15 +56,14 @@ export function frameWith(frame: Frame, changes: Partial<Omit<Frame, 'run'>>): F
     context: changes.context ?? frame.context,
     scope: changes.scope ?? frame.scope,
     log: changes.log ?? frame.log,
+    branch: changes.branch ?? frame.branch,
+    catcher: changes.catcher ?? frame.catcher,
     prefix: changes.prefix ?? frame.prefix,
   };
 }
 
-export function branchLog(parent: Log): Log {
-  const log: Log = [];
-  parent.push(log);
-  return log;
-}
+export const pathIn = ({ prefix }: Frame, { segment }: { readonly segment: string }): string =>
+  prefix === '' ? segment : prefix + segment;
 
 /** Puts a recorded outcome into the context and the trace. */
 export function applyOutcome(

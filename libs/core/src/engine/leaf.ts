@@ -9,6 +9,7 @@ import { Attempt } from './attempt.js';
 import { delayBefore } from './error-policy.js';
 import { spawn, until, type Resumable, type Suspension, type Task } from './fiber.js';
 import { applyOutcome, HALTED, type Frame, type StepResult } from './frame.js';
+import { Commit } from './log.js';
 import { SimpleRequest } from './simple-request.js';
 
 /** The parts of a node, or of its compensation, that govern its attempts. */
@@ -19,6 +20,7 @@ export interface LeafRules {
   readonly compensate?: CompiledInvocation | undefined;
   readonly retry?: RetryPolicy | undefined;
   readonly onError?: ErrorHandler | undefined;
+  readonly commit?: boolean;
 }
 
 /** What one kind of leaf does in an attempt. */
@@ -103,7 +105,7 @@ export class Leaf<Rules extends LeafRules = LeafRules> implements Suspension, Re
   private nextAttempt(): Attempt | undefined {
     const { run, scope } = this.frame;
     if (scope.halted) return undefined;
-    if (this.kind.requestKind !== 'undo' && !run.reserveTraceEntry()) return undefined;
+    if (this.kind.requestKind !== 'undo' && !run.reserveTraceEntry(scope)) return undefined;
     this.attempt++;
     this.countedAttempts++;
     const attempt = new Attempt(this);
@@ -133,7 +135,7 @@ export class Leaf<Rules extends LeafRules = LeafRules> implements Suspension, Re
     const isUndo = this.kind.requestKind === 'undo';
     if (decision !== 'retry' && decision !== 'onErrorRetry') this.resetRetries();
     else if (!frame.scope.halted) {
-      const delayMillis = delayBefore(decision, this);
+      const delayMillis = delayBefore(decision, this, error!);
       const type = decision === 'retry' ? 'RetryPolicyRetry' : 'OnErrorRetry';
       if (!isUndo) events.emit(type, endTime, this.lastRequest, { error: error!, delayMillis });
       if (delayMillis > 0) {
@@ -152,7 +154,17 @@ export class Leaf<Rules extends LeafRules = LeafRules> implements Suspension, Re
 
   private end(result: StepResult): void {
     this.kind.onEnd?.(this);
+    if (this.rules.commit) this.commit(result);
     this.parent!.resume(result);
+  }
+
+  /** A call that may have had its effect commits too, unless it has been refused since. */
+  private commit(result: StepResult): void {
+    const { log, branch } = this.frame;
+    const { error, effect } = this.lastOutcome ?? {};
+    if (error !== null && this.businessErrorsAtEffect !== this.businessErrors) return;
+    log.push(new Commit(branch));
+    if (result && effect !== 'returned') log.push('commitInDoubt');
   }
 }
 

@@ -1,14 +1,19 @@
 import type { FlowError } from '../errors.js';
 import type { AttemptRequest } from '../journal/requests.js';
 import type { StepNode } from '../language/kinds.js';
+import { toFlowError } from '../run-errors.js';
 import type { Outcome } from '../trace/entry.js';
+import type { DataRecord } from '../values/data.js';
 import { newOutcome } from './attempt.js';
+import { onErrorFor } from './catcher.js';
 import { applyFallback, decideWithoutRetry, emitError } from './error-policy.js';
 import type { Task } from './fiber.js';
 import { applyOutcome, HALTED, type Failure, type Frame, type StepResult } from './frame.js';
+import { Commit } from './log.js';
 import { SimpleRequest } from './simple-request.js';
 
-// A note is a trace entry for which no work is done: a skipped step, or an error outside any attempt.
+// A note is a trace entry for which no work is done: a skipped step, a `set`, `fail` or `exit`, or
+// an error outside any attempt.
 
 function noteRequest(node: StepNode, path: string, attempt: number): AttemptRequest {
   const { module = null, operation = null } = 'operation' in node ? node : {};
@@ -17,7 +22,7 @@ function noteRequest(node: StepNode, path: string, attempt: number): AttemptRequ
 
 export function* noteSkip(node: StepNode, frame: Frame, path: string): Task<StepResult> {
   const { run } = frame;
-  if (!run.reserveTraceEntry()) return HALTED;
+  if (!run.reserveTraceEntry(frame.scope)) return HALTED;
   const request = noteRequest(node, path, 0);
   const skip = () => ({ ...newOutcome(request, run.settings.clock.now()), skipped: true });
   const outcome = yield new SimpleRequest(frame, request, undefined, skip);
@@ -26,29 +31,51 @@ export function* noteSkip(node: StepNode, frame: Frame, path: string): Task<Step
   return undefined;
 }
 
-/** `inner` is the failure inside a block that the error comes from, if it is not the step's own. */
-export function* noteError(
+/** `inner` is the failure inside the step that the error comes from, if it is not the step's own. */
+export function noteError(
   node: StepNode,
   frame: Frame,
   path: string,
   error: FlowError,
   inner?: Failure,
+  attempt = 1,
+): Task<StepResult> {
+  const raise = () => {
+    throw error;
+  };
+  return noteStep(node, frame, path, raise, inner, attempt);
+}
+
+/** Runs a step that only evaluates. `evaluate` gives what to write to the context, or throws. */
+export function* noteStep(
+  node: StepNode,
+  frame: Frame,
+  path: string,
+  evaluate: () => DataRecord,
+  inner?: Failure,
+  attempt = 1,
 ): Task<StepResult> {
   const { run } = frame;
-  if (!run.reserveTraceEntry()) return HALTED;
-  const request = noteRequest(node, path, 1);
-  const fail = () => {
-    const failed = newOutcome(request, run.settings.clock.now());
-    failed.error = run.redact(error);
-    failed.decision = decideWithoutRetry(node.onError);
-    run.events.emit('StepStart', failed.startTime, request);
-    if (!inner) emitError(frame, request, failed.endTime, failed.error);
-    applyFallback(frame, request, failed, node.onError);
-    return failed;
+  if (!run.reserveTraceEntry(frame.scope)) return HALTED;
+  const request = noteRequest(node, path, attempt);
+  const makeOutcome = () => {
+    const made = newOutcome(request, run.settings.clock.now());
+    run.events.emit('StepStart', made.startTime, request);
+    try {
+      made.mappedOutput = evaluate();
+    } catch (thrown) {
+      const error = (made.error = run.redact(toFlowError(thrown)));
+      const onError = onErrorFor(frame, path, node.onError, error);
+      made.decision = decideWithoutRetry(onError);
+      if (!inner) emitError(frame, request, made.endTime, error);
+      applyFallback(frame, request, made, onError);
+    }
+    return made;
   };
-  const outcome = (yield new SimpleRequest(frame, request, undefined, fail)) as Outcome;
+  const outcome = (yield new SimpleRequest(frame, request, undefined, makeOutcome)) as Outcome;
   run.events.attemptEnded(request, applyOutcome(frame, 'note', outcome));
+  if (node.commit && !outcome.error) frame.log.push(new Commit(frame.branch));
   if (outcome.decision === 'proceed') return undefined;
   const effects = [...(inner?.effects ?? []), request];
-  return { error: outcome.error ?? error, step: inner?.step ?? request, effects };
+  return { error: outcome.error!, step: inner?.step ?? request, effects };
 }

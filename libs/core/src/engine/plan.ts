@@ -2,8 +2,8 @@ import type { FlowDefinitionResolver } from '../contracts.js';
 import { compile } from '../language/compile.js';
 import type { FlowDefinition } from '../language/definition.js';
 import { definitionError, type FlowDefinitionException } from '../language/diagnostic.js';
-import type { StepNode } from '../language/kinds.js';
 import type { CompiledFlow } from '../language/node.js';
+import { findWaitsInFinally } from '../language/placement.js';
 import { readFlow } from '../language/read-flow.js';
 import { limitMessage } from '../limits.js';
 import { NOT_OWNED, traitsOf } from '../values/ownership.js';
@@ -16,8 +16,11 @@ export interface Plan {
   /** By the name that `flow:` steps use, in the order in which they are first reached. */
   readonly subFlows: ReadonlyMap<string, CompiledFlow>;
   readonly createMask: (() => Mask) | undefined;
-  /** The first step that only a durable run can take. */
-  readonly durableStep: StepNode | undefined;
+  /** The `durableOnly` of the first of its flows that has one. */
+  readonly durableOnly: string | undefined;
+  /** Whether it has a `waitFor`. */
+  readonly takesSignals: boolean;
+  readonly hasRace: boolean;
   /** Whether JSON spells some step's path otherwise. If not, idempotency keys are quicker to make. */
   readonly pathsNeedEscaping: boolean;
 }
@@ -143,14 +146,25 @@ export class Planner {
     const root = linked(unlinked);
 
     const flows = [root, ...subFlows.values()];
+    for (const flow of flows) {
+      const [wait] = findWaitsInFinally(flow);
+      if (wait) throw definitionError(flow.name, { code: 'misplaced-key', message: wait.message });
+    }
     const hasSecrets = flows.some(({ definition }) => definition.sensitive?.length);
     const createMask = hasSecrets ? this.settings.compileMask?.(flows) : undefined;
     const nodes = flows.flatMap((flow) => flow.nodes);
-    const durableStep = nodes.find(({ needsStore }) => needsStore);
     const pathsNeedEscaping = nodes.some(
       ({ segment }) => JSON.stringify(segment) !== `"${segment}"`,
     );
-    const plan = { root, subFlows, createMask, durableStep, pathsNeedEscaping };
+    const plan = {
+      root,
+      subFlows,
+      createMask,
+      durableOnly: flows.find(({ durableOnly }) => durableOnly)?.durableOnly,
+      takesSignals: nodes.some(({ kind }) => kind === 'waitFor'),
+      hasRace: nodes.some(({ kind }) => kind === 'race'),
+      pathsNeedEscaping,
+    };
     this.plans.set(unlinked, { plan, sources });
     return plan;
   }

@@ -1,5 +1,6 @@
-import type { FlowError } from '../errors.js';
-import { FlowCancelledException, FlowFailedException, toFlowError } from '../run-errors.js';
+import { FlowError } from '../errors.js';
+import type { CompiledFlow } from '../language/node.js';
+import { FlowCancelledException, FlowFailedException } from '../run-errors.js';
 import { StepTraceEntry } from '../trace/entry.js';
 import { FrozenFlowResult, type CompensationError, type FlowResult } from '../trace/result.js';
 import type { FlowStatus } from '../trace/result.js';
@@ -10,8 +11,10 @@ import { EMPTY } from '../values/ownership.js';
 import { undoCalls } from './compensation.js';
 import { ExecutionContext } from './context.js';
 import { spawn, type Task } from './fiber.js';
+import { finallyAfterBadEnd, finallyAfterSuccess } from './finally.js';
 import { evaluateFlowOutput, runFlowSteps } from './flow-body.js';
-import { HALTED, type Failure, type Frame, type Log, type StepResult } from './frame.js';
+import { isFailure, type Failure, type Frame, type StepResult } from './frame.js';
+import { hasMark, type Log } from './log.js';
 import type { Run } from './run.js';
 
 export interface RunResult {
@@ -20,6 +23,10 @@ export interface RunResult {
   readonly failure: Failure | undefined;
   /** Whether the run as a whole began to undo its calls. */
   readonly undone: boolean;
+  /** Whether `failure` has been through a `finally` or a handler. */
+  readonly unwound: boolean;
+  /** The last of the result's `compensationErrors`: those that come from a `finally`. */
+  readonly finallyErrors: readonly CompensationError[];
 }
 
 /** Takes the run up to its first requests. From there on its journal moves it. */
@@ -27,38 +34,63 @@ export function startRun(run: Run, onEnd: (end: RunResult) => void): void {
   spawn(runFlow(run), onEnd, run.crash);
 }
 
-/** A whole run, from its first step to the end of any undoing. */
+const asFailure = (error?: FlowError): Failure | undefined =>
+  error && { error, step: undefined, effects: [] };
+
+/** Why the run cannot complete, given how its steps ended. */
+const failureOf = ({ cancelledBy, scope }: Run, result: StepResult): Failure | undefined =>
+  asFailure(cancelledBy) ?? (isFailure(result) ? result : asFailure(scope.abortedBy));
+
+/** A whole run, from its first step to the end of any undoing and of its `finally`. */
 function* runFlow(run: Run): Task<RunResult> {
   const { scope, journal } = run;
+  const flow = run.plan.root;
   const context = new ExecutionContext(run.input);
-  const frame: Frame = { run, flow: run.plan.root, context, scope, log: [], prefix: '' };
-  const stepsResult = (yield runFlowSteps(frame, '', run)) as StepResult;
+  const log: Log = [];
+  const frame: Frame = {
+    run,
+    flow,
+    context,
+    scope,
+    log,
+    branch: log,
+    catcher: undefined,
+    prefix: '',
+  };
 
-  const asFailure = (error?: FlowError) => error && { error, step: undefined, effects: [] };
-  const { cancelledBy } = run;
-  let failure: Failure | undefined =
-    asFailure(cancelledBy) ??
-    (stepsResult === HALTED ? undefined : stepsResult) ??
-    asFailure(scope.abortedBy);
+  let failure: Failure | undefined;
   let output = EMPTY;
+  let dueFinally: CompiledFlow['finally'];
   try {
+    const steps = runFlowSteps(frame, '', ({ error }) => run.abort(error));
+    failure = failureOf(run, (yield steps) as StepResult);
+    if (failure) dueFinally = flow.finally;
+    else if (flow.finally)
+      failure = failureOf(run, yield* finallyAfterSuccess(flow.finally, frame));
     if (!failure) output = evaluateFlowOutput(frame, '');
   } catch (thrown) {
-    failure = asFailure(run.redact(toFlowError(thrown)));
+    if (!(thrown instanceof FlowError)) throw thrown;
+    failure = asFailure(run.redact(thrown));
   }
 
-  if (failure && !cancelledBy) {
+  const status = run.cancelledBy ? 'cancelled' : failure ? 'failed' : 'completed';
+  if (failure && status === 'failed') {
     const { step, error } = failure;
     run.events.emit('UnhandledError', run.settings.clock.now(), step, { error });
   }
-  const undone = failure ? yield* undoCalls(frame, '') : false;
+  const unwound = failure !== undefined && (dueFinally !== undefined || hasMark(log, 'unwound'));
+  // Undoing other items or branches would bar the retry that settles a `commit` in doubt.
+  const awaitsRetry =
+    status === 'failed' && journal.allowsRetry && !unwound && hasMark(log, 'commitInDoubt');
+  const undone = failure && !awaitsRetry ? yield* undoCalls(frame, '') : false;
+  if (dueFinally) yield* finallyAfterBadEnd(dueFinally, frame);
   for (let round = 0; round < journal.undoRounds; round++) {
-    for (const undo of run.failedUndos.splice(0)) yield* undo.perform(frame.log);
+    for (const undo of run.failedUndos.splice(0)) yield* undo.perform(log);
   }
-  const status = cancelledBy ? 'cancelled' : failure ? 'failed' : 'completed';
   // A compensation may have met a secret that the error quotes.
   if (failure && run.mask) failure = { ...failure, error: run.redact(failure.error) };
-  return { result: toResult(frame, status, output), failure, undone };
+  const finallyErrors = run.finallyErrors ?? NO_ERRORS;
+  return { result: toResult(frame, status, output), failure, undone, unwound, finallyErrors };
 }
 
 function collectEntries(log: Log, entries: StepTraceEntry[]): StepTraceEntry[] {
@@ -76,10 +108,13 @@ function toResult(
   status: FlowStatus,
   output: DataRecord,
 ): FlowResult {
-  const errors = run.failedUndos.map(({ leaf }) => {
+  const errors: CompensationError[] = run.failedUndos.map(({ leaf }) => {
     const { stepName, path, lastOutcome } = leaf!;
     return Object.freeze({ stepName, path, error: run.redact(lastOutcome!.error!) });
   });
+  for (const each of run.finallyErrors ?? NO_ERRORS) {
+    errors.push(Object.freeze({ ...each, error: run.redact(each.error) }));
+  }
   const entries = collectEntries(log, []);
   const { mask } = run;
   const fields = {

@@ -4,6 +4,7 @@ import { limitMessage } from '../limits.js';
 import { credentialsInError } from '../secrets/header-credentials.js';
 import { errorHoldsHiddenField } from '../secrets/hidden-field-search.js';
 import { RunMask } from '../secrets/run-mask.js';
+import type { CompensationError } from '../trace/result.js';
 import type { DataRecord } from '../values/data.js';
 import type { ValuePolicy } from '../values/frozen-copy.js';
 import { HEADER, traitsOf } from '../values/ownership.js';
@@ -12,7 +13,7 @@ import type { Undo } from './compensation.js';
 import { Emitter } from './emitter.js';
 import type { RunOrigin } from './origin.js';
 import type { Plan } from './plan.js';
-import { CancellationScope } from './scope.js';
+import { CancellationScope, type StopSignal } from './scope.js';
 import type { Settings } from './settings.js';
 
 /** What is fixed about a run before its first step. */
@@ -44,6 +45,10 @@ export class Run implements RunSetup {
   readonly events = new Emitter(this);
   readonly scope = new CancellationScope();
   readonly failedUndos: Undo[] = [];
+  /** The errors of `finally` steps that ran after something else had gone wrong. */
+  finallyErrors: CompensationError[] | undefined = undefined;
+  /** How often the calls of each step have begun to be undone. */
+  undoings: Map<string, number> | undefined = undefined;
   cancelledBy: FlowError | undefined = undefined;
   /** When the run was cancelled or ran out of time. */
   abortedAt: number | undefined;
@@ -79,13 +84,13 @@ export class Run implements RunSetup {
     this.scope.abort(reason);
   }
 
-  /** Counts one more trace entry. Past the limit it aborts the run, and gives `false`. */
-  reserveTraceEntry(): boolean {
+  /** Counts one more trace entry. Past the limit it aborts the run, which a `finally` outlasts. */
+  reserveTraceEntry(scope: StopSignal): boolean {
     const { limits } = this.settings;
     if (++this.traceEntries <= limits.maxTraceEntries) return true;
     const message = limitMessage('The run has too many trace entries', 'maxTraceEntries', limits);
     this.abort(new StepExecutionException(message, { code: 'TRACE_LIMIT' }));
-    return false;
+    return !scope.halted;
   }
 
   /** Learns the secrets in a value that enters the run. */

@@ -1,4 +1,5 @@
 import type { FlowError } from '../errors.js';
+import type { Rank } from './rank.js';
 
 /**
  * A link in a scope's circular list of watchers. Every call is one, and a `Set` would cost several
@@ -23,6 +24,7 @@ export function unwatch(watcher: Watcher): void {
 }
 
 const NOTHING = () => undefined;
+const OUTSIDE_ANY_RACE: Rank = [];
 
 /** Tells work that its part of the run has to end. */
 export interface StopSignal {
@@ -30,6 +32,7 @@ export interface StopSignal {
   readonly halted: boolean;
   /** Set when calls under way are to be aborted as well. */
   readonly abortedBy: FlowError | undefined;
+  readonly rank: Rank;
   /** Watchers are told of each change, in the order in which they began to watch. */
   watch(watcher: Watcher): void;
 }
@@ -40,7 +43,7 @@ export class CancellationScope implements StopSignal {
   abortedBy: FlowError | undefined = undefined;
   private readonly head = createWatcher(NOTHING);
 
-  constructor() {
+  constructor(readonly rank = OUTSIDE_ANY_RACE) {
     this.head.previous = this.head.next = this.head;
   }
 
@@ -65,8 +68,8 @@ export class CancellationScope implements StopSignal {
   }
 
   /** A scope that can also end on its own. `close` detaches it. */
-  open(): { scope: CancellationScope; close: () => void } {
-    const scope = new CancellationScope();
+  open(rank = this.rank): { scope: CancellationScope; close: () => void } {
+    const scope = new CancellationScope(rank);
     const follower = createWatcher(() => {
       if (this.abortedBy) scope.abort(this.abortedBy);
       else if (this.halted) scope.halt();

@@ -1,16 +1,19 @@
 import type { StepNode } from '../language/kinds.js';
-import { toFlowError } from '../run-errors.js';
 import { block } from './block.js';
-import { evaluateCondition } from './evaluation.js';
 import { Fiber, until, type Suspension, type Task } from './fiber.js';
-import { HALTED, type Frame, type StepResult } from './frame.js';
+import { HALTED, isFailure, pathIn, type Frame, type StepResult } from './frame.js';
 import { Leaf } from './leaf.js';
-import { noteError, noteSkip } from './notes.js';
+import { parkIfCaught } from './park.js';
+import { runStep } from './step.js';
 import { call } from './steps/call.js';
+import { runExit } from './steps/exit.js';
+import { runFail } from './steps/fail.js';
 import { runForEach } from './steps/for-each.js';
 import { runGroup } from './steps/group.js';
 import { runParallel } from './steps/parallel.js';
+import { runRace } from './steps/race.js';
 import { runRepeat } from './steps/repeat.js';
+import { runSet } from './steps/set.js';
 import { sleep } from './steps/sleep.js';
 import { runSubFlow } from './steps/sub-flow.js';
 import { runSwitch } from './steps/switch.js';
@@ -24,29 +27,19 @@ export function* runSteps(steps: readonly StepNode[], frame: Frame): Task<StepRe
     if (turn) yield until(turn);
     if (frame.scope.halted) return HALTED;
 
-    const path = frame.prefix === '' ? node.segment : frame.prefix + node.segment;
-    const instead = checkConditions(node, frame, path);
-    const result = yield instead ? new Fiber(instead, frame.run.crash) : stepOf(node, frame, path);
-    if (result) return result as StepResult;
+    const path = pathIn(frame, node);
+    const result = (yield node.isPlain
+      ? bodyOf(node, frame, path)
+      : new Fiber(runStep(node, frame, path), frame.run.crash)) as StepResult;
+    if (result === undefined) continue;
+    if (isFailure(result)) yield* parkIfCaught(frame, result);
+    return result;
   }
   return undefined;
 }
 
-/** Gives what to do in place of a step whose `when` or `unless` does not let it run. */
-function checkConditions(node: StepNode, frame: Frame, path: string): Task<StepResult> | undefined {
-  const { when, unless } = node;
-  try {
-    const isSkipped =
-      (when && !evaluateCondition(frame, path, when)) ||
-      (unless && evaluateCondition(frame, path, unless));
-    return isSkipped ? noteSkip(node, frame, path) : undefined;
-  } catch (thrown) {
-    return noteError(node, frame, path, toFlowError(thrown));
-  }
-}
-
-/** Yielding what this gives runs the step. */
-function stepOf(node: StepNode, frame: Frame, path: string): Suspension {
+/** Yielding what this gives does what the step's kind does, with its `retry`, `onError` and `commit`. */
+export function bodyOf(node: StepNode, frame: Frame, path: string): Suspension {
   switch (node.kind) {
     case 'call':
       return new Leaf(call, frame, node.name, path, node);
@@ -54,6 +47,12 @@ function stepOf(node: StepNode, frame: Frame, path: string): Suspension {
       return new Leaf(sleep, frame, node.name, path, node);
     case 'waitFor':
       return new Leaf(waitFor, frame, node.name, path, node);
+    case 'set':
+      return new Fiber(runSet(node, frame, path), frame.run.crash);
+    case 'fail':
+      return new Fiber(runFail(node, frame, path), frame.run.crash);
+    case 'exit':
+      return new Fiber(runExit(node, frame, path), frame.run.crash);
     case 'subFlow':
       return block(node, frame, path, runSubFlow);
     case 'group':
@@ -66,5 +65,7 @@ function stepOf(node: StepNode, frame: Frame, path: string): Suspension {
       return block(node, frame, path, runParallel);
     case 'forEach':
       return block(node, frame, path, runForEach);
+    case 'race':
+      return block(node, frame, path, runRace);
   }
 }

@@ -3,7 +3,8 @@ import type { Settings } from '../engine/settings.js';
 import type { Outcome } from '../trace/entry.js';
 import type { Journal, PendingRequest } from './journal.js';
 import { Performer, type PerformerOwner } from './performer.js';
-import type { DeadlineRequest, EffectId, WaitWork } from './requests.js';
+import { RankedTimers } from './ranked-timers.js';
+import type { DeadlineRequest, WaitWork } from './requests.js';
 
 const STEPS_BETWEEN_CLOCK_READINGS = 16;
 const MAX_STEPS_IN_A_TURN = 2048;
@@ -12,11 +13,13 @@ const MAX_MILLIS_IN_A_TURN = 10;
 /** The journal of `execute()`: it does each request's work at once, and records nothing. */
 export class InProcessJournal implements Journal, PerformerOwner {
   readonly undoRounds = 0;
+  readonly allowsRetry = false;
   readonly performer: Performer;
   /** The time of each deadline, by the function that expires it. */
   private deadlines: Map<() => void, number> | undefined;
   /** No deadline comes before this. */
   private nextDeadline = Infinity;
+  private readonly rankedTimers: RankedTimers | undefined;
   private stepsInTurn = 0;
   private turnStart: number | undefined;
   private nextTurn: Promise<void> | undefined;
@@ -26,6 +29,7 @@ export class InProcessJournal implements Journal, PerformerOwner {
     run: RunSetup,
   ) {
     this.performer = new Performer(settings, run, this);
+    this.rankedTimers = run.plan.hasRace ? new RankedTimers(settings) : undefined;
   }
 
   now(): number {
@@ -40,7 +44,8 @@ export class InProcessJournal implements Journal, PerformerOwner {
     pending.resume(outcome);
   }
 
-  startWait(_id: EffectId, { until }: WaitWork, wake: () => void): () => void {
+  startWait({ stop }: PendingRequest, { until }: WaitWork, wake: () => void): () => void {
+    if (this.rankedTimers) return this.rankedTimers.start(until, stop.rank, wake);
     const { platform, clock } = this.settings;
     return platform.startTimer(clock, until - clock.now(), wake);
   }

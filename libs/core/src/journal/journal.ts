@@ -38,6 +38,8 @@ export interface PendingRequest {
 export interface Journal {
   /** How many times the compensations that failed are to be tried again. */
   readonly undoRounds: number;
+  /** Whether `FlowRuns.retry` can continue the run once it has failed. */
+  readonly allowsRetry: boolean;
   /** The time that waits and deadlines count from. It is the same when the run is resumed. */
   now(): number;
   /** Has to lead to one call of `pending.resume`, at once or later, if the run is to go on. */

@@ -5,13 +5,17 @@ import type { Outcome } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
 import { IdempotencyKeys } from './idempotency-keys.js';
 import type { PendingRequest } from './journal.js';
-import { isAttemptRequest, type Answer, type EffectId, type WaitWork } from './requests.js';
+import { isAttemptRequest, type Answer, type WaitWork } from './requests.js';
 import { RunningCall } from './running-call.js';
 
 /** What differs between a run in process and a durable run on a worker. */
 export interface PerformerOwner {
   /** Calls `wake` later, with a signal's payload or at the time. Gives a function to cancel that. */
-  startWait(id: EffectId, wait: WaitWork, wake: (payload?: DataRecord) => void): () => void;
+  startWait(
+    pending: PendingRequest,
+    wait: WaitWork,
+    wake: (payload?: DataRecord) => void,
+  ): () => void;
   onOutcome(pending: PendingRequest, outcome: Outcome | null): void;
 }
 
@@ -125,7 +129,8 @@ export class Performer {
     void answer.then((settled) => this.finish(pending, settled), this.run.crash);
   }
 
-  private async wait({ request, stop }: PendingRequest, work: WaitWork): Promise<Answer> {
+  private async wait(pending: PendingRequest, work: WaitWork): Promise<Answer> {
+    const { stop } = pending;
     const end = await new Promise<DataRecord | undefined | 'halted'>((resolve) => {
       if (stop.halted) return resolve('halted');
       const onHalt = createWatcher(() => {
@@ -134,7 +139,7 @@ export class Performer {
         resolve('halted');
       });
       stop.watch(onHalt);
-      const cancel = this.owner.startWait(request, work, (payload) => {
+      const cancel = this.owner.startWait(pending, work, (payload) => {
         unwatch(onHalt);
         resolve(payload);
       });

@@ -1,3 +1,4 @@
+import type { Rank } from '../engine/rank.js';
 import type { FlowError } from '../errors.js';
 import type { StepFields } from '../events.js';
 import type { AttemptKind, Effect } from '../trace/entry.js';
@@ -12,7 +13,7 @@ import type { DataRecord } from '../values/data.js';
 
 /** Tells a request, and its record, from all others of its run. */
 export interface EffectId {
-  readonly kind: AttemptKind | 'delay' | 'undoDelay' | 'undoing' | 'deadline';
+  readonly kind: AttemptKind | 'delay' | 'undoDelay' | 'undoing' | 'deadline' | 'park';
   readonly path: string;
   readonly attempt: number;
 }
@@ -30,7 +31,7 @@ export interface DelayRequest extends EffectId {
   readonly until: number;
 }
 
-/** The start of undoing the calls of the block at `path`. */
+/** The start of undoing the calls of the step at `path`. `attempt` counts such starts from 0. */
 export interface UndoingRequest extends EffectId {
   readonly kind: 'undoing';
 }
@@ -39,9 +40,22 @@ export interface UndoingRequest extends EffectId {
 export interface DeadlineRequest extends EffectId {
   readonly kind: 'deadline';
   readonly until: number;
+  readonly rank: Rank;
 }
 
-export type Request = AttemptRequest | DelayRequest | UndoingRequest;
+/**
+ * A `catch` entry has parked the run on an error. The request stays open until its `stop` is
+ * halted, as by a cancellation. `FlowRuns.retry` ends it by setting `effects` aside.
+ */
+export interface ParkRequest extends EffectId {
+  readonly kind: 'park';
+  readonly error: FlowError;
+  readonly effects: readonly EffectId[];
+  /** The error has been through a `finally` or a handler, so the run cannot be retried. */
+  readonly unwound: boolean;
+}
+
+export type Request = AttemptRequest | DelayRequest | UndoingRequest | ParkRequest;
 
 /** Calls the operation that the request names. */
 export interface CallWork {

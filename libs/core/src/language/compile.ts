@@ -2,11 +2,14 @@ import type { StepEvaluator } from '../contracts.js';
 import { DefaultStepEvaluator } from '../evaluators/flat.js';
 import { isEmpty } from '../values/data.js';
 import { EMPTY, seal } from '../values/ownership.js';
+import { compileCondition, type Condition, type ConditionDefinition } from './condition.js';
 import type { DefinitionPath, FlowDefinition, Mapping, OnErrorDefinition } from './definition.js';
+import { readDuration } from './duration.js';
 import { grammarsOf } from './grammar.js';
+import { compileHandlers, parks, type Handlers, type HandlersDefinition } from './handlers.js';
 import { KINDS, type StepDefinition, type StepNode } from './kinds.js';
 import type { CompiledFlow, ErrorHandler, InputCheck, MappingSite } from './node.js';
-import type { NodeBase, StepList, ValueSite } from './node.js';
+import type { NodeBase, NumberSite, StepList, ValueSite } from './node.js';
 import { childPath, segmentOf } from './paths.js';
 import type { PartCompiler } from './step-kind.js';
 
@@ -22,18 +25,29 @@ export interface CompileOptions {
 export function compile(definition: FlowDefinition, options: CompileOptions = {}): CompiledFlow {
   const { evaluator = new DefaultStepEvaluator(), checkInput, subFlow = () => undefined } = options;
   const flow: FlowScope = { subFlow, onError: undefined };
-  const parts = new StepPartCompiler(flow, [], '', -1);
+  const parts = new StepPartCompiler(flow, [], '', '', -1);
   flow.onError = parts.handler(definition.onError, true);
   const output = definition.output && parts.input(['output'], definition.output);
   const steps = parts.steps(['steps'], definition.steps);
-  const nodes = Object.freeze(descendants(steps));
+  const handlers = parts.handlers(definition);
+  const nodes = Object.freeze(descendants([...steps, ...stepsIn(parts.attached)]));
+  const timeoutMillis =
+    definition.timeoutMillis ?? parts.duration(['timeout'], definition.timeout, 1);
+  const durableStep = nodes.find(({ durableKey }) => durableKey);
+  const flowParks = parks(handlers) ? `The flow "${definition.name}" has park` : undefined;
   return Object.freeze({
     name: definition.name,
     definition,
     evaluator,
     checkInput,
-    timeoutMillis: definition.timeoutMillis,
+    timeoutMillis,
+    timeoutSite: parts.numbers.find(({ key }) => key === 'timeout'),
     steps,
+    ...handlers,
+    attached: Object.freeze(parts.attached),
+    durableOnly: durableStep
+      ? `Step "${durableStep.name}" has ${durableStep.durableKey}`
+      : flowParks,
     nodes,
     onError: flow.onError,
     output,
@@ -41,11 +55,14 @@ export function compile(definition: FlowDefinition, options: CompileOptions = {}
   });
 }
 
-/** These steps and all inside them, in written order. It does not enter sub-flows. */
+export const stepsIn = (lists: readonly StepList[]): StepNode[] =>
+  lists.flatMap(({ steps }) => steps);
+
+/** These steps and all inside or attached to them, in written order. It does not enter sub-flows. */
 export function descendants(steps: readonly StepNode[], found: StepNode[] = []): StepNode[] {
   for (const node of steps) {
     found.push(node);
-    for (const list of node.children) descendants(list.steps, found);
+    for (const list of [...node.children, ...node.attached]) descendants(list.steps, found);
   }
   return found;
 }
@@ -56,37 +73,47 @@ interface FlowScope {
   onError: ErrorHandler | undefined;
 }
 
-function compileStep(step: StepDefinition, at: DefinitionPath, parent: StepPartCompiler): StepNode {
-  const { flow } = parent;
-  const kind = KINDS[grammarsOf(step)[0]!.kind];
+function compileStep(
+  step: StepDefinition,
+  at: DefinitionPath,
+  parentPath: string,
+  { flow, depth }: StepPartCompiler,
+): StepNode {
+  const grammar = grammarsOf(step)[0]!;
+  const kind = KINDS[grammar.kind];
   const segment = segmentOf(step.name);
-  const parts = new StepPartCompiler(
-    flow,
-    at,
-    childPath(parent.path, { segment }),
-    parent.depth + 1,
-  );
-  const when = step.when === undefined ? undefined : parts.value(['when'], step.when);
-  const unless = step.unless === undefined ? undefined : parts.value(['unless'], step.unless);
+  const path = childPath(parentPath, { segment });
+  const parts = new StepPartCompiler(flow, at, path, parentPath, depth + 1);
+  const when = step.when === undefined ? undefined : parts.condition(['when'], step.when);
+  const unless = step.unless === undefined ? undefined : parts.condition(['unless'], step.unless);
   const fields = kind.compile(step, parts);
+  const handlers = parts.handlers(step);
+  const thenSteps = step.then && parts.attach(['then'], step.then);
   // The one place that decides which handler applies. A block does not inherit the flow's handler,
   // because each leaf inside it does.
   const onError = parts.handler(step.onError, false) ?? (kind.isLeaf ? flow.onError : undefined);
+  if (onError?.inherited && onError.delaySite) parts.numbers.push(onError.delaySite);
   const base: NodeBase = {
     name: step.name,
     description: step.description,
     segment,
-    path: parts.path,
+    path,
     at,
     depth: parts.depth,
     isLeaf: kind.isLeaf,
-    needsStore: kind.needsStore ?? false,
+    durableKey: kind.needsStore ? grammar.identifyingKeys[0] : parks(handlers) ? 'park' : undefined,
+    isPlain: !(when ?? unless ?? handlers.catch ?? handlers.finally ?? parts.numbers[0]),
     when,
     unless,
+    commit: step.commit === true,
+    ...handlers,
+    thenSteps,
     onError,
     children: Object.freeze(parts.children),
+    attached: Object.freeze(parts.attached),
     mappings: Object.freeze(parts.mappings),
     values: Object.freeze(parts.values),
+    numbers: Object.freeze(parts.numbers),
     writes: Object.freeze([...parts.writes, ...Object.keys(onError?.output?.mapping ?? EMPTY)]),
   };
   return Object.freeze(Object.assign(base, fields));
@@ -95,6 +122,8 @@ function compileStep(step: StepDefinition, at: DefinitionPath, parent: StepPartC
 /** Compiles and lists the parts of one step, or of the flow itself. */
 class StepPartCompiler implements PartCompiler {
   readonly children: StepList[] = [];
+  readonly attached: StepList[] = [];
+  readonly numbers: NumberSite[] = [];
   readonly mappings: MappingSite[] = [];
   readonly values: ValueSite[] = [];
   readonly writes: string[] = [];
@@ -103,7 +132,8 @@ class StepPartCompiler implements PartCompiler {
   constructor(
     readonly flow: FlowScope,
     private readonly at: DefinitionPath,
-    readonly path: string,
+    private readonly path: string,
+    private readonly parentPath: string,
     readonly depth: number,
   ) {
     this.subFlow = flow.subFlow;
@@ -130,18 +160,61 @@ class StepPartCompiler implements PartCompiler {
     return site;
   }
 
+  condition(keys: DefinitionPath, written: ConditionDefinition): Condition {
+    return compileCondition(keys, written, (at, value) => this.value(at, value));
+  }
+
+  duration(keys: DefinitionPath, written: string | undefined, min = 0): number | undefined {
+    const millis = readDuration(written);
+    if (written === undefined || millis !== undefined) return millis;
+    const target = [...keys.slice(0, -1).map(String), `${keys.at(-1)}Millis`];
+    this.numbers.push(
+      Object.freeze({ ...this.value(keys, written), unit: 'duration', min, target }),
+    );
+    return undefined;
+  }
+
+  count(keys: DefinitionPath, written: number | string | undefined): number | undefined {
+    if (typeof written !== 'string') return written;
+    const target = [String(keys.at(-1))];
+    this.numbers.push(
+      Object.freeze({ ...this.value(keys, written), unit: 'count', min: 1, target }),
+    );
+    return undefined;
+  }
+
   steps(keys: DefinitionPath, written: readonly StepDefinition[]): readonly StepNode[] {
-    const at = [...this.at, ...keys];
-    const steps = written.map((step, index) => compileStep(step, [...at, index], this));
-    this.children.push(Object.freeze({ at, steps: Object.freeze(steps) }));
-    return steps;
+    return this.list(keys, written, this.path, this.children);
+  }
+
+  attach(keys: DefinitionPath, written: readonly StepDefinition[]): readonly StepNode[] {
+    return this.list(keys, written, this.parentPath, this.attached);
+  }
+
+  handlers(written: HandlersDefinition): Handlers {
+    return compileHandlers(written, this.at, (keys, steps) => this.attach(keys, steps));
   }
 
   handler(written: OnErrorDefinition | undefined, inherited: boolean): ErrorHandler | undefined {
     if (!written) return undefined;
-    const { action, delayMillis = 0 } = written;
+    const { action } = written;
+    const delayMillis =
+      written.delayMillis ?? this.duration(['onError', 'delay'], written.delay) ?? 0;
+    const delaySite = this.numbers.find(({ key }) => key === 'onError.delay');
     const output = written.output && this.input(['onError', 'output'], written.output);
-    return Object.freeze({ action, delayMillis, output, inherited });
+    return Object.freeze({ action, delayMillis, delaySite, output, inherited });
+  }
+
+  private list(
+    keys: DefinitionPath,
+    written: readonly StepDefinition[],
+    parentPath: string,
+    lists: StepList[],
+  ): readonly StepNode[] {
+    const at = [...this.at, ...keys];
+    const steps = written.map((step, index) => compileStep(step, [...at, index], parentPath, this));
+    lists.push(Object.freeze({ at, steps: Object.freeze(steps) }));
+    return steps;
   }
 
   private mapping(keys: DefinitionPath, written: Mapping | undefined, side: MappingSite['side']) {

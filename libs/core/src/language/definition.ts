@@ -1,4 +1,6 @@
 import type { DataRecord } from '../values/data.js';
+import type { ConditionDefinition } from './condition.js';
+import type { HandlersDefinition } from './handlers.js';
 import type { StepDefinition } from './kinds.js';
 
 // The written form of a flow. Each kind of step adds its own keys in `steps/`.
@@ -12,8 +14,10 @@ export type DefinitionPath = readonly (string | number)[];
 export interface RetryPolicy {
   readonly maxAttempts: number;
   readonly delayMillis?: number;
+  readonly delay?: string;
   readonly multiplier?: number;
   readonly maxDelayMillis?: number;
+  readonly maxDelay?: string;
   /** The share of each delay, from 0 to 1, that may be taken off it. */
   readonly jitter?: number;
 }
@@ -21,25 +25,32 @@ export interface RetryPolicy {
 export interface OnErrorDefinition {
   readonly action: 'STOP' | 'CONTINUE' | 'RETRY';
   readonly delayMillis?: number;
+  readonly delay?: string;
   readonly output?: Mapping;
 }
 
-export interface StepBase {
+export interface StepBase extends HandlersDefinition {
   readonly name: string;
   readonly description?: string;
-  readonly when?: string | boolean;
-  readonly unless?: string | boolean;
+  readonly when?: ConditionDefinition;
+  readonly unless?: ConditionDefinition;
   readonly onError?: OnErrorDefinition;
+  readonly commit?: boolean;
+  /** Only for an alternative of a `race`. */
+  readonly then?: readonly StepDefinition[];
 }
 
 /** Frozen plain data with the same keys as the YAML. */
-export interface FlowDefinition {
+export interface FlowDefinition extends HandlersDefinition {
   readonly name: string;
   readonly description?: string;
   readonly inputSchema?: DataRecord;
   readonly evaluator?: string;
   readonly sensitive?: readonly string[];
   readonly timeoutMillis?: number;
+  readonly timeout?: string;
+  /** Each signal's name, and a JSON Schema for its payload. */
+  readonly signals?: Readonly<Record<string, DataRecord>>;
   readonly steps: readonly StepDefinition[];
   readonly output?: Mapping;
   readonly onError?: OnErrorDefinition;

@@ -1,6 +1,8 @@
+import { HANDLER_KEYS } from './handlers.js';
 import { KINDS, type StepNode } from './kinds.js';
 import { ANY_MAP, NAME, POSITIVE_INTEGER, STEPS, type ObjectRule } from './rules.js';
 import { BLOCK_KEYS, DESCRIPTION, LEAF_KEYS, LEAF_ON_ERROR, STEP_NAME } from './shared-keys.js';
+import { ENDING_KEYS, withDurationTwins } from './shared-keys.js';
 
 /** Top-level keys that start with this are dropped on loading. They hold YAML anchors. */
 export const EXTENSION_PREFIX = 'x-';
@@ -8,7 +10,7 @@ export const EXTENSION_PREFIX = 'x-';
 /** The most levels of data from a block to a step inside it, as in `switch.cases.a[0]`. */
 export const DATA_LEVELS_PER_BLOCK = 4;
 
-export const FLOW_RULE: ObjectRule = {
+export const FLOW_RULE = withDurationTwins({
   type: 'object',
   required: {
     name: { rule: NAME, description: 'What execute and start call this flow.' },
@@ -47,8 +49,13 @@ export const FLOW_RULE: ObjectRule = {
       description: 'For your own tools. The engine ignores it.',
       affectsDataFlow: false,
     },
+    ...HANDLER_KEYS,
+    signals: {
+      rule: { type: 'map', expected: 'a map from signal names to JSON Schemas', values: ANY_MAP },
+      description: 'The signals that a run takes, each with a JSON Schema for its payload.',
+    },
   },
-};
+});
 
 export interface StepGrammar {
   readonly kind: StepNode['kind'];
@@ -63,12 +70,12 @@ export const STEP_GRAMMARS: readonly StepGrammar[] = Object.entries(KINDS).map(
   ([kind, { required, optional, isLeaf }]) => ({
     kind: kind as StepNode['kind'],
     identifyingKeys: Object.keys(required),
-    rule: {
+    rule: withDurationTwins({
       type: 'object',
       id: `${kind}Step`,
       required: { name: STEP_NAME, ...required },
-      optional: { ...(isLeaf ? LEAF_KEYS : BLOCK_KEYS), ...optional },
-    },
+      optional: { ...(isLeaf ? LEAF_KEYS : BLOCK_KEYS), ...optional, ...ENDING_KEYS },
+    }),
   }),
 );
 

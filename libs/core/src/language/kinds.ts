@@ -1,9 +1,13 @@
 import type { StepKind } from './step-kind.js';
 import { call, type CallNode, type CallStep } from './steps/call.js';
+import { exit, type ExitNode, type ExitStep } from './steps/exit.js';
+import { fail, type FailNode, type FailStep } from './steps/fail.js';
 import { forEach, type ForEachNode, type ForEachStep } from './steps/for-each.js';
 import { group, type GroupNode, type GroupStep } from './steps/group.js';
 import { parallel, type ParallelNode, type ParallelStep } from './steps/parallel.js';
+import { race, type RaceNode, type RaceStep } from './steps/race.js';
 import { repeat, type RepeatNode, type RepeatStep } from './steps/repeat.js';
+import { set, type SetNode, type SetStep } from './steps/set.js';
 import { sleep, type SleepNode, type SleepStep } from './steps/sleep.js';
 import { subFlow, type SubFlowNode, type SubFlowStep } from './steps/sub-flow.js';
 import { switchKind, type SwitchNode, type SwitchStep } from './steps/switch.js';
@@ -13,8 +17,10 @@ import { waitFor, type WaitForNode, type WaitForStep } from './steps/wait-for.js
 
 export type LeafStep = CallStep | SleepStep | WaitForStep;
 export type BlockStep =
-  SubFlowStep | GroupStep | SwitchStep | RepeatStep | ParallelStep | ForEachStep;
-export type StepDefinition = LeafStep | BlockStep;
+  SubFlowStep | GroupStep | SwitchStep | RepeatStep | ParallelStep | ForEachStep | RaceStep;
+/** These take the keys of a block, but hold no steps. */
+export type InstantStep = SetStep | FailStep | ExitStep;
+export type StepDefinition = LeafStep | BlockStep | InstantStep;
 
 export type StepNode =
   | CallNode
@@ -25,7 +31,11 @@ export type StepNode =
   | SwitchNode
   | RepeatNode
   | ParallelNode
-  | ForEachNode;
+  | ForEachNode
+  | RaceNode
+  | SetNode
+  | FailNode
+  | ExitNode;
 
 /** `NodeOf<'call'>` is the node of a call. */
 export type NodeOf<Kind extends StepNode['kind']> = Extract<StepNode, { readonly kind: Kind }>;
@@ -33,4 +43,18 @@ export type NodeOf<Kind extends StepNode['kind']> = Extract<StepNode, { readonly
 /** Messages and the editor's JSON Schema list the kinds in this order. */
 export const KINDS: {
   readonly [Kind in StepNode['kind']]: StepKind<StepDefinition, NodeOf<Kind>>;
-} = { call, sleep, waitFor, subFlow, group, switch: switchKind, repeat, parallel, forEach };
+} = {
+  call,
+  sleep,
+  waitFor,
+  subFlow,
+  group,
+  switch: switchKind,
+  repeat,
+  parallel,
+  forEach,
+  race,
+  set,
+  fail,
+  exit,
+};

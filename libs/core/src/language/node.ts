@@ -1,8 +1,10 @@
 import type { StepEvaluator } from '../contracts.js';
 import type { DataRecord } from '../values/data.js';
 import type { Mask } from '../values/serialize.js';
+import type { Condition } from './condition.js';
 import type { DefinitionPath, FlowDefinition, Mapping } from './definition.js';
 import type { OnErrorDefinition } from './definition.js';
+import type { Handlers } from './handlers.js';
 import type { StepNode } from './kinds.js';
 
 // The compiled form of a flow. Each kind of step adds its own fields in `steps/`.
@@ -22,10 +24,20 @@ export interface ValueSite extends MappingSite {
   readonly written: unknown;
 }
 
+/** A placeholder that gives a duration or a count. It is read when its step or flow begins. */
+export interface NumberSite extends ValueSite {
+  readonly unit: 'duration' | 'count';
+  readonly min: number;
+  /** The fields that lead to where the number belongs in the node, such as `retry.delayMillis`. */
+  readonly target: readonly string[];
+}
+
 /** What to do with an error once `retry` is used up. */
 export interface ErrorHandler {
   readonly action: OnErrorDefinition['action'];
   readonly delayMillis: number;
+  /** Its `delay`, if that is a placeholder. Each step that the handler serves lists it in `numbers`. */
+  readonly delaySite: NumberSite | undefined;
   readonly output: MappingSite | undefined;
   /** It is the flow's `onError`, which serves every leaf that has none of its own. */
   readonly inherited: boolean;
@@ -38,7 +50,7 @@ export interface StepList {
 }
 
 /** What every compiled step has, whatever its kind. */
-export interface NodeBase {
+export interface NodeBase extends Handlers {
   readonly name: string;
   readonly description: string | undefined;
   /** The name, escaped for use in a path. */
@@ -48,20 +60,32 @@ export interface NodeBase {
   readonly at: DefinitionPath;
   /** How many blocks of its own flow enclose it. */
   readonly depth: number;
-  /** A leaf makes attempts of its own. Any other step is a block, which runs other steps. */
+  /** A leaf makes attempts, and inherits the flow's `onError`. Any other step runs as a block. */
   readonly isLeaf: boolean;
-  /** Only a durable run can execute it. */
-  readonly needsStore: boolean;
-  readonly when: ValueSite | undefined;
-  readonly unless: ValueSite | undefined;
+  /** The key, such as `waitFor`, for which only a durable run can execute it. */
+  readonly durableKey: string | undefined;
+  /** It has no condition, `catch`, `finally` or `numbers`, so the engine can start it at once. */
+  readonly isPlain: boolean;
+  readonly when: Condition | undefined;
+  readonly unless: Condition | undefined;
+  readonly commit: boolean;
+  /** What follows if it wins its race. */
+  readonly thenSteps: readonly StepNode[] | undefined;
   /** The handler that really applies, whether written on the step or inherited. */
   readonly onError: ErrorHandler | undefined;
-  /** In written order. A sub-flow's steps are not among them: they are in its `target`. */
+  /** What a block holds, in written order. A sub-flow's steps are in its `target` instead. */
   readonly children: readonly StepList[];
+  /**
+   * The steps of its `catch` entries, `finally` and `then`. They run in the enclosing context, and
+   * their paths lie beside its own, because those under a `flow:` step belong to the other flow.
+   */
+  readonly attached: readonly StepList[];
   /** All its mappings, such as `input` and `output`, except that of an inherited handler. */
   readonly mappings: readonly MappingSite[];
-  /** Each single value that it reads, its conditions included. */
+  /** Each single value that it reads, its conditions and its own `numbers` included. */
   readonly values: readonly ValueSite[];
+  /** Until these are evaluated, the fields that they stand for have their defaults. */
+  readonly numbers: readonly NumberSite[];
   /** The keys that it may itself write to its context, also through its handler. */
   readonly writes: readonly string[];
 }
@@ -70,14 +94,20 @@ export interface NodeBase {
 export type InputCheck = (input: DataRecord, createMask?: () => Mask) => void;
 
 /** A flow as a frozen tree of nodes. Everything that runs, checks or draws a flow reads this. */
-export interface CompiledFlow {
+export interface CompiledFlow extends Handlers {
   readonly name: string;
   readonly definition: FlowDefinition;
   readonly evaluator: StepEvaluator;
   readonly checkInput: InputCheck | undefined;
   readonly timeoutMillis: number | undefined;
+  /** Its `timeout`, if that is a placeholder. It is read from the flow's input. */
+  readonly timeoutSite: NumberSite | undefined;
   readonly steps: readonly StepNode[];
-  /** Every step in written order, those inside blocks included. */
+  /** The steps of its own `catch` entries and `finally`. */
+  readonly attached: readonly StepList[];
+  /** Says which key only a durable run can honour, if one does: `Step "approval" has waitFor`. */
+  readonly durableOnly: string | undefined;
+  /** Every step in written order, those inside blocks and handlers included. */
   readonly nodes: readonly StepNode[];
   readonly onError: ErrorHandler | undefined;
   readonly output: MappingSite | undefined;

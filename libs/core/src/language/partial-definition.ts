@@ -1,7 +1,8 @@
 import { isRecord, type DataRecord } from '../values/data.js';
+import { CONDITION_FORMS } from './condition.js';
 import type { FlowDefinition } from './definition.js';
 import { FLOW_RULE, grammarsOf, STEP_GRAMMARS } from './grammar.js';
-import { keysOf, STEPS, type Key, type ObjectRule, type Rule } from './rules.js';
+import { chooseRule, keysOf, STEPS, type Key, type ObjectRule, type Rule } from './rules.js';
 import type { Problem } from './validators.js';
 
 /**
@@ -20,8 +21,14 @@ function repair(value: unknown, rule: Rule): unknown {
   switch (rule.type) {
     case 'primitive':
     case 'number':
+    case 'duration':
     case 'keyword':
+    case 'anyValue':
       return value;
+    case 'choice':
+      return repair(value, chooseRule(rule, value));
+    case 'condition':
+      return repair(value, CONDITION_FORMS);
     case 'list':
       return Array.isArray(value)
         ? value.map((item) => repair(item, rule.items)).filter((item) => item !== undefined)
@@ -58,7 +65,7 @@ function repairObject(record: DataRecord, rule: ObjectRule): DataRecord | undefi
 /** The verifier can do without a plain value, but not without a name to look up or steps to visit. */
 function isStructural(rule: Rule): boolean {
   if (rule.type === 'primitive') return rule.anyOf.includes('name');
-  return rule.type === 'list' || rule.type === 'object';
+  return rule.type === 'list' || rule.type === 'object' || rule.type === 'choice';
 }
 
 function repairStep(step: DataRecord): DataRecord {

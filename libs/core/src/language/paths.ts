@@ -4,6 +4,8 @@
 /** Escapes `/`, `[` and `\`, so that no two places share a path. */
 export const segmentOf = (name: string): string => name.replaceAll(/[/[\\]/g, '\\$&');
 
+export const nameOf = (segment: string): string => segment.replaceAll(/\\(.)/gs, '$1');
+
 /** The path of a node inside the step at `parent`, which is empty at the top of a run. */
 export const childPath = (parent: string, { segment }: { readonly segment: string }): string =>
   parent === '' ? segment : `${parent}/${segment}`;

@@ -1,10 +1,12 @@
 import { limitMessage, type Limits } from '../limits.js';
 import { isRecord, type DataRecord } from '../values/data.js';
 import { findMarker, frozenCopy } from '../values/frozen-copy.js';
+import { CONDITION_FORMS } from './condition.js';
 import type { DefinitionPath, FlowDefinition } from './definition.js';
 import { DATA_LEVELS_PER_BLOCK, EXTENSION_PREFIX, FLOW_RULE } from './grammar.js';
 import { grammarsOf, STEP_GRAMMARS, type StepGrammar } from './grammar.js';
-import { objectValidator } from './rule-validator.js';
+import { findMisplacedKeys } from './placement.js';
+import { objectValidator, validatorOf } from './rule-validator.js';
 import { keysOf } from './rules.js';
 import { formatPath, MAX_SPELLING_SUGGESTIONS, reportInvalid } from './validators.js';
 import type { NearestName, Problem, ValidationState } from './validators.js';
@@ -27,8 +29,10 @@ interface FlowValidationState extends ValidationState {
   /** Where each step name was first used. */
   readonly stepNames: Map<string, DefinitionPath>;
   stepCount: number;
-  /** How many blocks enclose the step that is being validated. */
-  depth: number;
+  /** The place of each block that encloses the step that is being validated. */
+  readonly enclosing: DefinitionPath[];
+  /** How many conditions enclose the one that is being validated. */
+  conditionDepth: number;
 }
 
 const MISPLACED_KEY_HINTS = new Map(
@@ -36,13 +40,15 @@ const MISPLACED_KEY_HINTS = new Map(
     ([key, { whenMisplaced }]) => (whenMisplaced ? [[key, whenMisplaced] as const] : []),
   ),
 );
+const RECURSION = { step: validateStep, condition: validateCondition };
 const STEP_VALIDATORS = new Map(
   STEP_GRAMMARS.map(({ kind, rule }) => [
     kind,
-    objectValidator(rule, validateStep, MISPLACED_KEY_HINTS),
+    objectValidator(rule, RECURSION, MISPLACED_KEY_HINTS),
   ]),
 );
-const validateFlow = objectValidator(FLOW_RULE, validateStep);
+const validateFlow = objectValidator(FLOW_RULE, RECURSION);
+const validateConditionForms = validatorOf(CONDITION_FORMS, RECURSION);
 
 /** Checks untrusted data against the grammar, and gives a frozen definition or every problem. */
 export function readFlow(data: unknown, limits: Limits, nearestName: NearestName): FlowReadResult {
@@ -52,7 +58,8 @@ export function readFlow(data: unknown, limits: Limits, nearestName: NearestName
     limits,
     stepNames: new Map(),
     stepCount: 0,
-    depth: 0,
+    enclosing: [],
+    conditionDepth: 0,
   };
   const written = isRecord(data)
     ? Object.fromEntries(Object.entries(data).filter(([key]) => !key.startsWith(EXTENSION_PREFIX)))
@@ -78,9 +85,27 @@ function validateStep(value: unknown, at: DefinitionPath, state: FlowValidationS
   const grammar = identifyKind(value, at, state);
   if (!grammar) return undefined;
 
-  state.depth++;
+  const within = [[], ...state.enclosing].map(({ length }) => String(at[length]));
+  state.problems.push(...findMisplacedKeys(value, at, within));
+  state.enclosing.push(at);
   const normalized = STEP_VALIDATORS.get(grammar.kind)!(value, at, state);
-  state.depth--;
+  state.enclosing.pop();
+  return normalized;
+}
+
+function validateCondition(
+  value: unknown,
+  at: DefinitionPath,
+  state: FlowValidationState,
+): unknown {
+  if (state.conditionDepth > state.limits.maxNesting) {
+    const message = limitMessage('Conditions are nested too deeply', 'maxNesting', state.limits);
+    state.problems.push({ code: 'limit', message, at });
+    return undefined;
+  }
+  state.conditionDepth++;
+  const normalized = validateConditionForms(value, at, state);
+  state.conditionDepth--;
   return normalized;
 }
 
@@ -93,7 +118,7 @@ function countStep(at: DefinitionPath, state: FlowValidationState): boolean {
   }
   // Stop at the limit: by repeating one object, a small definition can hold billions of steps.
   if (state.stepCount > limits.maxSteps) return false;
-  if (state.depth <= limits.maxNesting) return true;
+  if (state.enclosing.length <= limits.maxNesting) return true;
   const message = limitMessage('Blocks are nested too deeply', 'maxNesting', limits);
   problems.push({ code: 'limit', message, at });
   return false;

@@ -1,3 +1,6 @@
+import { isRecord } from '../values/data.js';
+import { describeDuration } from './duration.js';
+
 // The grammar of a flow is plain data, made of the rules in this file. It has three readers:
 // `read-flow.ts`, `partial-definition.ts` and the generator of the editor's JSON Schema.
 
@@ -21,6 +24,10 @@ export type PrimitiveType =
   | 'anyNumber'
   | 'anyList'
   | 'anyMap'
+  /** For a key that is a switch with no off, as in `exit: true`. */
+  | 'true'
+  /** Only a flow that is written in code has one. */
+  | 'date'
   /** Epoch milliseconds, or a `Date` in a flow that is written in code. */
   | 'timestamp';
 
@@ -36,11 +43,27 @@ export interface NumberRule extends DescribedRule {
   readonly min: number;
   readonly max?: number;
   readonly integer?: boolean;
-  /** Text that is not a quoted number is accepted as a placeholder. */
-  readonly orPlaceholder?: boolean;
+  /** Other text is accepted as a placeholder: `any` of it, or what fits `PLACEHOLDER_MARK`. */
+  readonly orPlaceholder?: 'any' | 'marked';
 }
 
-/** One of a few upper-case words, which may be written in any case. */
+/** Text such as `1h30m`, or a placeholder that fits `PLACEHOLDER_MARK`. */
+export interface DurationRule extends DescribedRule {
+  readonly type: 'duration';
+  readonly minMillis: number;
+}
+
+/**
+ * Only the evaluator knows what a placeholder looks like. But text of nothing but words and
+ * numbers, such as `5 minutes`, is none, and can be refused when the flow is loaded.
+ */
+export const PLACEHOLDER_MARK = /[^A-Za-z0-9 .,:+-]/;
+
+/** Any data. Unlike other optional keys, one with this rule keeps a `null`. */
+export interface AnyValueRule extends RuleBase {
+  readonly type: 'anyValue';
+}
+/** One of a few words, which may be written in any case. */
 export interface KeywordRule extends DescribedRule {
   readonly type: 'keyword';
   readonly words: readonly string[];
@@ -50,6 +73,8 @@ export interface ListRule extends DescribedRule {
   readonly type: 'list';
   readonly items: Rule;
   readonly minItems?: number;
+  /** A key with nothing after it, which YAML reads as `null`, is an empty list. */
+  readonly mayBeLeftEmpty?: boolean;
 }
 
 /** A map whose keys the user chooses. */
@@ -65,6 +90,20 @@ export interface ObjectRule extends RuleBase {
   /** One that is left empty counts as absent. */
   readonly optional?: Keys;
   readonly exactlyOneOf?: readonly string[];
+  /** Pairs of keys of which at most one may be written. */
+  readonly notTogether?: readonly (readonly [string, string])[];
+}
+
+/** A map follows the first of `maps` that takes one of its keys. Any other value follows `plain`. */
+export interface ChoiceRule extends RuleBase {
+  readonly type: 'choice';
+  readonly plain: Rule;
+  readonly maps: readonly [ObjectRule, ...ObjectRule[]];
+}
+
+/** The grammar recurses through this rule to `CONDITION_FORMS`. */
+export interface ConditionRule extends RuleBase {
+  readonly type: 'condition';
 }
 
 /** A step of any kind. The grammar recurses through this rule, so its data has no cycle. */
@@ -73,7 +112,17 @@ export interface StepRule extends RuleBase {
 }
 
 export type Rule =
-  PrimitiveRule | NumberRule | KeywordRule | ListRule | MapRule | ObjectRule | StepRule;
+  | PrimitiveRule
+  | NumberRule
+  | KeywordRule
+  | ListRule
+  | MapRule
+  | ObjectRule
+  | StepRule
+  | DurationRule
+  | AnyValueRule
+  | ChoiceRule
+  | ConditionRule;
 
 export interface Key {
   readonly rule: Rule;
@@ -94,6 +143,13 @@ export type Keys = Readonly<Record<string, Key>>;
 
 export const keysOf = ({ required, optional }: ObjectRule): Keys => ({ ...required, ...optional });
 
+/** The alternative of a choice that a value has to fit. */
+export function chooseRule({ plain, maps }: ChoiceRule, value: unknown): Rule {
+  if (!isRecord(value)) return plain;
+  const takesAKey = (rule: ObjectRule) => Object.keys(keysOf(rule)).some((key) => key in value);
+  return maps.find(takesAKey) ?? maps[0];
+}
+
 export function primitive(expected: string, ...anyOf: PrimitiveType[]): PrimitiveRule {
   return { type: 'primitive', expected, anyOf };
 }
@@ -102,15 +158,24 @@ export const TEXT = primitive('text', 'text');
 export const NAME = primitive('a name (non-empty text; quote a number)', 'name');
 export const BOOLEAN = primitive('true or false', 'boolean');
 export const ANY_MAP = primitive('a map', 'anyMap');
-export const CONDITION = primitive('a placeholder such as "${approved}"', 'placeholder', 'boolean');
+export const TRUE = primitive('true', 'true');
+export const ANY_VALUE: Rule = { type: 'anyValue' };
 
-function integerFrom(min: number): NumberRule {
+export function integerFrom(min: number): NumberRule {
   const expected = `a whole number, ${min} or more`;
   return { type: 'number', expected, integer: true, min, max: Number.MAX_SAFE_INTEGER };
 }
 
 export const POSITIVE_INTEGER: Rule = { ...integerFrom(1), id: 'positive' };
 export const MILLIS: Rule = { ...integerFrom(0), id: 'millis' };
+
+function durationFrom(minMillis: number): DurationRule {
+  const expected = `${describeDuration(minMillis)}, or a placeholder`;
+  return { type: 'duration', expected, minMillis };
+}
+
+export const DURATION: Rule = { ...durationFrom(0), id: 'duration' };
+export const POSITIVE_DURATION: Rule = { ...durationFrom(1), id: 'positiveDuration' };
 
 export const STEP: Rule = { type: 'step', id: 'step' };
 export const STEPS: Rule = {

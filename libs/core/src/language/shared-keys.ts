@@ -1,11 +1,33 @@
-import { ANY_MAP, CONDITION, MILLIS, NAME, POSITIVE_INTEGER, TEXT } from './rules.js';
-import type { Key, Keys, Rule } from './rules.js';
+import { CONDITION } from './condition.js';
+import { HANDLER_KEYS } from './handlers.js';
+import { ANY_MAP, BOOLEAN, DURATION, MILLIS, NAME, POSITIVE_DURATION } from './rules.js';
+import { POSITIVE_INTEGER, STEPS, TEXT } from './rules.js';
+import type { Key, Keys, ObjectRule, Rule } from './rules.js';
 
 // Keys that several kinds of step take, or both a step and a flow.
 
 const NO_BLOCK_RETRY = 'retrying a block would repeat calls that had succeeded';
 
-const RETRY: Rule = {
+/** Gives each key that ends in `Millis` its twin, which takes a duration such as `30s`. */
+export function withDurationTwins(rule: ObjectRule): ObjectRule {
+  const originals = Object.entries(rule.optional ?? {}).filter(([name]) => name.endsWith('Millis'));
+  const twinName = (name: string) => name.slice(0, -'Millis'.length);
+  const twins = originals.map(([name, key]): [string, Key] => [
+    twinName(name),
+    {
+      ...key,
+      rule: key.rule === MILLIS ? DURATION : POSITIVE_DURATION,
+      description: `${key.description} A duration such as 30s, or a placeholder.`,
+    },
+  ]);
+  return {
+    ...rule,
+    optional: { ...rule.optional, ...Object.fromEntries(twins) },
+    notTogether: originals.map(([name]) => [name, twinName(name)]),
+  };
+}
+
+const RETRY = withDurationTwins({
   type: 'object',
   id: 'retry',
   required: {
@@ -33,7 +55,7 @@ const RETRY: Rule = {
       affectsDataFlow: false,
     },
   },
-};
+});
 
 /** The optional keys of whatever makes attempts that can fail or time out. */
 export const ATTEMPT_KEYS: Keys = {
@@ -57,7 +79,7 @@ const ERROR_OUTPUT: Key = {
     'Merged into the context on failure. It can read ${errorKind}, ${errorMessage} and ${errorCode}.',
 };
 
-export const LEAF_ON_ERROR: Rule = {
+export const LEAF_ON_ERROR = withDurationTwins({
   type: 'object',
   id: 'onError',
   required: {
@@ -74,7 +96,7 @@ export const LEAF_ON_ERROR: Rule = {
     delayMillis: { rule: MILLIS, description: 'The wait before RETRY.', affectsDataFlow: false },
     output: ERROR_OUTPUT,
   },
-};
+});
 
 const BLOCK_ON_ERROR: Rule = {
   type: 'object',
@@ -103,8 +125,14 @@ export const DESCRIPTION: Key = {
 
 const STEP_KEYS: Keys = {
   description: DESCRIPTION,
-  when: { rule: CONDITION, description: 'A placeholder. The step is skipped unless it is true.' },
-  unless: { rule: CONDITION, description: 'A placeholder. The step is skipped if it is true.' },
+  when: {
+    rule: CONDITION,
+    description: 'A placeholder or a condition. The step is skipped unless it is true.',
+  },
+  unless: {
+    rule: CONDITION,
+    description: 'A placeholder or a condition. The step is skipped if it is true.',
+  },
 };
 
 /** The optional keys of every leaf. */
@@ -124,4 +152,16 @@ export const BLOCK_KEYS: Keys = {
     rule: BLOCK_ON_ERROR,
     description: 'What to do with an error that comes out of this block.',
   },
+};
+
+/** More optional keys of every step. Messages list them after those of its kind. */
+export const ENDING_KEYS: Keys = {
+  ...HANDLER_KEYS,
+  commit: {
+    rule: BOOLEAN,
+    description: 'The point of no return: once this step succeeds, no call up to here is undone.',
+    affectsDataFlow: false,
+  },
+  // oxlint-disable-next-line unicorn/no-thenable -- It is no function, so nothing awaits it.
+  then: { rule: STEPS, description: 'For an alternative of a race: the steps to run if it wins.' },
 };

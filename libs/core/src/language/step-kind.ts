@@ -1,3 +1,4 @@
+import type { Condition, ConditionDefinition } from './condition.js';
 import type { DefinitionPath, Mapping } from './definition.js';
 import type { StepDefinition, StepNode } from './kinds.js';
 import type { CompiledFlow, MappingSite, NodeBase, ValueSite } from './node.js';
@@ -17,6 +18,11 @@ export interface PartCompiler {
     side?: MappingSite['side'],
   ): MappingSite | undefined;
   value(keys: DefinitionPath, written: unknown): ValueSite;
+  condition(keys: DefinitionPath, written: ConditionDefinition): Condition;
+  /** Gives milliseconds, or lists a placeholder in `numbers` as meant for the key's `Millis` twin. */
+  duration(keys: DefinitionPath, written: string | undefined, min?: number): number | undefined;
+  /** Gives a count, or lists a placeholder in `numbers` as meant for the field of the last key. */
+  count(keys: DefinitionPath, written: number | string | undefined): number | undefined;
   steps(keys: DefinitionPath, steps: readonly StepDefinition[]): readonly StepNode[];
   readonly subFlow: (name: string) => CompiledFlow | undefined;
 }
@@ -24,8 +30,10 @@ export interface PartCompiler {
 /** All that the language knows about one kind of step. */
 export interface StepKind<Step, Node extends NodeBase> {
   readonly isLeaf: boolean;
-  /** Only a durable run can execute it. A run with such a step also takes signals. */
+  /** Only a durable run can execute it. */
   readonly needsStore?: boolean;
+  /** Its steps get contexts of their own, and may run at once. */
+  readonly isConcurrent?: boolean;
   /** These keys also identify the kind, so no other kind may take one of them. */
   readonly required: Keys;
   /** Besides those that every step takes, which are in `shared-keys.ts`. */

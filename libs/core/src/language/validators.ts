@@ -90,6 +90,8 @@ export function mapOf<State extends ValidationState>(
 export interface Fields<State extends ValidationState> {
   readonly required?: Readonly<Record<string, Validator<State>>>;
   readonly optional?: Readonly<Record<string, Validator<State>>>;
+  /** The optional keys for which `null` is a value like any other. */
+  readonly nullable?: readonly string[];
   /** Suggestions for keys that are unknown here but valid elsewhere. */
   readonly hints?: ReadonlyMap<string, string> | undefined;
 }
@@ -123,7 +125,10 @@ export function fields<State extends ValidationState>(spec: Fields<State>): Vali
           inKey: true,
           key: nearest,
         });
-      } else if ((each !== null && each !== undefined) || required.includes(key)) {
+      } else if (
+        required.includes(key) ||
+        (each === null ? spec.nullable?.includes(key) : each !== undefined)
+      ) {
         setKey(normalized, key, validate(each, [...at, key], state));
       }
     }

@@ -1,5 +1,4 @@
 import type { FlowError } from '../errors.js';
-import type { FlowDefinition } from '../language/definition.js';
 import { isRecord, type DataRecord } from '../values/data.js';
 import { MASKED, serialize, type Mask } from '../values/serialize.js';
 import type { InputProblem } from '../values/validate.js';
@@ -7,15 +6,15 @@ import type { InputProblem } from '../values/validate.js';
 const isAboutSecret = (path: string, mask: Mask): boolean =>
   mask.hides(path) || path.split('.').some((key) => mask.hides(key));
 
-/** What is wrong with a flow's input, without the choices of a secret or a key that is one. */
+/** What is wrong with an input or a payload, without the choices of a secret or a key that is one. */
 export function maskSchemaProblems(
   problems: readonly InputProblem[],
-  { inputSchema }: FlowDefinition,
+  schemas: unknown,
   input: DataRecord,
   mask: Mask,
 ): InputProblem[] {
   mask.collectSecrets(input);
-  const schema = JSON.stringify(serialize(inputSchema));
+  const schema = JSON.stringify(serialize(schemas));
   return problems.map((problem) => maskSchemaProblem(problem, schema, mask));
 }
 

@@ -38,6 +38,13 @@ function bodyOf(error: object): unknown {
 
 const textOr = (value: unknown, fallback: string) => (typeof value === 'string' ? value : fallback);
 
+/** A value that is no duration, such as the `NaN` of a missing header, asks for no wait. */
+export function retryAfterOf(error: object): number | undefined {
+  const millis = readField(error, 'kind') === 'system' && readField(error, 'retryAfterMillis');
+  const isDuration = typeof millis === 'number' && millis >= 0 && millis <= Number.MAX_SAFE_INTEGER;
+  return isDuration ? millis : undefined;
+}
+
 /**
  * The fields by which every error is shown and stored, wherever it is held. Its other fields and
  * its `toJSON()` are left out, because an HTTP client's error keeps the whole request there.
@@ -55,6 +62,7 @@ export function errorFields(error: object): DataRecord {
     code: readField(error, 'code'),
     // A body, or a message that is not text, stands in for missing details.
     details: reason === undefined || reason === message ? details : reason,
+    retryAfterMillis: retryAfterOf(error),
     errors: readField(error, 'errors'),
     cause: readField(error, 'cause'),
   });

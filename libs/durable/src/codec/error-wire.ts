@@ -1,7 +1,7 @@
 import type { DataRecord, ErrorKind } from '../../../core/src/index.js';
-import { ERROR_CLASSES, errorFields, findMarker, FlowError } from '../../../core/src/internal.js';
-import { frozenCopy, isError, isRecord, Marker } from '../../../core/src/internal.js';
-import { readField, Serializer, type ValuePolicy } from '../../../core/src/internal.js';
+import { ERROR_CLASSES, errorFields, FlowError } from '../../../core/src/internal.js';
+import { isError, isRecord, Marker } from '../../../core/src/internal.js';
+import { readField, shownCopy, type ValuePolicy } from '../../../core/src/internal.js';
 import { fitsIn, fromWire, toWire } from './wire.js';
 
 export interface WireError {
@@ -14,6 +14,7 @@ export interface WireError {
   readonly otherKind?: unknown;
   readonly code?: unknown;
   readonly details?: unknown;
+  readonly retryAfterMillis?: number;
   readonly errors?: unknown;
   readonly cause?: { readonly error: WireError } | { readonly value: unknown };
 }
@@ -28,13 +29,13 @@ export function errorToWire(
   maxBytes: number,
   outer: readonly object[] = [],
 ): WireError {
-  const { name, kind, message, code, details, errors, cause } = errorFields(error);
+  const { name, kind, message, code, details, retryAfterMillis, errors, cause } =
+    errorFields(error);
   const stack = readField(error, 'stack');
   const chain = [...outer, error];
   const data = (value: unknown) => {
     if (value === undefined) return undefined;
-    const shown = new Serializer([...chain]).serialize(value, undefined);
-    const kept = keepShown(frozenCopy(value, policy), shown);
+    const kept = shownCopy(value, policy, chain);
     return toWire(fitsIn(maxBytes, kept, policy) ? kept : new Marker('too large to store'), policy);
   };
   const causeToWire = () =>
@@ -50,27 +51,10 @@ export function errorToWire(
     otherKind: isOurs ? undefined : data(kind),
     code: data(code),
     details: data(details),
+    retryAfterMillis: retryAfterMillis as number | undefined,
     errors: data(errors),
     cause: cause === undefined || outer.length >= MAX_CAUSES ? undefined : causeToWire(),
   };
-}
-
-/**
- * Keeps of a value just what is shown of it, so that it looks the same when it is read back, and a
- * nested error's request is not stored. Data comes from the copy, which has the real types.
- */
-function keepShown(copy: unknown, shown: unknown): unknown {
-  if (Array.isArray(copy) && Array.isArray(shown)) {
-    return shown.map((item, index) => keepShown(copy[index], item));
-  }
-  if (isRecord(copy) && isRecord(shown)) {
-    const fields = Object.entries(shown).map(([key, field]) => [
-      key,
-      Object.hasOwn(copy, key) ? keepShown(copy[key], field) : field,
-    ]);
-    return Object.fromEntries(fields);
-  }
-  return findMarker(copy) ? shown : copy;
 }
 
 /** Pino marks whatever has a `message` as it logs an error, and throws if that is frozen. */
@@ -95,6 +79,7 @@ export function errorFromWire(wire: WireError, policy: ValuePolicy): Error {
     : new Error(message, cause === undefined ? undefined : { cause });
   const more: DataRecord = {
     ...(!kind && { kind: fromWire(wire.otherKind, policy), code, details }),
+    retryAfterMillis: wire.retryAfterMillis,
     errors: unfrozen(fromWire(wire.errors, policy), 'errors'),
   };
   for (const [key, value] of Object.entries(more)) {

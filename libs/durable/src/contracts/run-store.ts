@@ -17,6 +17,12 @@ export interface Transaction {
   query(sql: string, params: string[]): unknown;
 }
 
+/**
+ * Starts the hash of a definition that has `signals`. The write that stores a signal can then tell
+ * that it must be validated first, and a signal to any other run needs no read.
+ */
+export const DECLARES_SIGNALS = 'signals:';
+
 /** `input`, `attributes`, `summary` and every `body` are opaque text without NUL. */
 export interface NewRun {
   readonly id: string;
@@ -177,11 +183,21 @@ export interface RunStore {
   /**
    * Keeps a signal for a run that has not ended, adds 1 to `wakeUps`, and makes a `waiting` run
    * `queued` and due. A `signalId` that the run has had is a `duplicate`, also after its end.
+   * If the run's definition hash starts with `DECLARES_SIGNALS` and is not `validatedFor`, nothing
+   * is kept, and the outcome is `unvalidated`.
    */
   signal(
     id: string,
-    signal: { readonly signalId: string | null; readonly body: string; readonly now: number },
-  ): Promise<{ outcome: 'kept' | 'duplicate' | 'ended' | 'unknown'; due?: Lease }>;
+    signal: {
+      readonly signalId: string | null;
+      readonly body: string;
+      readonly now: number;
+      readonly validatedFor?: string;
+    },
+  ): Promise<
+    | { outcome: 'kept' | 'duplicate' | 'ended' | 'unknown'; due?: Lease }
+    | { outcome: 'unvalidated'; definitionHash: string; due?: undefined }
+  >;
   /**
    * Marks a run that has not ended, adds 1 to `wakeUps`, and queues it if it is waiting or parked.
    */

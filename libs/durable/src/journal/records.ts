@@ -22,6 +22,12 @@ export interface RetryRecord {
 export type ArchiveRecord =
   | { readonly kind: 'context'; readonly changes: DataRecord; readonly previous?: number }
   | {
+      readonly kind: 'finallyError';
+      readonly stepName: string;
+      readonly failedAt: string;
+      readonly error: FlowError;
+    }
+  | {
       readonly kind: 'result';
       readonly context: DataRecord;
       readonly output: DataRecord;

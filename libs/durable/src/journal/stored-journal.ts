@@ -1,6 +1,6 @@
 import type { DataRecord } from '../../../core/src/index.js';
 import type { DeadlineRequest, Doubt, Journal } from '../../../core/src/internal.js';
-import type { PendingRequest } from '../../../core/src/internal.js';
+import type { ParkRequest, PendingRequest } from '../../../core/src/internal.js';
 import type { Codec } from '../codec/codec.js';
 import { UnreadableRun } from '../errors.js';
 import { effectKey, type EffectRecord } from './records.js';
@@ -21,6 +21,7 @@ export interface OpenDeadline {
  */
 export class StoredJournal implements Journal {
   undoRounds = 0;
+  readonly allowsRetry = true;
   /** The requests that have no record yet, by `effectKey`. */
   readonly open = new Map<string, PendingRequest>();
   /** The open requests that this process has not begun. */
@@ -35,6 +36,10 @@ export class StoredJournal implements Journal {
   /** The records of deadlines that came when their flow had ended, or was being aborted already. */
   readonly idleDeadlines = new Set<EffectRecord>();
   readonly waits = new Waits();
+  /** The open requests again, by what they are for. An undo counts as a call. */
+  readonly calls = new Set<PendingRequest>();
+  readonly notes = new Set<PendingRequest>();
+  private readonly parks = new Set<PendingRequest>();
 
   constructor(
     private readonly codec: Codec,
@@ -49,6 +54,18 @@ export class StoredJournal implements Journal {
   ask(pending: PendingRequest): void {
     this.open.set(effectKey(pending.request), pending);
     this.unstarted.add(pending);
+    this.groupOf(pending)?.add(pending);
+  }
+
+  private groupOf({ request: { kind } }: PendingRequest): Set<PendingRequest> | undefined {
+    if (kind === 'call' || kind === 'undo') return this.calls;
+    return kind === 'note' ? this.notes : kind === 'park' ? this.parks : undefined;
+  }
+
+  /** The errors on which `catch` entries hold the run parked. */
+  get parkedOn(): ParkRequest[] {
+    const holding = [...this.parks].filter(({ stop }) => !stop.halted);
+    return holding.map(({ request }) => request as ParkRequest);
   }
 
   setDeadline(request: DeadlineRequest, expire: () => boolean): () => void {
@@ -87,6 +104,7 @@ export class StoredJournal implements Journal {
     this.open.delete(key);
     this.unstarted.delete(pending);
     this.inherited.delete(pending);
+    this.groupOf(pending)?.delete(pending);
     pending.resume(record.outcome ?? null);
   }
 

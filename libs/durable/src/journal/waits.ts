@@ -1,4 +1,9 @@
-import type { EffectId, WaitWork } from '../../../core/src/internal.js';
+import {
+  compareRanks,
+  type EffectId,
+  type Rank,
+  type WaitWork,
+} from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
 import { effectKey, type Signal } from './records.js';
 
@@ -7,11 +12,27 @@ export interface OpenWait extends WaitWork {
   readonly id: EffectId;
 }
 
+/** A signal that a wait can take, or a wait's time. */
+export interface WaitEvent {
+  readonly id: EffectId;
+  /** When the signal was stored, or the wait is due. */
+  readonly at: number;
+  readonly rank: Rank;
+  readonly isSignal: boolean;
+  readonly wake: () => void;
+}
+
 interface Waiter extends OpenWait {
+  readonly rank: Rank;
+  /** Counts the run's waits in the order in which they began. */
+  readonly index: number;
   readonly wake: (payload?: DataRecord) => void;
 }
 
 const channel = (name: string, key: string | undefined): string => JSON.stringify([name, key]);
+
+const compareTimers = (one: Waiter, other: Waiter): number =>
+  one.until - other.until || compareRanks(one.rank, other.rank) || one.index - other.index;
 
 /** What one run is waiting for, and the signals that it has not used yet. */
 export class Waits {
@@ -23,6 +44,7 @@ export class Waits {
   /** Latest first, so that the next one is taken off the end. Ended waiters are dropped there. */
   private readonly timers: Waiter[] = [];
   private unused: Signal[] = [];
+  private begun = 0;
   private sorted = true;
   /** No unused signal fits an open wait. */
   private matched = true;
@@ -35,8 +57,8 @@ export class Waits {
     return this.waiters.values();
   }
 
-  add(id: EffectId, wait: WaitWork, wake: Waiter['wake']): () => void {
-    const waiter = { ...wait, id, wake };
+  add(id: EffectId, rank: Rank, wait: WaitWork, wake: Waiter['wake']): () => void {
+    const waiter = { ...wait, id, rank, index: this.begun++, wake };
     this.waiters.add(waiter);
     if (waiter.until !== Infinity) {
       this.timers.push(waiter);
@@ -57,7 +79,7 @@ export class Waits {
 
   /** The wait that ends first if no signal comes. */
   next(): OpenWait | undefined {
-    if (!this.sorted) this.timers.sort((one, other) => other.until - one.until);
+    if (!this.sorted) this.timers.sort((one, other) => compareTimers(other, one));
     this.sorted = true;
     while (this.timers.length > 0 && !this.waiters.has(this.timers.at(-1)!)) this.timers.pop();
     return this.timers.at(-1);
@@ -72,24 +94,65 @@ export class Waits {
     this.matched = true;
     for (let next = this.next(); next && next.until <= now; next = this.next()) {
       if (next.signal && next.until > signalsKnownUntil) return false;
-      this.remove(next as Waiter);
-      (next as Waiter).wake();
+      this.timeOut(next as Waiter);
     }
     return true;
   }
 
-  /** A waiter with the signal's key comes before one that takes any. */
-  private handOver({ name, key, sentAt, seq, payload }: Signal): boolean {
+  /** What comes first of all that can end a wait, be it in the future. A tie goes by written order. */
+  nextEvent(): WaitEvent | undefined {
+    const timer = this.next() as Waiter | undefined;
+    const signal = this.matched ? undefined : this.unused.find((each) => this.takerOf(each));
+    this.matched = signal === undefined;
+    const taker = signal && this.takerOf(signal);
+    if (signal && taker) {
+      const { id, rank } = taker;
+      const wake = () => {
+        this.unused.splice(this.unused.indexOf(signal), 1);
+        this.give(taker, signal);
+      };
+      const lead = timer ? timer.until - signal.sentAt || compareRanks(timer.rank, rank) : 0;
+      if (lead >= 0) return { id, rank, at: signal.sentAt, isSignal: true, wake };
+    }
+    if (!timer) return undefined;
+    return {
+      id: timer.id,
+      rank: timer.rank,
+      at: timer.until,
+      isSignal: false,
+      wake: () => this.timeOut(timer),
+    };
+  }
+
+  private handOver(signal: Signal): boolean {
+    const taker = this.takerOf(signal);
+    if (taker) this.give(taker, signal);
+    return taker !== undefined;
+  }
+
+  /** A waiter with the signal's key comes before one that takes any, and then the first written. */
+  private takerOf({ name, key, sentAt }: Signal): Waiter | undefined {
+    let taker: Waiter | undefined;
     for (const wanted of new Set([key, undefined])) {
       for (const waiter of this.channels.get(channel(name, wanted)) ?? []) {
         if (sentAt > waiter.until) continue;
-        this.remove(waiter);
-        this.taken.set(effectKey(waiter.id), seq);
-        waiter.wake(payload);
-        return true;
+        if (!taker || compareRanks(waiter.rank, taker.rank) < 0) taker = waiter;
+        if (taker.rank.every((index) => index === 0)) break;
       }
+      if (taker) break;
     }
-    return false;
+    return taker;
+  }
+
+  private give(waiter: Waiter, { seq, payload }: Signal): void {
+    this.remove(waiter);
+    this.taken.set(effectKey(waiter.id), seq);
+    waiter.wake(payload);
+  }
+
+  private timeOut(waiter: Waiter): void {
+    this.remove(waiter);
+    waiter.wake();
   }
 
   private remove(waiter: Waiter): void {

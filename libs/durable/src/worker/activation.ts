@@ -5,7 +5,13 @@ import { hasEnded, type RunStatus } from '../contracts/run-store.js';
 import { UnreadableRun } from '../errors.js';
 import type { Playback, RunHistory } from '../journal/playback.js';
 import { readHistory, replay, type Services } from '../services.js';
-import { summarizeEnd, summarizeWaits, readSummary, type Summary } from '../summary.js';
+import {
+  summarizeEnd,
+  summarizePark,
+  summarizeWaits,
+  readSummary,
+  type Summary,
+} from '../summary.js';
 import type { Capabilities } from './capabilities.js';
 import { Execution, type RunSuspension } from './execution.js';
 import { RunAbandoned, type LeasedRun, type ReleaseRequest } from './leased-run.js';
@@ -135,9 +141,13 @@ export class Activation {
 
   private suspend(
     { journal, run }: Playback,
-    { wakeAt, missing }: RunSuspension,
+    { wakeAt, missing, parkedOn }: RunSuspension,
   ): Promise<ReleaseResult> {
     const inDoubt = journal.hasCallsInDoubt();
+    if (parkedOn) {
+      const summary = summarizePark(run.redact(parkedOn.error), parkedOn.path);
+      return this.release({ status: 'parked', summary, inDoubt }, 'parked');
+    }
     const dueAt = wakeAt === Infinity ? null : Math.min(Math.ceil(wakeAt), Number.MAX_SAFE_INTEGER);
     const summary = {
       waitingFor: summarizeWaits(journal.waits, run.mask),

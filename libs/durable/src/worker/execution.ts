@@ -1,11 +1,12 @@
 import { isAttemptRequest, Performer, willCall } from '../../../core/src/internal.js';
-import type { EffectId, Outcome, PendingRequest } from '../../../core/src/internal.js';
+import type { EffectId, Outcome, ParkRequest, PendingRequest } from '../../../core/src/internal.js';
 import { startTimer } from '../../../platform/src/internal.js';
 import type { Playback } from '../journal/playback.js';
 import { effectKey } from '../journal/records.js';
 import type { Services } from '../services.js';
 import type { Capabilities, MissingCapability } from './capabilities.js';
 import { RunAbandoned, type LeasedRun } from './leased-run.js';
+import { EventOrder } from './event-order.js';
 import { Inbox } from './inbox.js';
 import { JournalWriter } from './journal-writer.js';
 
@@ -13,7 +14,8 @@ import { JournalWriter } from './journal-writer.js';
 export interface RunSuspension {
   /** When its next wait or deadline is due. */
   readonly wakeAt: number;
-  readonly missing: MissingCapability | undefined;
+  readonly missing?: MissingCapability | undefined;
+  readonly parkedOn?: ParkRequest | undefined;
 }
 
 /** A run stays on its worker through a shorter wait, which is cheaper than suspending and resuming. */
@@ -28,6 +30,10 @@ export class Execution {
   private readonly writer: JournalWriter;
   private readonly inbox: Inbox;
   private readonly performer: Performer;
+  /** Only a run that has a race needs one. */
+  private readonly order: EventOrder | undefined;
+  /** The `effectKey` of the event that `order` has chosen. Nothing is written before its record. */
+  private chosen: string | undefined;
   /** Work that has started and has given no outcome yet. Waits are among it. */
   private underWay = 0;
   private writing = false;
@@ -50,9 +56,11 @@ export class Execution {
   ) {
     this.writer = new JournalWriter(services, leased, playback.history.records);
     this.inbox = new Inbox(services, leased, playback);
+    this.order = playback.history.plan.hasRace ? new EventOrder(playback.journal) : undefined;
     const setup = { ...playback.setup, crash: this.fail };
     this.performer = new Performer(services.interpreter.settings, setup, {
-      startWait: (id, wait, wake) => playback.journal.waits.add(id, wait, wake),
+      startWait: ({ request, stop }, wait, wake) =>
+        playback.journal.waits.add(request, stop.rank, wait, wake),
       onOutcome: ({ request }, outcome) => {
         this.underWay--;
         this.addRecord(request, outcome);
@@ -96,28 +104,33 @@ export class Execution {
 
   /** Starts all that can start now. Gives a value once this worker has nothing left to wait for. */
   private advance(): RunSuspension | undefined {
-    const { leased, playback, writer, inbox } = this;
+    const { leased, playback, writer, inbox, order } = this;
     const { journal } = playback;
     if (leased.abandonedBecause) throw new RunAbandoned();
     if (this.fault) throw this.fault.error;
-    if (playback.runResult) return { wakeAt: Infinity, missing: undefined };
+    if (playback.runResult) return { wakeAt: Infinity };
 
     const { clock } = this.services.interpreter.settings;
     const now = clock.now();
     let missing: MissingCapability | undefined;
-    const expiring = this.recordDeadlines(now);
+    // A parked run only records the end of what is under way. Not even its deadlines count.
+    const [parkedOn] = journal.parkedOn;
+    const expiring = !parkedOn && !order && this.recordDeadlines(now);
     // New work starts only under a lease that is sure to hold, and with no deadline or
     // cancellation about to be recorded.
+    const isHeld = parkedOn !== undefined || expiring || writer.mustRecordCancel || leased.stopping;
     if (leased.leaseMayHaveExpired || inbox.needsRefresh) this.refresh();
-    else if (!this.refreshing && !expiring && !writer.mustRecordCancel && !leased.stopping) {
-      missing = this.startOpenWork();
-      if (!journal.waits.wakeDue(now, inbox.knownUntil)) this.refresh();
+    else if (!this.refreshing && !isHeld) {
+      missing = this.startOpenWork(order?.mayStart(now));
+      if (order) this.takeNextEvent(order, now);
+      else if (!journal.waits.wakeDue(now, inbox.knownUntil)) this.refresh();
     }
-    if (writer.hasWork) this.write();
+    if (writer.hasWork && this.chosen === undefined) this.write();
 
+    const busy = this.writing || this.refreshing || this.underWay > journal.waits.size;
+    if (parkedOn) return busy ? undefined : { wakeAt: Infinity, parkedOn };
     let wakeAt = journal.waits.next()?.until ?? Infinity;
     for (const { request } of journal.deadlines.values()) wakeAt = Math.min(wakeAt, request.until);
-    const busy = this.writing || this.refreshing || this.underWay > journal.waits.size;
     const isLongWait = wakeAt - now > MAX_HELD_WAIT_MILLIS;
     if (!busy && (leased.stopping || isLongWait)) return { wakeAt, missing };
 
@@ -147,11 +160,29 @@ export class Execution {
     return expiring;
   }
 
+  /** Ends one wait, or records one deadline, so that its record is the next in the journal. */
+  private takeNextEvent(order: EventOrder, now: number): void {
+    const event = this.writing || this.chosen !== undefined ? undefined : order.due(now);
+    if (!event) return;
+    const isWait = 'wake' in event;
+    const at = isWait ? event.at : event.until;
+    // A call that answered earlier goes first, and so may a signal that has not been fetched yet.
+    if (this.writer.waitingSince < Math.min(at, now)) return;
+    const needsSignals = this.playback.history.plan.takesSignals && !(isWait && event.isSignal);
+    if (needsSignals && at > this.inbox.knownUntil) return this.refresh();
+    this.chosen = effectKey(isWait ? event.id : event);
+    if (isWait) event.wake();
+    else this.addRecord(event, null);
+  }
+
   /** Gives what keeps some of the work from starting here, if anything does. */
-  private startOpenWork(): MissingCapability | undefined {
+  private startOpenWork(
+    mayStart?: (pending: PendingRequest) => boolean,
+  ): MissingCapability | undefined {
     const { journal } = this.playback;
     let missing: MissingCapability | undefined;
     for (const pending of journal.unstarted) {
+      if (mayStart?.(pending) === false) continue;
       const { request } = pending;
       const calls = isAttemptRequest(request) && willCall(pending, journal.doubtAbout(pending));
       const unmet = calls ? this.capabilities.missingFor(request) : undefined;
@@ -176,7 +207,10 @@ export class Execution {
     const at = this.services.interpreter.settings.clock.now();
     const signal =
       kind === 'wait' ? this.playback.journal.waits.taken.get(effectKey(id)) : undefined;
-    this.writer.add({ kind, path, attempt, at, outcome: outcome ?? undefined, signal });
+    const record = { kind, path, attempt, at, outcome: outcome ?? undefined, signal };
+    if (this.chosen === undefined || this.chosen !== effectKey(id)) return this.writer.add(record);
+    this.chosen = undefined;
+    this.writer.addFirst(record);
   }
 
   private write(): void {
@@ -187,6 +221,7 @@ export class Execution {
       .then((records) => {
         if (this.finished) return;
         for (const record of records) this.playback.deliver(record);
+        this.order?.countWrite();
         this.writing = false;
         this.requestAdvance();
       })

@@ -21,7 +21,7 @@ export class Inbox {
   ) {
     const { records, plan } = playback.history;
     this.used = new Set(records.filter(isEffectRecord).map(({ signal }) => signal));
-    this.mayHaveOldSignals = plan.durableStep !== undefined && leased.wakeUps > 0;
+    this.mayHaveOldSignals = plan.takesSignals && leased.wakeUps > 0;
   }
 
   get needsRefresh(): boolean {
@@ -36,7 +36,7 @@ export class Inbox {
     const askedAt = interpreter.settings.clock.now();
     await leased.renew();
     const { wakeUps } = leased;
-    if (this.needsRefresh && this.playback.history.plan.durableStep !== undefined) {
+    if (this.needsRefresh && this.playback.history.plan.takesSignals) {
       const stored = await leased.withRetry(() => store.signals(id, this.lastSeq));
       this.lastSeq = stored.at(-1)?.seq ?? this.lastSeq;
       const fresh = stored.filter(({ seq }) => !this.used.has(seq));

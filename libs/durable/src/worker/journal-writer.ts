@@ -1,12 +1,14 @@
-import type { JournalRecord } from '../journal/records.js';
+import type { EffectRecord, JournalRecord } from '../journal/records.js';
 import type { Services } from '../services.js';
 import type { LeasedRun } from './leased-run.js';
 
 const MAX_RECORDS_PER_WRITE = 500;
 
+type NewRecord = Extract<JournalRecord, { at: number }>;
+
 /** Writes one run's new records, in order. */
 export class JournalWriter {
-  private readonly pending: JournalRecord[] = [];
+  private readonly pending: NewRecord[] = [];
   /** How many records the stored journal has. */
   private length: number;
   private cancelRecorded: boolean;
@@ -28,8 +30,18 @@ export class JournalWriter {
     return this.pending.length > 0 || this.mustRecordCancel;
   }
 
-  add(record: JournalRecord): void {
+  add(record: EffectRecord): void {
     this.pending.push(record);
+  }
+
+  /** Only while no write is under way. */
+  addFirst(record: EffectRecord): void {
+    this.pending.unshift(record);
+  }
+
+  /** When the oldest record that is still to be written was made. */
+  get waitingSince(): number {
+    return this.pending[0]?.at ?? Infinity;
   }
 
   /** Writes a batch, and gives the records that are now on disk. Calls must not overlap. */

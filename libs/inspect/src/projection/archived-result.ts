@@ -29,11 +29,19 @@ export function archivedResult(
     const { kind, before } = record as ArchivedAttempt;
     return new StepTraceEntry(kind, { ...outcome, error }, contexts.get(before)!, mask);
   });
-  const compensationErrors = entries
+  const failedUndos = entries
     .filter((entry, index) => entry.compensation && attempts[index]!.outcome.decision === 'fail')
     // A run lists them as they fail, which in parallel branches is not the order of the trace.
     .sort((one, other) => one.endTime - other.endTime)
     .map(({ stepName, path, error }) => ({ stepName, path, error: error! }));
+  const finallyErrors = records
+    .filter((record) => record.kind === 'finallyError')
+    .map(({ stepName, failedAt, error }) => ({
+      stepName,
+      path: failedAt,
+      error: mask?.redact(error) ?? error,
+    }));
+  const compensationErrors = [...failedUndos, ...finallyErrors];
 
   const { context = EMPTY, output = EMPTY, error, failedAt } = end ?? {};
   const trace = new StepTrace(entries);
@@ -48,5 +56,6 @@ export function archivedResult(
     operation: null,
   };
   const failure = error && { error: mask?.redact(error) ?? error, step, effects: [] };
-  return { result: new FrozenFlowResult(fields, input, mask), failure, undone: true };
+  const result = new FrozenFlowResult(fields, input, mask);
+  return { result, failure, undone: true, unwound: false, finallyErrors };
 }

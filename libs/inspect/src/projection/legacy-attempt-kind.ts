@@ -14,6 +14,8 @@ export function attemptKindOf(node: StepNode, outcome: Outcome): AttemptKind {
 function failedInCondition(node: StepNode, { error, evaluatedInput, path }: Outcome): boolean {
   if (!error || evaluatedInput !== null) return false;
   return [node.when, node.unless].some(
-    (condition) => condition && error.message.includes(`Step "${path}": ${condition.key} `),
+    (condition) =>
+      condition?.type === 'flag' &&
+      error.message.includes(`Step "${path}": ${condition.site.key} `),
   );
 }

@@ -1,14 +1,21 @@
 import {
   segmentsOf,
+  stepsIn,
+  type CompiledFlow,
   withoutIndexes,
   type Plan,
   type StepNode,
 } from '../../../core/src/internal.js';
 
-const stepsInside = (node: StepNode): readonly StepNode[] =>
-  node.kind === 'subFlow'
-    ? (node.target()?.steps ?? [])
-    : node.children.flatMap(({ steps }) => steps);
+/** The paths of the steps of a `catch`, `finally` or `then` lie beside the step that has it. */
+const withAttached = (steps: readonly StepNode[]): StepNode[] =>
+  steps.flatMap((node) => [node, ...withAttached(stepsIn(node.attached))]);
+
+const stepsOfFlow = (flow: CompiledFlow | undefined): StepNode[] =>
+  flow ? withAttached([...flow.steps, ...stepsIn(flow.attached)]) : [];
+
+const stepsInside = (node: StepNode): StepNode[] =>
+  node.kind === 'subFlow' ? stepsOfFlow(node.target()) : withAttached(stepsIn(node.children));
 
 /** Finds the compiled steps that the paths in a journal name, also inside sub-flows. */
 export class NodeIndex {
@@ -35,7 +42,7 @@ export class NodeIndex {
   private childrenOf(parent: StepNode | undefined): Map<string, StepNode> {
     let bySegment = this.children.get(parent);
     if (!bySegment) {
-      const steps = parent ? stepsInside(parent) : this.plan.root.steps;
+      const steps = parent ? stepsInside(parent) : stepsOfFlow(this.plan.root);
       bySegment = new Map(steps.map((node) => [node.segment, node]));
       this.children.set(parent, bySegment);
     }

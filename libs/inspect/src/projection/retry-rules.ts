@@ -1,4 +1,4 @@
-import type { RunResult } from '../../../core/src/internal.js';
+import type { EffectId, ParkRequest, RunResult } from '../../../core/src/internal.js';
 import { effectKey, hasEnded, isEffectRecord } from '../../../durable/src/internal.js';
 import type { JournalRecord, Refusal, StoredRun } from '../../../durable/src/internal.js';
 import type { Timeline } from './timeline.js';
@@ -17,6 +17,11 @@ export function refuseRetryByStatus(run: StoredRun): Refusal | undefined {
   return undefined;
 }
 
+const UNWOUND = {
+  refusal:
+    'has an error that has been through a finally or a catch handler, so it cannot be continued',
+};
+
 /**
  * The numbers of the records that made a run fail. `idleDeadlines` are the deadlines that passed
  * when their flow was already ending.
@@ -30,7 +35,29 @@ export function recordsToSetAside(
   if (!runResult?.failure || runResult.undone || retriedUndos) {
     return { refusal: 'has begun to undo its calls, so it cannot be continued. Start a new run' };
   }
-  const failed = new Set(runResult.failure.effects.map(effectKey));
+  if (runResult.unwound) return { refusal: `${UNWOUND.refusal}. Start a new run` };
+  return recordsOf(timeline, runResult.failure.effects, idleDeadlines);
+}
+
+/** The numbers of the records on which `catch` entries have parked a run. */
+export function recordsToUnpark(
+  timeline: Timeline,
+  parks: readonly ParkRequest[],
+): number[] | Refusal {
+  if (parks.some(({ unwound }) => unwound)) return { refusal: `${UNWOUND.refusal}. Cancel it` };
+  return recordsOf(
+    timeline,
+    parks.flatMap(({ effects }) => effects),
+    new Set(),
+  );
+}
+
+function recordsOf(
+  timeline: Timeline,
+  effects: readonly EffectId[],
+  idleDeadlines: ReadonlySet<JournalRecord>,
+): number[] | Refusal {
+  const failed = new Set(effects.map(effectKey));
   // With the failure out of the way, an idle deadline would find its flow under way and end it.
   const causes = timeline.items.filter(
     ({ record }) =>
@@ -53,6 +80,8 @@ export function refuseCompensationRetryByStatus(run: StoredRun): Refusal | undef
 export function refuseCompensationRetryByResult(
   runResult: RunResult | undefined,
 ): Refusal | undefined {
-  if (runResult?.result.compensationErrors.length) return undefined;
+  // A `finally` has run its one time, so its errors do not count.
+  const { result, finallyErrors = [] } = runResult ?? {};
+  if ((result?.compensationErrors.length ?? 0) > finallyErrors.length) return undefined;
   return { refusal: 'has no compensation that failed' };
 }

@@ -7,7 +7,7 @@ import type { RunDetail, StepState } from '../view-types.js';
 import { NodeIndex } from './node-index.js';
 import { archivedResult } from './archived-result.js';
 import { completeLegacyArchive, isLegacyArchive } from './legacy-archive.js';
-import { recordsToSetAside, refuseRetryByStatus } from './retry-rules.js';
+import { recordsToSetAside, recordsToUnpark, refuseRetryByStatus } from './retry-rules.js';
 import { refuseCompensationRetryByResult, refuseCompensationRetryByStatus } from './retry-rules.js';
 import { stepStates } from './step-states.js';
 import { Timeline, type Attempt } from './timeline.js';
@@ -96,7 +96,10 @@ export class RunProjection {
   /** The numbers of the records that `retry` would set aside. */
   retry(): number[] | Refusal {
     const refusal = refuseRetryByStatus(this.run);
-    if (refusal || this.run.status === 'parked') return refusal ?? [];
+    if (refusal) return refusal;
+    if (this.run.status === 'parked') {
+      return recordsToUnpark(this.timeline, this.playback?.journal.parkedOn ?? []);
+    }
     const idleDeadlines = this.playback?.journal.idleDeadlines ?? new Set();
     return recordsToSetAside(this.timeline, this.runResult, idleDeadlines);
   }
@@ -113,7 +116,7 @@ export class RunProjection {
       cancel: isOpen && !this.run.cancelRequested,
       retry: !('refusal' in this.retry()),
       retryCompensation: !this.refuseCompensationRetry(),
-      signal: isOpen && this.start.plan.durableStep !== undefined,
+      signal: isOpen && this.start.plan.takesSignals,
     };
   }
 

@@ -82,7 +82,7 @@ export class Timeline {
 }
 
 function toItem({ seq, size, record }: ReadRecord): TimelineItem | undefined {
-  if (record.kind === 'context' || record.kind === 'result') return undefined;
+  if (!('at' in record)) return undefined;
   const { kind, at } = record;
   const { path, attempt, outcome } = isEffectRecord(record) ? record : NO_EFFECT;
   const step = withoutIndexes(path ?? '');

@@ -1,6 +1,6 @@
 import type { Ajv } from 'ajv';
 import type { DataRecord, Diagnostic } from '../../../core/src/index.js';
-import type { Problem } from '../../../core/src/internal.js';
+import type { DefinitionPath, Problem } from '../../../core/src/internal.js';
 import { nearestName } from '../../../platform/src/internal.js';
 import { dialectOf } from './json-schema.js';
 import { Subschemas } from './subschemas.js';
@@ -28,7 +28,7 @@ const DEPENDS_ON = new Map([
 
 const quote = (text: string) => JSON.stringify(text);
 
-function unknownKeyword(keyword: string, value: unknown, dialect: Ajv): Unplaced {
+function unknownKeyword(keyword: string, value: unknown, dialect: Ajv, where: string): Unplaced {
   const nearest = nearestName(keyword, Object.keys(dialect.RULES.keywords));
   // The value must fit too: `note: some text` is no misspelling of `not`.
   const isMisspelt = nearest !== undefined && dialect.validateSchema({ [nearest]: value }) === true;
@@ -37,7 +37,7 @@ function unknownKeyword(keyword: string, value: unknown, dialect: Ajv): Unplaced
   return {
     severity: isError ? 'error' : 'warning',
     code: isError ? 'invalid-schema' : 'ignored-keyword',
-    message: `inputSchema has the unknown keyword ${quote(keyword)}, which checks nothing`,
+    message: `${where} has the unknown keyword ${quote(keyword)}, which checks nothing`,
     suggestion: isMisspelt ? `Did you mean ${quote(nearest)}? ${hint}` : hint,
     inKey: true,
   };
@@ -55,27 +55,32 @@ function unknownFormat(format: string, dialect: Ajv): Unplaced {
   };
 }
 
-function checkKeyword(keyword: string, schema: DataRecord, dialect: Ajv): Unplaced | undefined {
+function checkKeyword(
+  keyword: string,
+  schema: DataRecord,
+  dialect: Ajv,
+  where: string,
+): Unplaced | undefined {
   const value = schema[keyword];
   if (value === undefined || ALSO_KNOWN.test(keyword)) return undefined;
   if (!Object.hasOwn(dialect.RULES.keywords, keyword))
-    return unknownKeyword(keyword, value, dialect);
+    return unknownKeyword(keyword, value, dialect, where);
   // zod gives its own formats a pattern, which does the checking.
   if (keyword === 'format' && typeof value === 'string' && schema.pattern === undefined)
     return Object.hasOwn(dialect.formats, value) ? undefined : unknownFormat(value, dialect);
   const needed = DEPENDS_ON.get(keyword);
   if (needed === undefined || schema[needed] !== undefined) return undefined;
-  const message = `In inputSchema, ${quote(keyword)} checks nothing without ${quote(needed)} beside it`;
+  const message = `In ${where}, ${quote(keyword)} checks nothing without ${quote(needed)} beside it`;
   return { severity: 'warning', code: 'ignored-keyword', message, inKey: true };
 }
 
 /** The parts of a valid schema that check nothing. JSON Schema allows them, but most are slips. */
-export function keywordFindings(inputSchema: DataRecord): KeywordFinding[] {
-  const dialect = dialectOf(inputSchema);
-  return [...Subschemas.of(inputSchema).all].flatMap(([schema, { at }]) =>
+export function keywordFindings(root: DataRecord, rootAt: DefinitionPath): KeywordFinding[] {
+  const dialect = dialectOf(root);
+  return [...Subschemas.of(root).all].flatMap(([schema, { at }]) =>
     Object.keys(schema).flatMap((keyword) => {
-      const finding = checkKeyword(keyword, schema, dialect);
-      return finding ? [{ ...finding, at: ['inputSchema', ...at, keyword] }] : [];
+      const finding = checkKeyword(keyword, schema, dialect, rootAt.join('.'));
+      return finding ? [{ ...finding, at: [...rootAt, ...at, keyword] }] : [];
     }),
   );
 }

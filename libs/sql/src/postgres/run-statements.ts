@@ -69,14 +69,16 @@ export function postgresRunStatements(): RunStatements {
     ),
     signal: withRows(
       FIELDS.signal,
-      `, ${locked('true', STATE)},
+      `, ${locked('true', { columns: `${STATE.columns}, r.definition_hash, ${sql.IS_VALIDATED} as validated` })},
        kept as (
          insert into bareflow_signals (run_id, seq, signal_id, sent_at, body)
-         select id, nudges + 1, "signalId", now, body from locked where status not in ${sql.ENDED}
+         select id, nudges + 1, "signalId", now, body from locked
+         where status not in ${sql.ENDED} and validated
          on conflict (run_id, signal_id) do nothing returning run_id
        ),
        woken as (${updateRuns(sql.SIGNAL)} and w.key in (select run_id from kept))
-       select key, id, status, epoch, id in (select run_id from kept) as kept from locked`,
+       select key, id, status, epoch, definition_hash, validated,
+         id in (select run_id from kept) as kept from locked`,
     ),
     cancel: withRows(
       FIELDS.cancel,

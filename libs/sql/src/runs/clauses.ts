@@ -1,6 +1,7 @@
 // SQL that all dialects share. `w` is a row of the write's parameter and `r` is its run. A field
 // of `w` must not share its name with a column that an update returns, or the name is ambiguous.
 // `rows.ts` explains the columns whose names differ from the fields of a `StoredRun`.
+import { DECLARES_SIGNALS } from '../../../durable/src/internal.js';
 import type { Dialect, Fields } from '../database/dialect.js';
 import { RUN_COLUMNS } from './rows.js';
 
@@ -16,6 +17,8 @@ export const ENDED = `('completed', 'failed', 'cancelled')`;
 const HOLDS_LEASE = `r.status = 'running' and r.epoch = w.lease_epoch`;
 export const MAY_APPEND = `${HOLDS_LEASE} and (w.cancel_seen or not r.cancel_requested)`;
 export const MAY_REOPEN = `(r.status = 'parked' or r.status in ${ENDED}) and r.epoch = w.lease_epoch`;
+/** A signal needs no validation, or has had it. */
+export const IS_VALIDATED = `(r.definition_hash not like '${DECLARES_SIGNALS}%' or r.definition_hash = w."validatedFor")`;
 
 const NEW_RUN: Fields = {
   key: 'text',
@@ -37,7 +40,7 @@ export const FIELDS = {
     cancel_seen: 'boolean',
     bodies: 'json',
   },
-  signal: { key: 'text', signalId: 'text', body: 'text', now: 'float8' },
+  signal: { key: 'text', signalId: 'text', body: 'text', now: 'float8', validatedFor: 'text' },
   cancel: { key: 'text', now: 'float8' },
   reopen: { key: 'text', lease_epoch: 'integer', seq: 'integer', body: 'text', now: 'float8' },
   unpark: { capability: 'text', now: 'float8' },

@@ -149,13 +149,17 @@ export class SqlRunStore extends RunReader implements RunStore {
 
   async signal(
     id: string,
-    { signalId, body, now }: Argument<'signal', 1>,
+    { signalId, body, now, validatedFor = '' }: Argument<'signal', 1>,
   ): ReturnType<RunStore['signal']> {
-    const before = await this.#writeOne(this.#writes.signal, { key: id, signalId, body, now });
+    const row = { key: id, signalId, body, now, validatedFor };
+    const before = await this.#writeOne(this.#writes.signal, row);
     if (!before) return { outcome: 'unknown' };
     if (before.kept)
       return { outcome: 'kept', ...(before.status === 'waiting' && { due: toLease(before) }) };
-    if (!hasEnded(before.status as RunStatus)) return { outcome: 'duplicate' };
+    if (!hasEnded(before.status as RunStatus)) {
+      if (before.validated) return { outcome: 'duplicate' };
+      return { outcome: 'unvalidated', definitionHash: before.definition_hash as string };
+    }
     const known = signalId !== null && (await this.hasSignal(id, signalId));
     return { outcome: known ? 'duplicate' : 'ended' };
   }

@@ -20,7 +20,7 @@ const APPENDABLE = `${unindexed(sql.MAY_APPEND)} and not exists (
   select 1 from json_each(w.bodies) b
   cross join bareflow_journal j on j.run_id = w.run and j.seq = w.seq + b.key
   where j.body <> b.value)`;
-const SIGNAL_IS_NEW = `r.status not in ${sql.ENDED} and not exists (
+const SIGNAL_IS_NEW = `r.status not in ${sql.ENDED} and ${sql.IS_VALIDATED} and not exists (
   select 1 from bareflow_signals s where s.run_id = r.id and s.signal_id = w."signalId")`;
 const EXPIRED = `select id from bareflow_runs where ended_at < (select "before" from w)
   order by ended_at, rowid limit (select max_runs from w)`;
@@ -52,7 +52,8 @@ export function sqliteRunStatements(): RunStatements {
     ),
     signal: withRows(
       FIELDS.signal,
-      `select w.key, r.id, r.status, r.epoch, (${SIGNAL_IS_NEW}) as kept from ${WITH_RUN}`,
+      `select w.key, r.id, r.status, r.epoch, r.definition_hash, ${sql.IS_VALIDATED} as validated,
+         (${SIGNAL_IS_NEW}) as kept from ${WITH_RUN}`,
       `insert into bareflow_signals (run_id, seq, signal_id, sent_at, body)
        select r.id, r.nudges + 1, w."signalId", w.now, w.body from ${WITH_RUN} where ${SIGNAL_IS_NEW}`,
       updateRuns(

@@ -1,7 +1,13 @@
-import { compile, MASKED, type InputProblem, type Plan } from '../../../core/src/internal.js';
+import {
+  compile,
+  MASKED,
+  testsOf,
+  type InputProblem,
+  type Plan,
+} from '../../../core/src/internal.js';
 import { BusinessException } from '../../../core/src/index.js';
 import type { ContextView, DataRecord, Mapping, StepEvaluator } from '../../../core/src/index.js';
-import type { InputCheck, StepNode } from '../../../core/src/internal.js';
+import type { Condition, InputCheck, StepNode } from '../../../core/src/internal.js';
 import type { ChoicePoints } from './choice-points.js';
 import type { Recording } from './recording.js';
 import { follow, hasWithheld, isWithheld, partOf } from './withheld.js';
@@ -23,16 +29,25 @@ export function loopLengths({ entries }: Recording): number[] {
 /** The values that lead different ways, where `written` decides which steps run. */
 function waysOf({ nodes }: Flow, written: unknown, lengths: readonly number[]): unknown[] {
   const ways = nodes.flatMap((node): unknown[] => {
-    const isCondition = [node.when, node.unless].some((site) => site && site.written === written);
-    return isCondition ? [true, false] : waysThrough(node, written, lengths);
+    return [
+      ...waysPast(node.when, written),
+      ...waysPast(node.unless, written),
+      ...waysThrough(node, written, lengths),
+    ];
   });
   return [...new Set(ways)];
+}
+
+function waysPast(condition: Condition | undefined, written: unknown): unknown[] {
+  return (condition ? testsOf(condition) : []).flatMap((test): unknown[] =>
+    test.type === 'flag' && test.site.written === written ? [true, false] : [],
+  );
 }
 
 function waysThrough(node: StepNode, written: unknown, lengths: readonly number[]): unknown[] {
   switch (node.kind) {
     case 'repeat':
-      return node.while.written === written ? [true, false] : [];
+      return waysPast(node.while, written);
     case 'switch':
       return node.value.written === written ? [...node.cases.keys(), MASKED] : [];
     case 'forEach':
@@ -44,6 +59,10 @@ function waysThrough(node: StepNode, written: unknown, lengths: readonly number[
     case 'subFlow':
     case 'group':
     case 'parallel':
+    case 'race':
+    case 'set':
+    case 'fail':
+    case 'exit':
       return [];
   }
 }

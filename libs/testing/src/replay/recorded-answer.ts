@@ -4,7 +4,7 @@ import type { Answer, AttemptRequest, Outcome } from '../../../core/src/internal
 import type { PendingRequest, ValuePolicy } from '../../../core/src/internal.js';
 import { isError, keyOf, kindOf, type RecordedEntry, type Recording } from './recording.js';
 
-const INTERRUPTIONS = ['INTERRUPTED', 'CANCELLED', 'FLOW_TIMEOUT', 'TRACE_LIMIT'];
+const INTERRUPTIONS = ['INTERRUPTED', 'CANCELLED', 'FLOW_TIMEOUT', 'TRACE_LIMIT', 'RACE_LOST'];
 const UNUSABLE = ['UNUSABLE_OUTPUT', 'INVALID_STEP_OUTPUT'];
 /** The values at fault have become harmless text in the recording. */
 const NOT_REPRODUCIBLE = ['NOT_DATA', 'NOT_STORABLE'];

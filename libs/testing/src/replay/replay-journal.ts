@@ -25,6 +25,7 @@ const entryKeyOf = ({ kind, path, attempt }: AttemptRequest) =>
 /** Does no work and no waiting: each request stays open until a scheduler finishes it. */
 export class ReplayJournal implements Journal {
   readonly undoRounds: number;
+  readonly allowsRetry: boolean;
   readonly open = new Set<OpenRequest>();
   readonly deadlines = new Set<OpenDeadline>();
   /** Entries that the run has not come to. */
@@ -46,6 +47,7 @@ export class ReplayJournal implements Journal {
   ) {
     const { entries, marks = [] } = recording;
     this.undoRounds = marks.filter(({ kind }) => kind === 'retryCompensation').length;
+    this.allowsRetry = recording.marks !== undefined;
     this.markNumbers = new Map(marks.map((mark) => [markKey(mark), mark.seq]));
     this.unreached = new Set(entries);
     this.time = entries.reduce(

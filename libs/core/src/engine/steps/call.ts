@@ -7,7 +7,9 @@ export const call: LeafKind<CallNode> = {
   requestKind: 'call',
   evaluateInput: ({ frame, path, rules }) => evaluateInput(frame, path, rules.input),
   work: (leaf, input) => callWork(leaf, input),
-  undoable({ rules: { compensate } }) {
+  undoable({ rules: { compensate, commit } }) {
+    // Whether anything is undone depends on the answer, just as for a call with `compensate`.
+    if (commit) return 'whenReturned';
     if (!compensate) return 'never';
     return compensate.whenUnknown ? 'whenUnknown' : 'whenReturned';
   },

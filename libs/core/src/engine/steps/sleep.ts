@@ -1,9 +1,11 @@
+import { describeDuration, readDuration } from '../../language/duration.js';
 import type { SleepNode } from '../../language/steps/sleep.js';
 import { readInstant } from '../../values/instant.js';
 import { evaluateInput, wrongValue } from '../evaluation.js';
 import type { LeafKind } from '../leaf.js';
 
 const ACCEPTED = {
+  duration: describeDuration(0),
   millis: 'a number of milliseconds, 0 or more',
   until: 'a Date, epoch milliseconds or an ISO 8601 time with a zone (2030-01-31T09:00Z)',
 };
@@ -17,10 +19,12 @@ export const sleep: LeafKind<SleepNode> = {
   requestKind: 'wait',
   evaluateInput: ({ frame, path, rules }) => evaluateInput(frame, path, rules.input),
   work({ frame, path, rules }, input, startTime) {
-    const key = rules.until === undefined ? 'millis' : 'until';
-    const until = key === 'until' ? readInstant(input.until) : after(startTime, input.millis);
+    const key =
+      rules.duration !== undefined ? 'duration' : rules.until === undefined ? 'millis' : 'until';
+    const millis = key === 'duration' ? readDuration(input.duration) : input.millis;
+    const until = key === 'until' ? readInstant(input.until) : after(startTime, millis);
     if (until !== undefined) return { type: 'wait', until };
-    const site = { key: `sleep.${key}`, written: rules[key] };
+    const site = { key: key === 'duration' ? 'sleep' : `sleep.${key}`, written: rules[key] };
     return { type: 'fail', error: wrongValue(frame, path, site, input[key], ACCEPTED[key]) };
   },
 };

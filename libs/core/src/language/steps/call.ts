@@ -1,15 +1,14 @@
-import type { DefinitionPath, Mapping, RetryPolicy, StepBase } from '../definition.js';
+import { compileAttemptRules, type AttemptKeys, type AttemptRules } from '../attempt-rules.js';
+import type { DefinitionPath, Mapping, StepBase } from '../definition.js';
 import type { MappingSite, NodeBase } from '../node.js';
-import { ANY_MAP, BOOLEAN, NAME, type Keys, type Rule } from '../rules.js';
-import { ATTEMPT_KEYS } from '../shared-keys.js';
-import type { StepKind } from '../step-kind.js';
+import { ANY_MAP, BOOLEAN, NAME, type Keys } from '../rules.js';
+import { ATTEMPT_KEYS, withDurationTwins } from '../shared-keys.js';
+import type { PartCompiler, StepKind } from '../step-kind.js';
 
-export interface Invocation {
+export interface Invocation extends AttemptKeys {
   readonly module: string;
   readonly operation: string;
   readonly input?: Mapping;
-  readonly retry?: RetryPolicy;
-  readonly timeoutMillis?: number;
 }
 
 export interface Compensation extends Invocation {
@@ -22,12 +21,10 @@ export interface CallStep extends StepBase, Invocation {
 }
 
 /** What a call and its compensation have in common. */
-export interface CompiledInvocation {
+export interface CompiledInvocation extends AttemptRules {
   readonly module: string;
   readonly operation: string;
   readonly input: MappingSite;
-  readonly retry: RetryPolicy | undefined;
-  readonly timeoutMillis: number | undefined;
 }
 
 export interface CompiledCompensation extends CompiledInvocation {
@@ -41,19 +38,22 @@ export interface CallNode extends NodeBase, CompiledInvocation {
   readonly compensate: CompiledCompensation | undefined;
 }
 
-function invocation(written: Invocation, input: MappingSite): CompiledInvocation {
-  const { module, operation, retry, timeoutMillis } = written;
-  return { module, operation, input, retry, timeoutMillis };
+function invocation(
+  keys: DefinitionPath,
+  written: Invocation,
+  parts: PartCompiler,
+): CompiledInvocation {
+  const { module, operation } = written;
+  const input = parts.input([...keys, 'input'], written.input);
+  return { module, operation, input, ...compileAttemptRules(keys, written, parts) };
 }
-
-const COMPENSATION_INPUT: DefinitionPath = ['compensate', 'input'];
 
 const OPERATION_KEYS: Keys = {
   module: { rule: NAME, description: 'The service to call, by its module name.' },
   operation: { rule: NAME, description: 'The method of that module.' },
 };
 
-const COMPENSATION: Rule = {
+const COMPENSATION = withDurationTwins({
   type: 'object',
   required: OPERATION_KEYS,
   optional: {
@@ -65,7 +65,7 @@ const COMPENSATION: Rule = {
       affectsDataFlow: false,
     },
   },
-};
+});
 
 export const call: StepKind<CallStep, CallNode> = {
   isLeaf: true,
@@ -90,13 +90,13 @@ export const call: StepKind<CallStep, CallNode> = {
   },
   compile: (step, parts) => ({
     kind: 'call',
-    ...invocation(step, parts.input(['input'], step.input)),
+    ...invocation([], step, parts),
     output: parts.output(['output'], step.output),
     compensate:
       step.compensate &&
       Object.freeze({
         whenUnknown: step.compensate.whenUnknown === true,
-        ...invocation(step.compensate, parts.input(COMPENSATION_INPUT, step.compensate.input)),
+        ...invocation(['compensate'], step.compensate, parts),
       }),
   }),
 };

@@ -1,7 +1,7 @@
 import type { Mapping, StepBase } from '../definition.js';
 import type { StepDefinition, StepNode } from '../kinds.js';
 import type { MappingSite, NodeBase, ValueSite } from '../node.js';
-import { ANY_MAP, NAME, POSITIVE_INTEGER, primitive, STEPS, type Rule } from '../rules.js';
+import { ANY_MAP, integerFrom, NAME, primitive, STEPS, type Rule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface ForEachStep extends StepBase {
@@ -9,7 +9,7 @@ export interface ForEachStep extends StepBase {
     readonly items: string | readonly unknown[];
     readonly as?: string;
     readonly indexAs?: string;
-    readonly concurrency?: number;
+    readonly concurrency?: number | string;
     readonly steps: readonly StepDefinition[];
     readonly collect?: Mapping;
   };
@@ -39,7 +39,11 @@ const FOR_EACH: Rule = {
     as: { rule: NAME, description: 'The name of the item in the context: item unless given.' },
     indexAs: { rule: NAME, description: "A name for the item's position, counted from 0." },
     concurrency: {
-      rule: POSITIVE_INTEGER,
+      rule: {
+        ...integerFrom(1),
+        expected: 'a whole number, 1 or more, or a placeholder',
+        orPlaceholder: 'marked',
+      },
       description: 'How many items may be under way at once: 1 unless given.',
       affectsDataFlow: false,
     },
@@ -52,9 +56,10 @@ const FOR_EACH: Rule = {
 
 export const forEach: StepKind<ForEachStep, ForEachNode> = {
   isLeaf: false,
+  isConcurrent: true,
   required: { forEach: { rule: FOR_EACH, description: 'Runs its steps for each item of a list.' } },
   compile(step, parts) {
-    const { items, as = 'item', indexAs, concurrency = 1, steps, collect } = step.forEach;
+    const { items, as = 'item', indexAs, concurrency, steps, collect } = step.forEach;
     // Listed as a mapping too, so that the items of a sensitive list are masked under this name.
     parts.input(['forEach', 'items'], { [as]: items });
     return {
@@ -62,7 +67,7 @@ export const forEach: StepKind<ForEachStep, ForEachNode> = {
       items: parts.value(['forEach', 'items'], items),
       as,
       indexAs,
-      concurrency,
+      concurrency: parts.count(['forEach', 'concurrency'], concurrency) ?? 1,
       steps: parts.steps(['forEach', 'steps'], steps),
       collect: parts.output(['forEach', 'collect'], collect, 'input'),
     };

@@ -15,6 +15,7 @@ export interface ParallelNode extends NodeBase {
 
 export const parallel: StepKind<ParallelStep, ParallelNode> = {
   isLeaf: false,
+  isConcurrent: true,
   required: {
     parallel: {
       rule: STEPS,

@@ -1,12 +1,13 @@
+import { CONDITION, type Condition, type ConditionDefinition } from '../condition.js';
 import type { StepBase } from '../definition.js';
 import type { StepDefinition, StepNode } from '../kinds.js';
-import type { NodeBase, ValueSite } from '../node.js';
-import { CONDITION, POSITIVE_INTEGER, STEPS, type Rule } from '../rules.js';
+import type { NodeBase } from '../node.js';
+import { POSITIVE_INTEGER, STEPS, type Rule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface RepeatStep extends StepBase {
   readonly repeat: {
-    readonly while: string | boolean;
+    readonly while: ConditionDefinition;
     readonly maxIterations: number;
     readonly steps: readonly StepDefinition[];
   };
@@ -14,7 +15,7 @@ export interface RepeatStep extends StepBase {
 
 export interface RepeatNode extends NodeBase {
   readonly kind: 'repeat';
-  readonly while: ValueSite;
+  readonly while: Condition;
   readonly maxIterations: number;
   readonly steps: readonly StepNode[];
 }
@@ -22,7 +23,7 @@ export interface RepeatNode extends NodeBase {
 const REPEAT: Rule = {
   type: 'object',
   required: {
-    while: { rule: CONDITION, description: 'A placeholder, read after each round.' },
+    while: { rule: CONDITION, description: 'A placeholder or a condition, read after each round.' },
     maxIterations: {
       rule: POSITIVE_INTEGER,
       description: 'Needing more rounds than this is an error.',
@@ -42,7 +43,7 @@ export const repeat: StepKind<RepeatStep, RepeatNode> = {
   },
   compile: (step, parts) => ({
     kind: 'repeat',
-    while: parts.value(['repeat', 'while'], step.repeat.while),
+    while: parts.condition(['repeat', 'while'], step.repeat.while),
     maxIterations: step.repeat.maxIterations,
     steps: parts.steps(['repeat', 'steps'], step.repeat.steps),
   }),

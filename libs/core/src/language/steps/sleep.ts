@@ -1,22 +1,25 @@
+import { seal } from '../../values/ownership.js';
 import type { StepBase } from '../definition.js';
 import type { MappingSite, NodeBase } from '../node.js';
-import { primitive, type Rule } from '../rules.js';
+import { DURATION, primitive, type ObjectRule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
 export interface SleepStep extends StepBase {
-  readonly sleep: { readonly millis?: number | string; readonly until?: number | string };
+  /** Text is a duration such as `2d`, or a placeholder that gives one. */
+  readonly sleep: string | { readonly millis?: number | string; readonly until?: number | string };
 }
 
 export interface SleepNode extends NodeBase {
   readonly kind: 'sleep';
-  /** As written. Exactly one of the two is set. */
+  /** As written. Exactly one of the three is set. */
+  readonly duration: string | undefined;
   readonly millis: number | string | undefined;
   readonly until: number | string | undefined;
   /** The one that is set, as a mapping. The trace shows it as the step's input. */
   readonly input: MappingSite;
 }
 
-const SLEEP: Rule = {
+const SLEEP: ObjectRule = {
   type: 'object',
   optional: {
     millis: {
@@ -25,7 +28,7 @@ const SLEEP: Rule = {
         expected: 'a number, 0 or more, or a placeholder',
         min: 0,
         max: Number.MAX_SAFE_INTEGER,
-        orPlaceholder: true,
+        orPlaceholder: 'any',
       },
       description: 'How long to wait: a number or a placeholder.',
     },
@@ -44,11 +47,16 @@ const SLEEP: Rule = {
 
 export const sleep: StepKind<SleepStep, SleepNode> = {
   isLeaf: true,
-  required: { sleep: { rule: SLEEP, description: 'Waits. Give either millis or until.' } },
-  compile: (step, parts) => ({
-    kind: 'sleep',
-    millis: step.sleep.millis,
-    until: step.sleep.until,
-    input: parts.input(['sleep'], step.sleep),
-  }),
+  required: {
+    sleep: {
+      rule: { type: 'choice', plain: DURATION, maps: [SLEEP] },
+      description: 'Waits. Give a duration such as 2d, or a map with either millis or until.',
+    },
+  },
+  compile({ sleep: written }, parts) {
+    const time: Partial<Pick<SleepNode, 'duration' | 'millis' | 'until'>> =
+      typeof written === 'string' ? seal({ duration: written }) : written;
+    const { duration, millis, until } = time;
+    return { kind: 'sleep', duration, millis, until, input: parts.input(['sleep'], time) };
+  },
 };

@@ -19,7 +19,12 @@ export interface SwitchNode extends NodeBase {
   readonly default: readonly StepNode[] | undefined;
 }
 
-const CASE_STEPS: Rule = { type: 'list', expected: 'a list of steps', items: STEP };
+const CASE_STEPS: Rule = {
+  type: 'list',
+  expected: 'a list of steps',
+  items: STEP,
+  mayBeLeftEmpty: true,
+};
 
 const SWITCH: Rule = {
   type: 'object',

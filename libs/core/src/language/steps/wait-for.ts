@@ -1,23 +1,20 @@
-import type { Mapping, RetryPolicy, StepBase } from '../definition.js';
+import { compileAttemptRules, type AttemptKeys, type AttemptRules } from '../attempt-rules.js';
+import type { Mapping, StepBase } from '../definition.js';
 import type { MappingSite, NodeBase, ValueSite } from '../node.js';
 import { ANY_MAP, NAME, primitive, type Rule } from '../rules.js';
 import { ATTEMPT_KEYS } from '../shared-keys.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface WaitForStep extends StepBase {
+export interface WaitForStep extends StepBase, AttemptKeys {
   readonly waitFor: { readonly signal: string; readonly key?: string | number };
   readonly output?: Mapping;
-  readonly retry?: RetryPolicy;
-  readonly timeoutMillis?: number;
 }
 
-export interface WaitForNode extends NodeBase {
+export interface WaitForNode extends NodeBase, AttemptRules {
   readonly kind: 'waitFor';
   readonly signal: string;
   readonly key: ValueSite | undefined;
   readonly output: MappingSite | undefined;
-  readonly retry: RetryPolicy | undefined;
-  readonly timeoutMillis: number | undefined;
 }
 
 const WAIT_FOR: Rule = {
@@ -52,8 +49,7 @@ export const waitFor: StepKind<WaitForStep, WaitForNode> = {
       signal,
       key: key === undefined ? undefined : parts.value(['waitFor', 'key'], key),
       output,
-      retry: step.retry,
-      timeoutMillis: step.timeoutMillis,
+      ...compileAttemptRules([], step, parts),
     };
   },
 };

@@ -1,0 +1,27 @@
+import { describeCondition, type Condition } from './condition.js';
+import type { CatchEntry } from './handlers.js';
+import type { NodeBase } from './node.js';
+import { PLACEHOLDER_MARK } from './rules.js';
+
+// The words that the Mermaid diagram and the console's diagram have in common.
+
+export const asText = (value: unknown): string =>
+  typeof value === 'string' ? value : JSON.stringify(value);
+
+/** Nothing is coerced, so the text "500" must not look like the number. */
+const asOperand = (value: unknown): string =>
+  typeof value === 'string' && PLACEHOLDER_MARK.test(value) ? value : JSON.stringify(value);
+
+export const conditionLabel = (condition: Condition): string =>
+  describeCondition(condition, condition.type === 'flag' ? asText : asOperand);
+
+/** Such as `catch business error DECLINED or EXPIRED`. */
+export function catchLabel({ codes, kinds }: CatchEntry): string {
+  if (!codes && !kinds) return 'catch any error';
+  const parts = ['catch', kinds && `${kinds.join(' or ')} error`, codes?.join(' or ')];
+  return parts.filter(Boolean).join(' ');
+}
+
+/** The placeholder that a step has for a number, by its key, such as `forEach.concurrency`. */
+export const placeholderFor = ({ numbers }: NodeBase, key: string): string | undefined =>
+  numbers.find((site) => site.key === key)?.written as string | undefined;
