@@ -9,6 +9,7 @@ export {
 } from '../libs/core/src/index.js';
 export { FlowEngine } from '../libs/platform/src/index.js';
 export type {
+  AnyFlowDefinition,
   Clock,
   CompensationError,
   ContextView,

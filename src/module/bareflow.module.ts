@@ -22,6 +22,7 @@ import { engineOptionsOf, forwardFlows, InvokerForwarder } from './forwarders.js
 import { FlowHooks } from './hooks.js';
 import { checkAsyncOptions, checkOptions } from './options.js';
 import type { BareFlowAsyncOptions, BareFlowFeatureOptions, BareFlowOptions } from './options.js';
+import type { BareFlowRootOptions } from './options.js';
 import { BareFlowShutdownModule } from './shutdown.module.js';
 import { ENGINE_OPTIONS, FLOW_OPTIONS, FLOW_RESOLVER, STEP_INVOKER } from './tokens.js';
 import { AppVerifier } from './verifier.js';
@@ -97,7 +98,7 @@ export class BareFlowModule {
   }
 
   /** Once for an app. `imports` serves the dependencies of contracts that are given as classes. */
-  static forRoot(options: BareFlowOptions & Pick<ModuleMetadata, 'imports'> = {}): DynamicModule {
+  static forRoot(options: BareFlowRootOptions = {}): DynamicModule {
     if (typeof options !== 'object' || options === null || Array.isArray(options)) {
       throw new TypeError(
         `BareFlowModule.forRoot takes options such as { flows: ['flows'] }, but got ${describeValue(options)}`,

@@ -1,4 +1,4 @@
-import type { ConfigurableModuleAsyncOptions } from '@nestjs/common';
+import type { ConfigurableModuleAsyncOptions, ModuleMetadata } from '@nestjs/common';
 import type {
   Clock,
   FlowDefinitionResolver,
@@ -17,6 +17,7 @@ import type {
   LoggingOptions as AdapterOptions,
   ModuleResolver,
 } from '../../libs/runtime/src/index.js';
+import type { AnyFlowSource } from '../../libs/runtime/src/internal.js';
 import type { Provided } from './provided.js';
 
 export type FlowLogger = NonNullable<AdapterOptions['logger']>;
@@ -54,6 +55,13 @@ export interface BareFlowOptions extends Pick<FlowEngineOptions, EngineOptionKey
   readonly statusByCode?: Readonly<Record<string, number>>;
 }
 
+/** What `forRoot` takes. */
+export interface BareFlowRootOptions
+  extends Omit<BareFlowOptions, 'flows'>, Pick<ModuleMetadata, 'imports'> {
+  /** Folders, files and definitions, or a resolver. Default: `['flows']`. */
+  readonly flows?: readonly AnyFlowSource[] | Provided<FlowDefinitionResolver>;
+}
+
 export interface BareFlowOptionsFactory {
   createBareFlowOptions(): BareFlowOptions | Promise<BareFlowOptions>;
 }
@@ -64,7 +72,7 @@ export type BareFlowAsyncOptions = ConfigurableModuleAsyncOptions<
 >;
 
 export interface BareFlowFeatureOptions {
-  readonly flows: readonly FlowSource[];
+  readonly flows: readonly AnyFlowSource[];
 }
 
 const EXPECTED = {

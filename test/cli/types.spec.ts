@@ -10,13 +10,26 @@ const MINUTES = 180_000;
 
 const PRELUDE = `
 import { RunFlow, type FlowExecutor, type FlowOutput } from 'bareflow';
+import { BareFlowModule, type AnyFlowDefinition, type FlowDefinition, type FlowEngine } from 'bareflow';
+import { loadFlows } from 'bareflow/runtime';
 import type { FlowRuns } from 'bareflow/durable';
-declare const flows: FlowExecutor, runs: FlowRuns;
+declare const flows: FlowExecutor, runs: FlowRuns, engine: FlowEngine, parsed: FlowDefinition;
+declare const text: string, payload: object | undefined;
 class Dto { cents = 1 }
 export async function uses() {`;
 
 const route = (flow, value) => `{ class C { @RunFlow('${flow}') m() { return ${value}; } } }`;
 
+/** Written without regard to `signals` or to conditions as data. They compile either way. */
+const UNTYPED = [
+  `await runs.signal('a', text, payload, { key: 1 });`,
+  `const pass = (...all: Parameters<FlowRuns['signal']>) => runs.signal(...all); await pass('a', text, payload);`,
+  `const fake: Pick<FlowRuns, 'signal'> = { async signal(id: string, name: string, body?: object) {} };`,
+  `const inferred: Pick<FlowRuns, 'signal'> = { async signal(id, name, body, options) { name.trim(); options?.id; } };`,
+  `for (const step of parsed.steps) { const flag: string | boolean | undefined = step.when; }`,
+  `for (const step of parsed.steps) if ('sleep' in step) step.sleep.millis;`,
+  `const bound = runs.signal.bind(runs); await bound('a', text, payload);`,
+];
 const RIGHT = [
   `await flows.execute('pay', { cents: 1, currency: 'EUR' }, { runId: 'a' });`,
   `await flows.execute('pay', new Dto());`,
@@ -27,6 +40,13 @@ const RIGHT = [
   `const late: number = (await runs.result<'pay'>('a')).output.cents;`,
   `const any: unknown = (await runs.result('a')).output.whatever;`,
   `const typed: FlowOutput<'pay'> = { id: 'a', cents: 1, currency: null };`,
+  `await runs.signal<'expense'>('a', 'approve', { by: 'Ada' }, { id: 'b' });`,
+  `await runs.signal<'expense'>('a', 'reject');`,
+  `await runs.signal<'pay'>('a', text, new Dto());`,
+  ...UNTYPED,
+  `const wide: AnyFlowDefinition = { ...parsed, steps: [{ name: 'a', sleep: '2d', when: { not: '\${a}' } }] };`,
+  `await engine.execute(wide); BareFlowModule.forRoot({ flows: ['flows', parsed, wide] });`,
+  `BareFlowModule.forRootAsync({ useFactory: () => ({ flows: loadFlows([wide]) }) });`,
   route('pay', '{ cents: 1 }'),
   route('pay', 'Promise.resolve(new Dto())'),
   route('a "b" */', ''),
@@ -43,6 +63,10 @@ const WRONG = [
   `await runs.start('pya', { cents: 1 });`,
   `await runs.start('pay', { cents: '1' });`,
   `await runs.start('pay');`,
+  `await runs.signal<'expense'>('a', 'aprove', { by: 'Ada' });`,
+  `await runs.signal<'expense'>('a', 'approve', { by: 1 });`,
+  `await runs.signal<'expense'>('a', 'approve');`,
+  `await runs.signal<'expnse'>('a', 'reject');`,
   route('pya', '{ cents: 1 }'),
   route('pay', `{ cents: '1' }`),
   route('pay', ''),
@@ -60,6 +84,11 @@ steps:
   - { name: charge, module: shop, operation: charge, output: { id: '\${chargeId}' } }
 output: { id: '\${id}', cents: '\${cents}', currency: '\${currency}' }`,
   'flows/greet.yaml': `{ name: greet, steps: [{ name: a, sleep: { millis: 1 } }], output: { to: '\${name}' } }`,
+  'flows/expense.yaml': `name: expense
+signals: { approve: { required: [by], properties: { by: { type: string } } }, reject: {} }
+steps:
+  - { name: approved, waitFor: { signal: approve } }
+  - { name: rejected, waitFor: { signal: reject } }`,
   'flows/odd.json': {
     name: 'a "b" */',
     description: '*/ export {',
@@ -129,7 +158,7 @@ test(
   'without declarations, any name and input compile',
   async () => {
     const control = 'await flows.execute(1);';
-    expect(await refused([...WRONG, control], [])).toEqual({
+    expect(await refused([...WRONG, ...UNTYPED, control], [])).toEqual({
       'use.mts': [control],
       'use.cts': [control],
     });

@@ -52,7 +52,10 @@ const closers = [];
 export const closeApps = () => Promise.all(closers.splice(0).map((close) => close()));
 
 /** A real app on a free port, whose console is beneath a global prefix. */
-export async function openApp(httpOptions: object = { allowUnauthenticated: true }) {
+export async function openApp(
+  httpOptions: object = { allowUnauthenticated: true },
+  moreFlows = [],
+) {
   // The module holds the built console, so that is brought up to date before the module loads.
   await buildConsole();
   const { FlowHttpModule } = await import('bareflow/http');
@@ -61,7 +64,7 @@ export async function openApp(httpOptions: object = { allowUnauthenticated: true
 
   @Module({
     imports: [
-      BareFlowModule.forRoot({ flows: [pathOf('flows'), MARKUP_FLOW] }),
+      BareFlowModule.forRoot({ flows: [pathOf('flows'), MARKUP_FLOW, ...moreFlows] }),
       DurableFlowsModule.forRoot({ store: sqliteStore({ file }) }),
       FlowHttpModule.forRoot({ path: 'ops', ...httpOptions }),
     ],

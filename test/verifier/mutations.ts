@@ -39,6 +39,28 @@ export const everyKind = () =>
     }),
   );
 
+// oxlint-disable-next-line unicorn/no-thenable -- It is no function, so nothing awaits it.
+export const then = (...steps) => ({ then: steps });
+
+/** `everyKind` with the instant steps, a race, handlers, conditions as data and durations. */
+export function everyKey() {
+  const flow = everyKind();
+  const when = { all: [{ value: '${a}', equals: null }, { not: { value: 1, atMost: 2 } }] };
+  flow.signals = { s: {} };
+  flow.steps.push(
+    { name: 'p', set: {}, when, catch: [{ kinds: ['system'], steps: [] }, { park: true }] },
+    { name: 'q', fail: { code: 'A' }, finally: [{ name: 'r', sleep: '1s' }] },
+    { name: 's', race: [{ ...call('t'), timeout: '1s', ...then({ name: 'u', exit: true }) }] },
+  );
+  return flow;
+}
+
+export const MORE_VALUES = [
+  [false, ['SYSTEM', ' stepexecution'], ['other'], [{ steps: [] }], [{ name: 'z', set: {} }]],
+  ['1h30m', '1.5s', '0s', '0h0ms', '30m1h', '5 minutes', '1s ', 's', '\t0', '\t2', '$a'],
+  [{ a: null }, { a: {} }, { value: null, in: [] }, { any: [true] }, { not: null }, { millis: 1 }],
+].flat();
+
 export function* partsOf(value, at = []) {
   if (typeof value !== 'object' || value === null) return;
   yield { part: value, at };

@@ -10,6 +10,7 @@ export type {
   ValueType,
 } from './contracts.js';
 export type {
+  AnyFlowDefinition,
   FlowDefinition,
   Mapping,
   OnErrorDefinition,

@@ -126,9 +126,18 @@ export class FlowRuns {
    * flow has `signals`, another name or a wrong payload is refused. Name the flow, as in
    * `signal<'expense'>(…)`, to have the compiler check both too.
    */
-  signal<Name extends FlowName = never>(
+  signal<Name extends FlowName | undefined = undefined>(
     runId: string,
     ...rest: SignalArguments<Name, SignalOptions>
+  ): Promise<void>;
+  // Wrappers and fakes of this method see these plain parameters. TypeScript infers a fake's only if
+  // all overloads have the same type parameters, so `this` keeps calls that name a flow out of here.
+  signal<Name extends FlowName | undefined = undefined>(
+    this: undefined extends Name ? unknown : never,
+    runId: string,
+    name: string,
+    payload?: object,
+    options?: SignalOptions,
   ): Promise<void>;
   async signal(
     runId: string,

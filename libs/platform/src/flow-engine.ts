@@ -1,4 +1,4 @@
-import type { FlowDefinition, FlowResult } from '../../core/src/index.js';
+import type { AnyFlowDefinition, FlowDefinition, FlowResult } from '../../core/src/index.js';
 import type { Extensions } from '../../core/src/internal.js';
 import { resolveSettings, type FlowEngineOptions, type RunOptions } from './engine-options.js';
 import { Interpreter } from './interpreter.js';
@@ -25,7 +25,11 @@ export class FlowEngine {
    * `FlowCancelledException`, which hold the result; or, when no run could start, with
    * `FlowDefinitionException` or a `BusinessException` whose code is `INVALID_INPUT`.
    */
-  execute(definition: FlowDefinition, input?: object, options?: RunOptions): Promise<FlowResult> {
-    return this.bareflowInterpreter.execute(definition, input, options ?? {});
+  execute(
+    definition: AnyFlowDefinition,
+    input?: object,
+    options?: RunOptions,
+  ): Promise<FlowResult> {
+    return this.bareflowInterpreter.execute(definition as FlowDefinition, input, options ?? {});
   }
 }

@@ -9,11 +9,11 @@ import type { FlowEngine, FlowEngineOptions, RunOptions } from '../../platform/s
 import { describeValue } from '../../core/src/internal.js';
 import { requireMethods, suggestName } from '../../platform/src/internal.js';
 import { createEngine } from './create-engine.js';
-import { loadFlows, type FlowSource } from './sources/load-flows.js';
+import { loadFlows, type AnyFlowSource } from './sources/load-flows.js';
 import { isThenable } from './thenable.js';
 import type { FlowArguments, FlowName, FlowOutput } from './flow-registry.js';
 
-type Flows = FlowDefinitionResolver | readonly FlowSource[];
+type Flows = FlowDefinitionResolver | readonly AnyFlowSource[];
 
 /** The flows, with either the options for a new engine or an engine that exists. */
 export type FlowExecutorOptions = { readonly flows: Flows } & (

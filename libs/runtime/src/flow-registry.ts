@@ -37,20 +37,9 @@ type OneOfSignals<Signals, Options> = {
     : [name: Signal, payload: Signals[Signal], options?: Options];
 }[keyof Signals];
 
-type SignalsOf<Name, Options> = Name extends keyof BareFlowRegistry
+/** What follows a run's id in `signal<Name>`. */
+export type SignalArguments<Name, Options> = Name extends keyof BareFlowRegistry
   ? BareFlowRegistry[Name] extends { signals: infer Signals }
     ? OneOfSignals<Signals, Options>
     : AnySignal<Options>
   : AnySignal<Options>;
-
-/**
- * What follows a run's id in `signal<Name>`. The first condition uses no type parameter, so that
- * wrappers and fakes of `signal` see plain parameters while no registered flow has `signals`.
- */
-export type SignalArguments<Name extends string, Options> = [
-  Extract<BareFlowRegistry[keyof BareFlowRegistry], { signals: unknown }>,
-] extends [never]
-  ? AnySignal<Options>
-  : [Name] extends [never]
-    ? AnySignal<Options>
-    : SignalsOf<Name, Options>;

@@ -23,4 +23,5 @@ export { compileMask, findSecretKeys } from './secrets/secret-keys.js';
 export { FlowFileFinder, unreadable } from './sources/flow-files.js';
 export { InMemoryFlowResolver } from './sources/in-memory-resolver.js';
 export { readFlowSources, type LoadOptions, type ReadFlows } from './sources/load-flows.js';
+export type { AnyFlowSource } from './sources/load-flows.js';
 export { isThenable } from './thenable.js';

@@ -95,3 +95,135 @@ test.each([
     `{v?: ${type};}`,
   );
 });
+
+const set = (name, x, more?) => ({ name, set: { x }, ...more });
+const fail = { name: 'fail', fail: {} };
+const exit = { name: 'exit', exit: true, when: '${on}' };
+// oxlint-disable-next-line unicorn/no-thenable -- It is no function, so nothing awaits it.
+const then = (...steps) => ({ then: steps });
+const race = (...alternatives) => ({ name: 'race', race: alternatives });
+
+test.each([
+  ['set', { steps: [set('a', '${n}')] }, 'number'],
+  [
+    'a race',
+    { steps: [race(set('a', 1), set('b', true, then(set('c', 'text'))))] },
+    'number | string',
+  ],
+  ['a winner that fails', { steps: [race(set('a', 1), set('b', true, then(fail)))] }, 'number'],
+  [
+    'an alternative that may not compete',
+    { steps: [race(set('a', 1, { when: '${on}' }), set('b', 2))] },
+    'number',
+  ],
+  [
+    'a race in which none may compete',
+    { steps: [race(set('a', 1, { when: '${on}' }))] },
+    'number | null',
+  ],
+  [
+    'a case that fails',
+    {
+      steps: [
+        { name: 's', switch: { value: '${n}', cases: { 1: [set('a', 1)] }, default: [fail] } },
+      ],
+    },
+    'number',
+  ],
+  [
+    'an empty case',
+    { steps: [{ name: 's', switch: { value: '${n}', cases: { 1: [set('a', 1)], 2: null } } }] },
+    'number | null',
+  ],
+  ['an exit', { steps: [exit, set('a', 1)] }, 'number | null'],
+  [
+    'an exit through a finally',
+    { steps: [{ name: 'g', steps: [exit], finally: [set('z', 'text')] }, set('a', 1)] },
+    'number | string',
+  ],
+  [
+    'a handler',
+    { steps: [get('${id}', { catch: [{ steps: [set('h', 1)] }] })] },
+    'string | number',
+  ],
+  [
+    'a handler without steps',
+    { steps: [get('${id}', { catch: [{ steps: [] }] })] },
+    'string | null',
+  ],
+  [
+    'entries that do not go on',
+    {
+      steps: [
+        get('${id}', {
+          catch: [
+            { codes: ['A'], park: true },
+            { steps: [set('h', 1)], rethrow: true },
+          ],
+        }),
+      ],
+    },
+    'string',
+  ],
+  [
+    'a rethrow that meets onError',
+    {
+      steps: [
+        get('${id}', {
+          catch: [{ steps: [set('h', 1)], rethrow: true }],
+          onError: { action: 'CONTINUE' },
+        }),
+      ],
+    },
+    'unknown',
+  ],
+  [
+    'an error name after its handler',
+    { steps: [get(1, { catch: [{ steps: [] }] }), set('a', '${errorCode}')] },
+    'null',
+  ],
+  ['a finally', { steps: [get('${id}', { finally: [set('z', 1)] })] }, 'number'],
+  [
+    "the flow's catch",
+    { steps: [get('${id}')], catch: [{ steps: [set('h', 1)] }] },
+    'string | number',
+  ],
+  [
+    "the flow's catch, after any step",
+    { steps: [get('${id}')], catch: [{ steps: [] }] },
+    'unknown',
+  ],
+  ["the flow's finally", { steps: [exit, get('${id}')], finally: [set('z', 1)] }, 'number'],
+  [
+    'a declared signal',
+    {
+      signals: { go: { required: ['by'], properties: { by: { type: 'string' } } } },
+      steps: [{ name: 'w', waitFor: { signal: 'go' }, output: { x: '${by}' } }],
+    },
+    'string',
+  ],
+])('an output is typed through %s', (_title, flow, type) => {
+  const { output } = typesOf({ inputSchema, output: { x: '${x}' }, ...flow });
+  expect(/^\{x: (.*?);\}/.exec(output)[1]).toBe(type);
+});
+
+test("a flow's signals include those of its sub-flows, and a flow without any has no entry", () => {
+  const wait = (signal) => ({ name: signal, waitFor: { signal } });
+  const loaded = loadFlows([
+    {
+      name: 'a',
+      signals: { go: { description: 'Go */ on', required: ['x'] }, 'no-go': {} },
+      steps: [{ name: 'b', flow: 'b' }],
+    },
+    { name: 'b', signals: { go: { required: ['y'] } }, steps: [{ name: 'c', flow: 'c' }] },
+    { name: 'c', steps: [wait('other')] },
+  ]);
+  const definitions = loaded.names().map((name) => loaded.resolve(name));
+  const verified = verifyDefinitions(definitions, {});
+  const textOf = (index) =>
+    toDeclarations([definitions[index]], verified, undefined).replaceAll(/readonly |\n */g, '');
+  expect(textOf(0)).toContain(
+    'signals: {/** Go *\\/ on */go: ({x: unknown;}) & ({y: unknown;});"no-go": object;other: object;};',
+  );
+  expect(textOf(2)).not.toContain('signals');
+});

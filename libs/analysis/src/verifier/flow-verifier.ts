@@ -7,7 +7,8 @@ import {
   systemClock,
   wholeNumberOption,
 } from '../../../platform/src/internal.js';
-import type { FlowSource, ModuleResolver } from '../../../runtime/src/index.js';
+import type { ModuleResolver } from '../../../runtime/src/index.js';
+import type { AnyFlowSource } from '../../../runtime/src/internal.js';
 import {
   readFlowSources,
   type LoadOptions,
@@ -18,7 +19,7 @@ import { byPlace, verifyDefinitions } from './verify-definitions.js';
 
 export interface FlowVerifierOptions extends LoadOptions {
   /** Folders, files and definitions, or a resolver that has `names()`. */
-  readonly flows: readonly FlowSource[] | FlowDefinitionResolver;
+  readonly flows: readonly AnyFlowSource[] | FlowDefinitionResolver;
   /** Without it, modules, operations and contracts are not checked, and there are no probes. */
   readonly moduleResolver?: ModuleResolver;
   readonly evaluator?: StepEvaluator;

@@ -7,7 +7,7 @@ import type { DefinitionPath, FlowDefinition, Mapping, OnErrorDefinition } from 
 import { readDuration } from './duration.js';
 import { grammarsOf } from './grammar.js';
 import { compileHandlers, parks, type Handlers, type HandlersDefinition } from './handlers.js';
-import { KINDS, type StepDefinition, type StepNode } from './kinds.js';
+import { KINDS, type StepNode, type StepOf } from './kinds.js';
 import type { CompiledFlow, ErrorHandler, InputCheck, MappingSite } from './node.js';
 import type { NodeBase, NumberSite, StepList, ValueSite } from './node.js';
 import { childPath, segmentOf } from './paths.js';
@@ -74,7 +74,7 @@ interface FlowScope {
 }
 
 function compileStep(
-  step: StepDefinition,
+  step: StepOf,
   at: DefinitionPath,
   parentPath: string,
   { flow, depth }: StepPartCompiler,
@@ -183,11 +183,11 @@ class StepPartCompiler implements PartCompiler {
     return undefined;
   }
 
-  steps(keys: DefinitionPath, written: readonly StepDefinition[]): readonly StepNode[] {
+  steps(keys: DefinitionPath, written: readonly StepOf[]): readonly StepNode[] {
     return this.list(keys, written, this.path, this.children);
   }
 
-  attach(keys: DefinitionPath, written: readonly StepDefinition[]): readonly StepNode[] {
+  attach(keys: DefinitionPath, written: readonly StepOf[]): readonly StepNode[] {
     return this.list(keys, written, this.parentPath, this.attached);
   }
 
@@ -207,7 +207,7 @@ class StepPartCompiler implements PartCompiler {
 
   private list(
     keys: DefinitionPath,
-    written: readonly StepDefinition[],
+    written: readonly StepOf[],
     parentPath: string,
     lists: StepList[],
   ): readonly StepNode[] {

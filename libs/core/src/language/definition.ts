@@ -1,7 +1,7 @@
 import type { DataRecord } from '../values/data.js';
-import type { ConditionDefinition } from './condition.js';
+import type { AllForms, BasicForms } from './forms.js';
 import type { HandlersDefinition } from './handlers.js';
-import type { StepDefinition } from './kinds.js';
+import type { StepOf } from './kinds.js';
 
 // The written form of a flow. Each kind of step adds its own keys in `steps/`.
 
@@ -29,19 +29,18 @@ export interface OnErrorDefinition {
   readonly output?: Mapping;
 }
 
-export interface StepBase extends HandlersDefinition {
+export interface StepBase<Forms extends AllForms = AllForms> extends HandlersDefinition<Forms> {
   readonly name: string;
   readonly description?: string;
-  readonly when?: ConditionDefinition;
-  readonly unless?: ConditionDefinition;
+  readonly when?: Forms['condition'];
+  readonly unless?: Forms['condition'];
   readonly onError?: OnErrorDefinition;
   readonly commit?: boolean;
   /** Only for an alternative of a `race`. */
-  readonly then?: readonly StepDefinition[];
+  readonly then?: readonly StepOf<Forms>[];
 }
 
-/** Frozen plain data with the same keys as the YAML. */
-export interface FlowDefinition extends HandlersDefinition {
+interface FlowOf<Forms extends AllForms> extends HandlersDefinition<Forms> {
   readonly name: string;
   readonly description?: string;
   readonly inputSchema?: DataRecord;
@@ -51,8 +50,17 @@ export interface FlowDefinition extends HandlersDefinition {
   readonly timeout?: string;
   /** Each signal's name, and a JSON Schema for its payload. */
   readonly signals?: Readonly<Record<string, DataRecord>>;
-  readonly steps: readonly StepDefinition[];
+  readonly steps: readonly StepOf<Forms>[];
   readonly output?: Mapping;
   readonly onError?: OnErrorDefinition;
   readonly metadata?: DataRecord;
 }
+
+/**
+ * Frozen plain data with the same keys as the YAML. To write or read a condition as data, a duration
+ * in `sleep` or a placeholder in `concurrency`, use `AnyFlowDefinition`.
+ */
+export interface FlowDefinition extends FlowOf<BasicForms> {}
+
+/** A definition in every form that the language has. Each `FlowDefinition` is one. */
+export interface AnyFlowDefinition extends FlowOf<AllForms> {}

@@ -1,22 +1,23 @@
 import type { ErrorKind } from '../errors.js';
 import type { DefinitionPath } from './definition.js';
-import type { StepDefinition, StepNode } from './kinds.js';
+import type { AllForms } from './forms.js';
+import type { StepNode, StepOf } from './kinds.js';
 import { BOOLEAN, NAME, STEP, STEPS, TRUE, type Keys, type Rule } from './rules.js';
 
 // `catch` and `finally`, which both a step and a flow take.
 
 /** Has either `steps` or `park`. */
-export interface CatchDefinition {
+export interface CatchDefinition<Forms extends AllForms> {
   readonly codes?: readonly string[];
   readonly kinds?: readonly ErrorKind[];
-  readonly steps?: readonly StepDefinition[];
+  readonly steps?: readonly StepOf<Forms>[];
   readonly rethrow?: boolean;
   readonly park?: true;
 }
 
-export interface HandlersDefinition {
-  readonly catch?: readonly CatchDefinition[];
-  readonly finally?: readonly StepDefinition[];
+export interface HandlersDefinition<Forms extends AllForms = AllForms> {
+  readonly catch?: readonly CatchDefinition<Forms>[];
+  readonly finally?: readonly StepOf<Forms>[];
 }
 
 export interface CatchEntry {
@@ -93,7 +94,7 @@ export const HANDLER_KEYS: Keys = {
 export function compileHandlers(
   written: HandlersDefinition,
   at: DefinitionPath,
-  stepsOf: (keys: DefinitionPath, steps: readonly StepDefinition[]) => readonly StepNode[],
+  stepsOf: (keys: DefinitionPath, steps: readonly StepOf[]) => readonly StepNode[],
 ): Handlers {
   const entries = written.catch?.map(({ codes, kinds, steps, rethrow, park }, index) =>
     Object.freeze<CatchEntry>({

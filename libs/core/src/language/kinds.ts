@@ -1,3 +1,4 @@
+import type { AllForms, BasicForms } from './forms.js';
 import type { StepKind } from './step-kind.js';
 import { call, type CallNode, type CallStep } from './steps/call.js';
 import { exit, type ExitNode, type ExitStep } from './steps/exit.js';
@@ -15,12 +16,23 @@ import { waitFor, type WaitForNode, type WaitForStep } from './steps/wait-for.js
 
 // A new kind of step starts here. The compiler then points to each place that has to handle it.
 
-export type LeafStep = CallStep | SleepStep | WaitForStep;
-export type BlockStep =
-  SubFlowStep | GroupStep | SwitchStep | RepeatStep | ParallelStep | ForEachStep | RaceStep;
-/** These take the keys of a block, but hold no steps. */
-export type InstantStep = SetStep | FailStep | ExitStep;
-export type StepDefinition = LeafStep | BlockStep | InstantStep;
+/** A step as it is written. */
+export type StepOf<Forms extends AllForms = AllForms> =
+  | CallStep<Forms>
+  | SleepStep<Forms>
+  | WaitForStep<Forms>
+  | SubFlowStep<Forms>
+  | GroupStep<Forms>
+  | SwitchStep<Forms>
+  | RepeatStep<Forms>
+  | ParallelStep<Forms>
+  | ForEachStep<Forms>
+  | RaceStep<Forms>
+  | SetStep<Forms>
+  | FailStep<Forms>
+  | ExitStep<Forms>;
+
+export type StepDefinition = StepOf<BasicForms>;
 
 export type StepNode =
   | CallNode
@@ -42,7 +54,7 @@ export type NodeOf<Kind extends StepNode['kind']> = Extract<StepNode, { readonly
 
 /** Messages and the editor's JSON Schema list the kinds in this order. */
 export const KINDS: {
-  readonly [Kind in StepNode['kind']]: StepKind<StepDefinition, NodeOf<Kind>>;
+  readonly [Kind in StepNode['kind']]: StepKind<StepOf, NodeOf<Kind>>;
 } = {
   call,
   sleep,

@@ -1,6 +1,6 @@
 import type { Condition, ConditionDefinition } from './condition.js';
 import type { DefinitionPath, Mapping } from './definition.js';
-import type { StepDefinition, StepNode } from './kinds.js';
+import type { StepNode, StepOf } from './kinds.js';
 import type { CompiledFlow, MappingSite, NodeBase, ValueSite } from './node.js';
 import type { Keys } from './rules.js';
 
@@ -23,7 +23,7 @@ export interface PartCompiler {
   duration(keys: DefinitionPath, written: string | undefined, min?: number): number | undefined;
   /** Gives a count, or lists a placeholder in `numbers` as meant for the field of the last key. */
   count(keys: DefinitionPath, written: number | string | undefined): number | undefined;
-  steps(keys: DefinitionPath, steps: readonly StepDefinition[]): readonly StepNode[];
+  steps(keys: DefinitionPath, steps: readonly StepOf[]): readonly StepNode[];
   readonly subFlow: (name: string) => CompiledFlow | undefined;
 }
 

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { FlowDefinitionException } from '../../../core/src/index.js';
 import type {
+  AnyFlowDefinition,
   Diagnostic,
   FlowDefinition,
   Limits,
@@ -23,6 +24,8 @@ import { indexByName, InMemoryFlowResolver } from './in-memory-resolver.js';
 
 /** A folder (read with all its sub-folders), a file, or a definition. */
 export type FlowSource = string | FlowDefinition;
+/** What is accepted wherever a `FlowSource` is. */
+export type AnyFlowSource = string | AnyFlowDefinition;
 
 export interface LoadOptions {
   readonly parser?: FlowParser;
@@ -66,7 +69,7 @@ function readFile(file: string, bytes: number, parser: FlowParser, limits: Limit
 
 /** Reads all that can be read, and lists what is wrong with the rest. */
 export function readFlowSources(
-  sources: readonly FlowSource[],
+  sources: readonly AnyFlowSource[],
   options: LoadOptions = {},
 ): ReadFlows {
   if (!Array.isArray(sources as unknown)) {
@@ -122,7 +125,7 @@ export function readFlowSources(
 
 /** Reads flows now. Throws one `FlowDefinitionException` that lists every problem. */
 export function loadFlows(
-  sources: readonly FlowSource[],
+  sources: readonly AnyFlowSource[],
   options?: LoadOptions,
 ): Required<FlowDefinitionResolver> {
   refuseUnknownOptions('loadFlows()', options ?? {}, ['parser', 'limits']);

@@ -6,13 +6,14 @@ import { refuseUnknownOptions, requireMethods } from '../../../platform/src/inte
 import type { FlowStore } from '../../../durable/src/index.js';
 import { DurableHost } from '../../../durable/src/internal.js';
 import { createProjector } from '../../../inspect/src/internal.js';
-import { loadFlows, type FlowSource } from '../../../runtime/src/index.js';
+import { loadFlows } from '../../../runtime/src/index.js';
+import type { AnyFlowSource } from '../../../runtime/src/internal.js';
 import { createEngine } from '../../../runtime/src/internal.js';
 import { isApp, provided, type TestApp } from '../app.js';
 import type { ManualClock } from '../manual-clock.js';
 
 export interface DurableTestEngine extends Omit<FlowEngineOptions, 'flows' | 'clock'> {
-  readonly flows: readonly FlowSource[] | FlowDefinitionResolver;
+  readonly flows: readonly AnyFlowSource[] | FlowDefinitionResolver;
 }
 
 /** Builds a Nest app that uses this clock and this store. It is called again for each restart. */

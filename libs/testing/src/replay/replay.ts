@@ -5,7 +5,8 @@ import type { FlowDefinition, FlowDefinitionResolver } from '../../../core/src/i
 import type { FlowEngineOptions } from '../../../platform/src/index.js';
 import { describeValue, isRecord } from '../../../core/src/internal.js';
 import { refuseUnknownOptions } from '../../../platform/src/internal.js';
-import { loadFlows, type FlowParser, type FlowSource } from '../../../runtime/src/index.js';
+import { loadFlows, type FlowParser } from '../../../runtime/src/index.js';
+import type { AnyFlowSource } from '../../../runtime/src/internal.js';
 import { createEngine } from '../../../runtime/src/internal.js';
 import { compare, type ReplayReport } from './compare.js';
 import { InferredOrder } from './inferred-order.js';
@@ -22,11 +23,11 @@ export interface ReplayOptions extends Pick<
   'evaluator' | 'evaluators' | 'limits'
 > {
   /** Where the sub-flows are: folders, files and definitions, or a resolver. */
-  readonly flows?: readonly FlowSource[] | FlowDefinitionResolver;
+  readonly flows?: readonly AnyFlowSource[] | FlowDefinitionResolver;
   readonly parser?: FlowParser;
 }
 
-type ReadFlows = (sources: readonly FlowSource[]) => Required<FlowDefinitionResolver>;
+type ReadFlows = (sources: readonly AnyFlowSource[]) => Required<FlowDefinitionResolver>;
 
 interface Pass {
   readonly report: ReplayReport;
@@ -99,7 +100,7 @@ function refusedInput(settings: Settings, plan: Plan, recording: Recording) {
   }
 }
 
-async function readFlowToReplay(flow: FlowSource, read: ReadFlows): Promise<FlowDefinition> {
+async function readFlowToReplay(flow: AnyFlowSource, read: ReadFlows): Promise<FlowDefinition> {
   if (typeof flow === 'string' ? flow === '' : !isRecord(flow as unknown)) {
     throw new TypeError(`The flow must be a file or a definition, but is ${describeValue(flow)}`);
   }
@@ -117,7 +118,7 @@ async function readFlowToReplay(flow: FlowSource, read: ReadFlows): Promise<Flow
  */
 export async function replay(
   recorded: unknown,
-  flow: FlowSource,
+  flow: AnyFlowSource,
   options: ReplayOptions = {},
 ): Promise<ReplayReport> {
   refuseUnknownOptions('replay()', options, [

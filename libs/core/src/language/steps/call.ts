@@ -1,5 +1,6 @@
 import { compileAttemptRules, type AttemptKeys, type AttemptRules } from '../attempt-rules.js';
 import type { DefinitionPath, Mapping, StepBase } from '../definition.js';
+import type { AllForms } from '../forms.js';
 import type { MappingSite, NodeBase } from '../node.js';
 import { ANY_MAP, BOOLEAN, NAME, type Keys } from '../rules.js';
 import { ATTEMPT_KEYS, withDurationTwins } from '../shared-keys.js';
@@ -15,7 +16,7 @@ export interface Compensation extends Invocation {
   readonly whenUnknown?: boolean;
 }
 
-export interface CallStep extends StepBase, Invocation {
+export interface CallStep<Forms extends AllForms = AllForms> extends StepBase<Forms>, Invocation {
   readonly output?: Mapping;
   readonly compensate?: Compensation;
 }

@@ -1,9 +1,10 @@
 import type { StepBase } from '../definition.js';
+import type { AllForms } from '../forms.js';
 import type { NodeBase } from '../node.js';
 import { TRUE } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface ExitStep extends StepBase {
+export interface ExitStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
   readonly exit: true;
 }
 

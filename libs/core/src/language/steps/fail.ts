@@ -1,10 +1,11 @@
 import { isRecord } from '../../values/data.js';
 import type { StepBase } from '../definition.js';
+import type { AllForms } from '../forms.js';
 import type { MappingSite, NodeBase, ValueSite } from '../node.js';
 import { ANY_VALUE, NAME, TEXT, type Rule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface FailStep extends StepBase {
+export interface FailStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
   readonly fail: { readonly code?: string; readonly message?: string; readonly details?: unknown };
 }
 

@@ -1,16 +1,17 @@
 import type { Mapping, StepBase } from '../definition.js';
-import type { StepDefinition, StepNode } from '../kinds.js';
+import type { AllForms } from '../forms.js';
+import type { StepNode, StepOf } from '../kinds.js';
 import type { MappingSite, NodeBase, ValueSite } from '../node.js';
 import { ANY_MAP, integerFrom, NAME, primitive, STEPS, type Rule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface ForEachStep extends StepBase {
+export interface ForEachStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
   readonly forEach: {
     readonly items: string | readonly unknown[];
     readonly as?: string;
     readonly indexAs?: string;
-    readonly concurrency?: number | string;
-    readonly steps: readonly StepDefinition[];
+    readonly concurrency?: Forms['concurrency'];
+    readonly steps: readonly StepOf<Forms>[];
     readonly collect?: Mapping;
   };
 }

@@ -1,11 +1,12 @@
 import type { StepBase } from '../definition.js';
-import type { StepDefinition, StepNode } from '../kinds.js';
+import type { AllForms } from '../forms.js';
+import type { StepNode, StepOf } from '../kinds.js';
 import type { NodeBase } from '../node.js';
 import { STEPS } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface GroupStep extends StepBase {
-  readonly steps: readonly StepDefinition[];
+export interface GroupStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
+  readonly steps: readonly StepOf<Forms>[];
 }
 
 export interface GroupNode extends NodeBase {

@@ -1,11 +1,12 @@
 import type { StepBase } from '../definition.js';
-import type { StepDefinition, StepNode } from '../kinds.js';
+import type { AllForms } from '../forms.js';
+import type { StepNode, StepOf } from '../kinds.js';
 import type { NodeBase } from '../node.js';
 import { STEPS } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface ParallelStep extends StepBase {
-  readonly parallel: readonly StepDefinition[];
+export interface ParallelStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
+  readonly parallel: readonly StepOf<Forms>[];
 }
 
 export interface ParallelNode extends NodeBase {

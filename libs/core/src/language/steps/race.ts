@@ -1,11 +1,12 @@
 import type { StepBase } from '../definition.js';
-import type { StepDefinition, StepNode } from '../kinds.js';
+import type { AllForms } from '../forms.js';
+import type { StepNode, StepOf } from '../kinds.js';
 import type { NodeBase } from '../node.js';
 import { STEPS } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface RaceStep extends StepBase {
-  readonly race: readonly StepDefinition[];
+export interface RaceStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
+  readonly race: readonly StepOf<Forms>[];
 }
 
 export interface RaceNode extends NodeBase {

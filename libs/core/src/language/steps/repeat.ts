@@ -1,15 +1,16 @@
-import { CONDITION, type Condition, type ConditionDefinition } from '../condition.js';
+import { CONDITION, type Condition } from '../condition.js';
 import type { StepBase } from '../definition.js';
-import type { StepDefinition, StepNode } from '../kinds.js';
+import type { AllForms } from '../forms.js';
+import type { StepNode, StepOf } from '../kinds.js';
 import type { NodeBase } from '../node.js';
 import { POSITIVE_INTEGER, STEPS, type Rule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface RepeatStep extends StepBase {
+export interface RepeatStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
   readonly repeat: {
-    readonly while: ConditionDefinition;
+    readonly while: Forms['condition'];
     readonly maxIterations: number;
-    readonly steps: readonly StepDefinition[];
+    readonly steps: readonly StepOf<Forms>[];
   };
 }
 

@@ -1,9 +1,10 @@
 import type { Mapping, StepBase } from '../definition.js';
+import type { AllForms } from '../forms.js';
 import type { MappingSite, NodeBase } from '../node.js';
 import { ANY_MAP } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface SetStep extends StepBase {
+export interface SetStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
   readonly set: Mapping;
 }
 

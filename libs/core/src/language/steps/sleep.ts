@@ -1,12 +1,12 @@
 import { seal } from '../../values/ownership.js';
 import type { StepBase } from '../definition.js';
+import type { AllForms } from '../forms.js';
 import type { MappingSite, NodeBase } from '../node.js';
 import { DURATION, primitive, type ObjectRule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface SleepStep extends StepBase {
-  /** Text is a duration such as `2d`, or a placeholder that gives one. */
-  readonly sleep: string | { readonly millis?: number | string; readonly until?: number | string };
+export interface SleepStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
+  readonly sleep: Forms['sleep'];
 }
 
 export interface SleepNode extends NodeBase {

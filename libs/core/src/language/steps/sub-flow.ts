@@ -1,9 +1,10 @@
 import type { Mapping, StepBase } from '../definition.js';
+import type { AllForms } from '../forms.js';
 import type { CompiledFlow, MappingSite, NodeBase } from '../node.js';
 import { ANY_MAP, NAME } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface SubFlowStep extends StepBase {
+export interface SubFlowStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
   readonly flow: string;
   readonly input?: Mapping;
   readonly output?: Mapping;

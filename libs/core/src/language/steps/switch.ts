@@ -1,14 +1,15 @@
 import type { StepBase } from '../definition.js';
-import type { StepDefinition, StepNode } from '../kinds.js';
+import type { AllForms } from '../forms.js';
+import type { StepNode, StepOf } from '../kinds.js';
 import type { NodeBase, ValueSite } from '../node.js';
 import { primitive, STEP, type Rule } from '../rules.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface SwitchStep extends StepBase {
+export interface SwitchStep<Forms extends AllForms = AllForms> extends StepBase<Forms> {
   readonly switch: {
     readonly value: string;
-    readonly cases: Readonly<Record<string, readonly StepDefinition[]>>;
-    readonly default?: readonly StepDefinition[];
+    readonly cases: Readonly<Record<string, readonly StepOf<Forms>[]>>;
+    readonly default?: readonly StepOf<Forms>[];
   };
 }
 

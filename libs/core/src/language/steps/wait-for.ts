@@ -1,11 +1,13 @@
 import { compileAttemptRules, type AttemptKeys, type AttemptRules } from '../attempt-rules.js';
 import type { Mapping, StepBase } from '../definition.js';
+import type { AllForms } from '../forms.js';
 import type { MappingSite, NodeBase, ValueSite } from '../node.js';
 import { ANY_MAP, NAME, primitive, type Rule } from '../rules.js';
 import { ATTEMPT_KEYS } from '../shared-keys.js';
 import type { StepKind } from '../step-kind.js';
 
-export interface WaitForStep extends StepBase, AttemptKeys {
+export interface WaitForStep<Forms extends AllForms = AllForms>
+  extends StepBase<Forms>, AttemptKeys {
   readonly waitFor: { readonly signal: string; readonly key?: string | number };
   readonly output?: Mapping;
 }

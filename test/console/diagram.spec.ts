@@ -1,0 +1,69 @@
+import { afterEach, expect, jest, test } from '@jest/globals';
+import { EXPENSE_FLOW } from '../support/expense-flow.js';
+import { closeApps, openApp } from './app.js';
+import { describeInBrowser, visit } from './browser.js';
+import { MARKUP } from './markup.js';
+
+jest.setTimeout(90_000);
+
+const CALLER = {
+  name: 'caller',
+  steps: [
+    {
+      name: 'each',
+      unless: { value: '${tier}', equals: '500' },
+      forEach: {
+        items: '${all}',
+        concurrency: '${width}',
+        steps: [{ name: 'sub', flow: 'expense' }],
+      },
+    },
+    { name: 'pick', switch: { value: '${tier}', cases: { gold: [] } } },
+    { name: 'ask', module: 'work', operation: 'echo', timeout: '${limit}' },
+  ],
+  catch: [{ codes: [MARKUP], steps: [], rethrow: true }],
+};
+
+async function diagramOf(name) {
+  const { url } = await openApp(undefined, [EXPENSE_FLOW, CALLER]);
+  const { page } = await visit(`${url}#/flows/${name}`);
+  const diagram = page.getByRole('region', { name: 'Diagram', exact: true });
+  await diagram.getByText('Start').waitFor();
+  const textOf = async (scope) => (await scope.innerText()).split(/\n+/).join(' | ');
+  return {
+    diagram,
+    step: (step) =>
+      textOf(diagram.locator('.face', { has: page.getByText(step, { exact: true }) })),
+    group: (label) => textOf(diagram.getByRole('group', { name: label })),
+  };
+}
+
+describeInBrowser("the console's diagram", () => {
+  afterEach(closeApps);
+
+  test('draws a race, handlers and the point of no return', async () => {
+    const { step, group } = await diagramOf('expense');
+    expect(await step('init')).toBe('init | set approver');
+    expect(await step('review')).toBe('review | first to end wins | when ${amount} > 500');
+    expect(await step('overdue')).toBe('overdue | sleep 5d');
+    expect(await step('pay')).toBe('pay | work.echo | point of no return | timeout 5 s');
+    expect(await group('Then of rejected')).toBe('then, if rejected wins | refuse | fail REJECTED');
+    expect(await group('Then of overdue')).toBe('then, if overdue wins | giveUp | exit this flow');
+    expect(await group('Catch of pay')).toBe(
+      'if pay fails | catch ACCOUNT_CLOSED | tell | work.echo | handled | catch system error | park the run',
+    );
+    expect(await group('Finally of pay')).toBe('finally, however pay ends | unlock | work.echo');
+    expect(await group('Finally of the flow')).toContain('archive');
+  });
+
+  test("draws placeholders, empty lists and a sub-flow's handlers, and text as text", async () => {
+    const { diagram, step, group } = await diagramOf('caller');
+    expect(await step('each')).toBe(
+      'each | each item of ${all}, ${width} at once | unless ${tier} = "500"',
+    );
+    expect(await step('ask')).toBe('ask | work.echo | timeout ${limit}');
+    expect(await diagram.getByText('case gold').count()).toBe(1);
+    expect(await group('Finally of the sub-flow')).toContain('archive');
+    expect(await group('Catch of the flow')).toBe(`if the flow fails | catch ${MARKUP} | rethrow`);
+  });
+});
