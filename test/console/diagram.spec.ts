@@ -56,6 +56,18 @@ describeInBrowser("the console's diagram", () => {
     expect(await group('Finally of the flow')).toContain('archive');
   });
 
+  test('shows the states of attached steps in a run', async () => {
+    const { url, runs } = await openApp(undefined, [EXPENSE_FLOW]);
+    await runs.start('expense', { amount: 600 }, { runId: 'r' });
+    await runs.signal('r', 'reject');
+    await expect(runs.result('r')).rejects.toMatchObject({ code: 'REJECTED' });
+    const { page } = await visit(`${url}#/runs/r`);
+    const group = (name) => page.getByRole('group', { name });
+    await group('Then of rejected').getByText('Failed').waitFor();
+    await group('Finally of the flow').getByText('Succeeded').waitFor();
+    expect(await group('Finally of pay').locator('.unreached').count()).toBe(1);
+  });
+
   test("draws placeholders, empty lists and a sub-flow's handlers, and text as text", async () => {
     const { diagram, step, group } = await diagramOf('caller');
     expect(await step('each')).toBe(
