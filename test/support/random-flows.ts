@@ -13,9 +13,15 @@ const INPUT = { yes: true, no: false, list: [1, 2, 3, 4], a: 1 };
 /**
  * A random nested flow with its sub-flows. Step names are unique across all of them.
  *
- * With `timeouts: false` and no failing calls, nothing in the flow can fail.
+ * With `timeouts: false` and no failing calls, nothing in the flow can fail. `processKeys` adds
+ * `race`, `catch`, `finally`, `commit`, the small steps, conditions as data and durations, and
+ * `parks` adds entries that park. The first step of each `finally` is a plain call.
  */
-export function randomFlows(seed, { timeouts = true, depth = 3 } = {}) {
+export function randomFlows(
+  seed,
+  { timeouts = true, depth = 3, processKeys = false, parks = false } = {},
+) {
+  const input = processKeys ? { ...INPUT, limit: 2, pause: '25ms' } : INPUT;
   let draws = 0;
   const below = (limit) => Math.floor(chance(seed, draws++) * limit);
   const pick = (list) => list[below(list.length)];
@@ -63,10 +69,64 @@ export function randomFlows(seed, { timeouts = true, depth = 3 } = {}) {
     ...timeout(12, 80),
   });
 
+  /** Whether an `exit` may stand in what is being generated. */
+  let mayExit = true;
+  const exiting = (allowed, make) => {
+    const before = mayExit;
+    mayExit = allowed;
+    const made = make();
+    mayExit = before;
+    return made;
+  };
+  const condition = () =>
+    pick([
+      { value: read(), isSet: below(2) === 0 },
+      { value: '${limit}', atLeast: below(4) },
+      { any: [{ value: read(), in: [1, 2, 'p'] }, { not: '${no}' }] },
+      { all: ['${yes}', { value: '${list}', notEquals: [1, 2] }] },
+    ]);
+  const smallStep = () =>
+    pick([
+      { set: { [pick(KEYS)]: read() } },
+      { set: { [pick(KEYS)]: pick(['${errorCode}', '${errorDetails}', '${errorPath}']) } },
+      { fail: { code: pick(['NO', 'OTHER']), details: { seen: read() } } },
+      { sleep: pick([`${below(40)}ms`, '${pause}']) },
+      mayExit ? { exit: true } : { set: {} },
+    ]);
+  const entry = (left) => ({
+    ...maybe(40, () => ({ kinds: [pick(['business', 'system'])] })),
+    ...maybe(15, () => ({ codes: [pick(['NO', 'TIMEOUT', 'FLOW_TIMEOUT'])] })),
+    ...(parks && below(100) < 35
+      ? { park: true }
+      : { steps: list(left).slice(0, 2), ...maybe(30, () => ({ rethrow: true })) }),
+  });
+  /** Handlers nest at most twice, which keeps a flow finite. */
+  let handlerDepth = 0;
+  function handlers(percent, left) {
+    if (!processKeys || handlerDepth === 2) return {};
+    const share = percent / 3 ** handlerDepth++;
+    const cleanUp = () => [named({ module: 'world', operation: 'work' }), step(left)];
+    const made = {
+      ...maybe(share, () => ({ catch: Array.from({ length: 1 + below(2) }, () => entry(left)) })),
+      ...maybe(share, () => ({ finally: exiting(false, cleanUp).slice(0, 1 + below(2)) })),
+    };
+    handlerDepth--;
+    return made;
+  }
+
   const list = (left) => Array.from({ length: 1 + below(3) }, () => step(left));
   const blocks = {
     steps: (left) => ({ steps: list(left) }),
-    parallel: (left) => ({ parallel: [step(left), ...list(left)] }),
+    parallel: (left) => ({ parallel: exiting(false, () => [step(left), ...list(left)]) }),
+    race(left) {
+      const race = exiting(false, () => [step(left), ...list(left).slice(0, 2)]);
+      for (const each of race)
+        Object.assign(
+          each,
+          maybe(40, () => ({ then: [step(0)] })),
+        );
+      return { race };
+    },
     switch: (left) => ({
       switch: {
         value: pick(['${yes}', '${no}', read()]),
@@ -87,31 +147,40 @@ export function randomFlows(seed, { timeouts = true, depth = 3 } = {}) {
     forEach: (left) => ({
       forEach: {
         items: pick(['${list}', '${list}', ['p', 'q'], []]),
-        concurrency: 1 + below(3),
-        steps: list(left),
+        concurrency: processKeys && below(3) === 0 ? '${limit}' : 1 + below(3),
+        steps: exiting(false, () => list(left)),
         ...maybe(70, () => ({ collect: { [`all${names}`]: read() } })),
       },
     }),
     flow: (left) => ({
-      flow: flow(list(left), 20, 150).name,
-      input: { ...INPUT, a: read() },
+      flow: exiting(true, () => flow(list(left), 20, 150)).name,
+      input: { ...input, a: read() },
       output: { [pick(KEYS)]: '${result}' },
     }),
   };
 
   function step(left) {
-    const guard = maybe(15, () => ({ [pick(['when', 'unless'])]: pick(['${yes}', '${no}']) }));
+    const test = () => (processKeys && below(2) === 0 ? condition() : pick(['${yes}', '${no}']));
+    const shared = {
+      ...maybe(15, () => ({ [pick(['when', 'unless'])]: test() })),
+      ...(processKeys && maybe(12, () => ({ commit: true }))),
+      ...handlers(left === 0 ? 12 : 22, Math.max(0, left - 2)),
+    };
     if (left === 0 || below(100) < 45) {
-      return named({ ...guard, ...(below(100) < 15 ? { sleep: { millis: below(40) } } : call()) });
+      if (processKeys && below(100) < 25) return named({ ...shared, ...smallStep() });
+      return named({ ...shared, ...(below(100) < 15 ? { sleep: { millis: below(40) } } : call()) });
     }
     const handler = maybe(25, () => onError('STOP', 'CONTINUE', 'CONTINUE'));
-    return named({ ...guard, ...blocks[pick(BLOCKS)](left - 1), ...handler });
+    const kind = pick(processKeys ? [...BLOCKS, 'race', 'race', 'race'] : BLOCKS);
+    return named({ ...shared, ...blocks[kind](left - 1), ...handler });
   }
 
   function flow(steps, timeoutPercent, mostMillis) {
+    const own = handlers(20, 0);
     const definition = {
       name: `flow${flows.length}`,
       steps,
+      ...own,
       output: { result: read() },
       ...maybe(15, () => onError('STOP', 'CONTINUE', 'RETRY')),
       ...timeout(timeoutPercent, mostMillis),
@@ -121,7 +190,7 @@ export function randomFlows(seed, { timeouts = true, depth = 3 } = {}) {
   }
 
   const root = flow([step(depth), ...list(depth)], 15, 400);
-  return { flow: root, flows, input: INPUT, stepsByName };
+  return { flow: root, flows, input, stepsByName };
 }
 
 /**
