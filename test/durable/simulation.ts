@@ -31,8 +31,12 @@ class JumpingClock {
  * A random flow on the real journal and codec, with a driver in place of the worker. Things end in
  * an order that the seed fixes: a call that is repeated ends, or times out, when it first would have.
  */
-export async function simulate(seed, { failureRate, cancelAt = Infinity, undoable = true }) {
-  const { flow, flows, input, stepsByName } = randomFlows(seed, { depth: 2 + (seed % 2) });
+export async function simulate(
+  seed,
+  { failureRate, cancelAt = Infinity, undoable = true, ...keys },
+) {
+  const generated = randomFlows(seed, { depth: 2 + (seed % 2), ...keys });
+  const { flow, flows, input, stepsByName } = generated;
   const resolver = { resolve: (name) => flows.find((each) => each.name === name) };
   if (!undoable) for (const step of stepsByName.values()) delete step.compensate;
   if (chance(seed, 'hurried') < 0.3) {
@@ -56,7 +60,7 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
     const made = { ...call, key, start, input: given, error: act.error, step };
     calls.push(made);
     // A call that the run leaves running would die with the process, so those heed their signal.
-    const heeds = act.heedsSignal || timeoutMillis || !rules.compensate;
+    const heeds = act.heedsSignal || timeoutMillis || !(rules.compensate || rules.commit);
     await clock.sleep(start + act.millis - clock.time, heeds ? call.signal : undefined);
     if (act.error) throw act.error;
     return act.value;
@@ -112,10 +116,14 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
     });
 
     while (!playback.runResult) {
-      for (const pending of journal.unstarted)
-        performer.perform(pending, journal.doubtAbout(pending));
-      journal.unstarted.clear();
-      journal.waits.wakeDue(clock.time, Infinity);
+      const isParked = journal.parkedOn.length > 0;
+      if (!isParked) {
+        for (const pending of journal.unstarted)
+          performer.perform(pending, journal.doubtAbout(pending));
+        journal.unstarted.clear();
+        journal.waits.wakeDue(clock.time, Infinity);
+      }
+      const deadlines = isParked ? [] : [...journal.deadlines];
       await turn();
       for (let timer; (timer = clock.first())?.due <= clock.time; await turn()) {
         clock.timers.delete(timer);
@@ -127,7 +135,7 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
         {
           request: { until, ...id },
         },
-      ] of journal.deadlines)
+      ] of deadlines)
         if (until <= clock.time) ready.set(key, id);
       if (!cancelled && cancelAt <= clock.time) ready.set('cancel', { kind: 'cancel' });
 
@@ -135,10 +143,14 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
       if (key === undefined) {
         clock.time = Math.min(
           clock.first()?.due ?? Infinity,
-          journal.waits.next()?.until ?? Infinity,
+          isParked ? Infinity : (journal.waits.next()?.until ?? Infinity),
           cancelled ? Infinity : cancelAt,
-          ...[...journal.deadlines.values()].map(({ request }) => request.until),
+          ...deadlines.map(([, { request }]) => request.until),
         );
+        if (clock.time === Infinity && isParked) {
+          clock.time = records.at(-1).at;
+          return { parked: true, bodies, records, calls };
+        }
         if (clock.time === Infinity) throw new Error(`Seed ${seed} hangs`);
         continue;
       }
@@ -154,12 +166,14 @@ export async function simulate(seed, { failureRate, cancelAt = Infinity, undoabl
   }
 
   /** Gives the journal as `retry` leaves it, long after every deadline. */
-  async function retry(stored) {
+  async function retry(stored, parked = false) {
     const bodies = [...stored];
     clock.time += 10_000;
     const services = servicesOver(bodies);
-    await retryRun(services, createProjector(services), row);
+    const summary = codec.encode('run', 'summary', { error: {} });
+    const asStored = parked ? { ...row, status: 'parked', summary } : row;
+    await retryRun(services, createProjector(services), asStored);
     return bodies;
   }
-  return { drive, retry };
+  return { drive, retry, generated };
 }
