@@ -22,17 +22,14 @@ export class Interpreter implements RunOwner {
   }
 
   execute(definition: FlowDefinition, given: unknown, options: RunOptions): Promise<FlowResult> {
-    try {
+    return new Promise((resolve, reject) => {
       refuseUnknownOptions('execute()', options, RUN_OPTIONS);
       // Copied before anything is awaited, so that the caller may go on to change its object.
       const input = validateRecord('input', given, this.settings);
       const plan = this.planner.plan(definition);
-      return plan instanceof Promise
-        ? plan.then((ready) => this.start(ready, input, options))
-        : this.start(plan, input, options);
-    } catch (error) {
-      return Promise.reject(error as Error);
-    }
+      if (!(plan instanceof Promise)) return this.start(plan, input, options, resolve, reject);
+      plan.then((ready) => this.start(ready, input, options, resolve, reject)).catch(reject);
+    });
   }
 
   /** `listener` is told of each run's end before anybody else is. It must not throw. */
@@ -63,7 +60,13 @@ export class Interpreter implements RunOwner {
     for (const run of this.running) run.cancel(new Error('The application is shutting down'));
   }
 
-  private start(plan: Plan, input: DataRecord, options: RunOptions): Promise<FlowResult> {
+  private start(
+    plan: Plan,
+    input: DataRecord,
+    options: RunOptions,
+    resolve: (result: FlowResult) => void,
+    reject: (error: unknown) => void,
+  ): void {
     const { settings } = this;
     this.requireRunnable(plan);
     plan.root.checkInput?.(input, plan.createMask);
@@ -72,12 +75,10 @@ export class Interpreter implements RunOwner {
     const id = runId === undefined ? settings.generateRunId() : validateId('runId', runId);
     const attributes = validateRecord('attributes', options.attributes, settings);
 
-    return new Promise((resolve, reject) => {
-      const setup = { id, plan, input, attributes, origin: { request } };
-      const run = new InProcessRun(settings, setup, this, resolve, reject);
-      this.running.add(run);
-      run.start(signal);
-    });
+    const setup = { id, plan, input, attributes, origin: { request } };
+    const run = new InProcessRun(settings, setup, this, resolve, reject);
+    this.running.add(run);
+    run.start(signal);
   }
 
   private requireRunnable({ root, durableOnly }: Plan): void {

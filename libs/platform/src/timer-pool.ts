@@ -1,80 +1,67 @@
 import { AsyncResource } from 'node:async_hooks';
+import { performance } from 'node:perf_hooks';
 import type { Clock } from '../../core/src/index.js';
 import type { TimerPool } from '../../core/src/internal.js';
-import { fireNotBefore, MAX_TIMER_MILLIS, startSystemTimer } from './timers.js';
-import { startTimer, usesNodeTimers } from './timers.js';
-
-/** A timer of Node that can be started again and again, always for the same delay. */
-class ReusableTimer {
-  private timeout: NodeJS.Timeout | undefined = undefined;
-  private callback: (() => void) | undefined = undefined;
-  /** Node's timer keeps the async context of its first start, but each callback needs its own. */
-  private context: AsyncResource | undefined = undefined;
-  private due = 0;
-
-  constructor(readonly millis: number) {}
-
-  get isFree(): boolean {
-    return this.callback === undefined;
-  }
-
-  start(callback: () => void): void {
-    this.callback = callback;
-    this.context = new AsyncResource('bareflow');
-    this.due = Date.now() + this.millis;
-    if (this.timeout) this.timeout.refresh();
-    else this.timeout = setTimeout(() => this.fire(), this.millis);
-  }
-
-  /** Node's timer runs on, and does nothing when it fires. */
-  stop(callback: () => void): void {
-    if (this.callback === callback) this.callback = undefined;
-  }
-
-  clear(): void {
-    clearTimeout(this.timeout);
-  }
-
-  private fire(): void {
-    const { callback } = this;
-    this.timeout = undefined;
-    if (!callback) return;
-    fireNotBefore(this.due, () => {
-      if (this.callback !== callback) return;
-      this.callback = undefined;
-      this.context!.runInAsyncScope(callback);
-    });
-  }
-}
+import { MAX_TIMER_MILLIS, startSystemTimer, startTimer, usesNodeTimers } from './timers.js';
 
 /**
- * Setting and clearing a timer of Node costs about as much as a whole step. The steps of a run
- * mostly have the same timeout and follow one another, so they can restart one timer instead.
+ * Setting and clearing a timer of Node costs about as much as a whole step, and nearly every timeout
+ * is cancelled. So calls that follow one another share one timer of Node and only note when they are
+ * due. If it fires for a call that has ended, it is set again for the call under way.
  */
 export class ReusingTimerPool implements TimerPool {
-  private reusable: ReusableTimer | undefined = undefined;
+  private timeout: NodeJS.Timeout | undefined = undefined;
+  /** The `due` that Node's timer was set for. */
+  private setFor = Infinity;
+  /** On the monotonic clock, which a change of the system's time does not move. */
+  private due = Infinity;
+  private callback: (() => void) | undefined = undefined;
+  /** Node's timer keeps the async context that it was set in, but each callback needs its own. */
+  private context: AsyncResource | undefined = undefined;
   private closed = false;
 
   start(millis: number, callback: () => void): () => void {
-    const { closed, reusable } = this;
-    if (closed || millis > MAX_TIMER_MILLIS || reusable?.isFree === false) {
+    if (this.closed || this.callback || millis > MAX_TIMER_MILLIS) {
       return startSystemTimer(millis, callback);
     }
-    if (reusable?.millis !== millis) {
-      reusable?.clear();
-      this.reusable = new ReusableTimer(millis);
-    }
-    const timer = this.reusable!;
-    timer.start(callback);
+    this.callback = callback;
+    this.context = new AsyncResource('bareflow');
+    this.due = performance.now() + millis;
+    if (this.due < this.setFor) this.set(millis);
     return () => {
-      timer.stop(callback);
-      if (this.closed) timer.clear();
+      if (this.callback !== callback) return;
+      this.callback = undefined;
+      if (this.closed) this.clear();
     };
   }
 
   close(): void {
     this.closed = true;
-    if (this.reusable?.isFree) this.reusable.clear();
+    if (!this.callback) this.clear();
+  }
+
+  private set(millis: number, mayBeEarly = true): void {
+    this.clear();
+    this.setFor = this.due;
+    this.timeout = setTimeout(() => this.fire(mayBeEarly), millis);
+  }
+
+  /** Node keeps its list for this delay only if the timer is unreferenced. The next run needs it. */
+  private clear(): void {
+    clearTimeout(this.timeout?.unref());
+  }
+
+  private fire(mayBeEarly: boolean): void {
+    const { callback, due, setFor } = this;
+    this.setFor = Infinity;
+    if (!callback) return;
+    const left = due - performance.now();
+    // Also when overdue: after a blocked event loop, timers that were due sooner have to go first.
+    if (due !== setFor) return this.set(Math.max(1, Math.ceil(left)));
+    // Node counts in whole milliseconds, so its timer can be up to one early.
+    if (left > 0 && mayBeEarly) return this.set(1, false);
+    this.callback = undefined;
+    this.context!.runInAsyncScope(callback);
   }
 }
 

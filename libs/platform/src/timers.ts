@@ -5,7 +5,7 @@ import type { Clock } from '../../core/src/index.js';
 export const MAX_TIMER_MILLIS = 2 ** 31 - 1;
 
 /** For a timer that has fired, which may be up to a millisecond before the wall clock says so. */
-export function fireNotBefore(due: number, callback: () => void): NodeJS.Timeout | undefined {
+function fireNotBefore(due: number, callback: () => void): NodeJS.Timeout | undefined {
   if (Date.now() < due) return setTimeout(callback, 1);
   callback();
   return undefined;

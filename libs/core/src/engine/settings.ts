@@ -19,6 +19,8 @@ export interface TimerPool {
 export interface Platform {
   /** The SHA-256 of the text's UTF-8 bytes, in hexadecimal. */
   sha256(text: string): string;
+  /** The same with one character for each byte, which is quicker to make than a buffer. */
+  sha256Bytes(text: string): string;
   /** A timer on a `Clock`. After the function that it gives is called, `callback` never is. */
   startTimer(clock: Clock, millis: number, callback: () => void): () => void;
   createTimerPool(clock: Clock): TimerPool;

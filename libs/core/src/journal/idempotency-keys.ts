@@ -23,24 +23,28 @@ export class IdempotencyKeys {
     const escaped = plan.pathsNeedEscaping ? JSON.stringify(path).slice(1, -1) : path;
     const isFirst = direction === 'do' && businessErrors === 0;
     const end = isFirst ? '","do",0]' : `","${direction}",${businessErrors}]`;
-    return toUuid(this.platform.sha256(this.start + escaped + end));
+    return toUuid(this.platform.sha256Bytes(this.start + escaped + end));
   }
 }
 
-const DASH = 0x2d;
-/** The digit 8. */
-const VERSION = 0x38;
+const codesOf = (text: string): number[] => Array.from(text, (each) => each.charCodeAt(0));
 
-/** Made in one piece, because joining slices costs more than half as much as the hash. */
-function toUuid(hex: string): string {
-  const at = (index: number) => hex.charCodeAt(index);
-  const variant = '89ab'.charCodeAt(Number.parseInt(hex[16]!, 16) & 3);
-  // prettier-ignore
-  return String.fromCharCode(
-    at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7), DASH,
-    at(8), at(9), at(10), at(11), DASH,
-    VERSION, at(13), at(14), at(15), DASH,
-    variant, at(17), at(18), at(19), DASH,
-    at(20), at(21), at(22), at(23), at(24), at(25), at(26), at(27), at(28), at(29), at(30), at(31),
-  );
+const DIGITS = codesOf('0123456789abcdef');
+/** The characters of the UUID that is being made. Its dashes stay as they are. */
+const uuid = codesOf('00000000-0000-0000-0000-000000000000');
+/** Where the two digits of each byte go. */
+const PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34];
+
+/** Made in one piece, because joining slices of a hexadecimal hash is slower. */
+function toUuid(bytes: string): string {
+  for (let index = 0; index < PLACES.length; index++) {
+    let byte = bytes.charCodeAt(index);
+    // The version, then the variant.
+    if (index === 6) byte = 0x80 | (byte & 0x0f);
+    else if (index === 8) byte = 0x80 | (byte & 0x3f);
+    const place = PLACES[index]!;
+    uuid[place] = DIGITS[byte >> 4]!;
+    uuid[place + 1] = DIGITS[byte & 0x0f]!;
+  }
+  return String.fromCharCode(...uuid);
 }

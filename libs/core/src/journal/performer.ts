@@ -3,6 +3,7 @@ import { createWatcher, unwatch } from '../engine/scope.js';
 import type { Settings, TimerPool } from '../engine/settings.js';
 import type { Outcome } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
+import { forgetLatestValue } from '../values/ownership.js';
 import { IdempotencyKeys } from './idempotency-keys.js';
 import type { PendingRequest } from './journal.js';
 import { isAttemptRequest, type Answer, type WaitWork } from './requests.js';
@@ -98,6 +99,7 @@ export class Performer {
   /** To be called when the run has ended, or has left this process. */
   close(): void {
     this.timers?.close();
+    forgetLatestValue();
   }
 
   abandon(call: Promise<unknown>): void {

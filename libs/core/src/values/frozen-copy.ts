@@ -70,7 +70,7 @@ interface Ancestor {
 }
 
 /** The keys only reserve room: a copy has whichever keys its original has. */
-const Copy = recordClass(['a', 'b', 'c']);
+const Copy = recordClass(['a', 'b', 'c', 'd', 'e']);
 
 export const thrownMarker = (error: unknown): Marker =>
   new Marker(`an object that throws when read (${messageOf(error)})`);
@@ -172,12 +172,11 @@ export class Copier {
     let contents = 0;
     let holes = 0;
     for (let index = 0; index < list.length; index++) {
-      const given = list[index];
-      const item = isPlainPrimitive(given) ? given : this.copy(given);
+      let item = list[index];
+      if (!isPlainPrimitive(item)) contents = join(contents, traitsOf((item = this.copy(item))));
       if (item === undefined && !(index in list) && ++holes > MAX_HOLES) {
         throw new RangeError(`a list of length ${list.length} is mostly holes; use a Map`);
       }
-      contents = join(contents, traitsOf(item));
       copy.push(item);
     }
     return own(copy, contents);

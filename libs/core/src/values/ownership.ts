@@ -23,12 +23,14 @@ class Host extends null {
   }
 }
 
-/** Hands `stamp`'s argument to the field's initializer, which saves assigning the field again. */
-let nextTraits = NOT_OWNED;
+// Most questions are about the value that has just been made. Remembering it spares them a look-up
+// that has seen every shape of object, and is therefore slow.
+let latest: object | null = null;
+let latestTraits = 0;
 
 /** A private field on a plain object is invisible to users, and far cheaper than a `WeakMap`. */
 class Stamp extends Host {
-  readonly #traits = nextTraits;
+  readonly #traits = latestTraits;
 
   static read(this: void, value: object): number {
     return #traits in value ? value.#traits : NOT_OWNED;
@@ -59,6 +61,7 @@ export function traitsOf(value: unknown): number {
     return typeof value === 'symbol' ? NOT_OWNED : 0;
   }
   if (value === null) return 0;
+  if (value === latest) return latestTraits;
   const traits = Stamp.read(value);
   return traits === NOT_OWNED && isReference(value) ? REFERENCE : traits;
 }
@@ -71,8 +74,15 @@ export function join(traits: number, other: number): number {
 }
 
 export function stamp<Value extends object>(value: Value, traits: number): Value {
-  nextTraits = traits;
-  return new Stamp(value) as unknown as Value;
+  // Stamping throws for a value that has a stamp, and `latest` must not get that value's traits.
+  latest = null;
+  latestTraits = traits;
+  return (latest = new Stamp(value)) as unknown as Value;
+}
+
+/** For the end of a run, so that an idle process does not keep the last of its values alive. */
+export function forgetLatestValue(): void {
+  latest = null;
 }
 
 /** Takes a new container whose contents are owned, with `contents` as their joined traits. */
