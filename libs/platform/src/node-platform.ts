@@ -6,7 +6,7 @@ import { nextTurn, startTimer } from './timers.js';
 
 export const nodePlatform: Platform = {
   sha256: (text) => hash('sha256', text),
-  sha256Bytes: (text) => hash('sha256', text, 'latin1'),
+  sha256Bytes: (text) => hash('sha256', text, 'binary'),
   startTimer,
   createTimerPool,
   nextTurn,
