@@ -54,7 +54,7 @@ export type { Extensions, Platform, Settings, TimerPool } from './engine/setting
 export { compile, descendants, stepsIn } from './language/compile.js';
 export { CONDITION_FORMS, describeCondition, testsOf } from './language/condition.js';
 export type { Comparison, Condition } from './language/condition.js';
-export { DURATION_PATTERN, readDuration } from './language/duration.js';
+export { describeDuration, DURATION_PATTERN, readDuration } from './language/duration.js';
 export { CAUGHT_ERROR_NAMES, parks, type CatchEntry, type Handlers } from './language/handlers.js';
 export { findWaitsInFinally } from './language/placement.js';
 export { PLACEHOLDER_MARK } from './language/rules.js';

@@ -42,23 +42,60 @@ export class Assignments {
   /** Those of this layer alone. */
   readonly own = new Map<string, Assignment>();
 
+  /** Guards that have come to hold in this layer, because the paths on which they do not have ended. */
+  private assumed: readonly Guard[] = [];
+  private ended: boolean;
+  /** For each name, the guards of conditions that test it for being set. All layers share it. */
+  private readonly proofs: Map<string, readonly Guard[]>;
+
   constructor(
     private readonly parent?: Assignments,
     /** The guards that hold inside this layer. */
-    private readonly guards: readonly Guard[] = [],
-  ) {}
+    private guards: readonly Guard[] = [],
+  ) {
+    this.ended = parent?.ended ?? false;
+    this.proofs = parent?.proofs ?? new Map<string, readonly Guard[]>();
+  }
+
+  /** No path leads on from here, as after `fail` or `exit`. */
+  get hasEnded(): boolean {
+    return this.ended;
+  }
+
+  end(): void {
+    this.ended = true;
+  }
 
   layer(guards: readonly Guard[] = []): Assignments {
     return new Assignments(this, guards.length > 0 ? [...this.guards, ...guards] : this.guards);
   }
 
+  /** These guards hold from here on. */
+  assume(guards: readonly Guard[]): void {
+    if (guards.length === 0) return;
+    this.guards = [...this.guards, ...guards];
+    this.assumed = [...this.assumed, ...guards].slice(-MAX_GUARDS);
+    for (const [name, assignment] of this.own) {
+      if (assignment.certainty !== true && this.isSure(name, assignment.certainty))
+        this.own.set(name, { ...assignment, certainty: true });
+    }
+  }
+
+  /** Wherever this guard holds, the name is set. */
+  provenBy(name: string, guard: Guard): void {
+    this.proofs.set(name, [...(this.proofs.get(name) ?? []), guard].slice(-MAX_GUARDS));
+  }
+
   set(name: string, assignment: Assignment): void {
     const before = this.own.get(name);
+    let { certainty } = assignment;
+    if (before) certainty = combine(before.certainty, certainty);
+    // It is written whenever it was not set, as a default is.
+    const proofs = this.proofs.get(name);
+    if (proofs && combine(proofs, certainty) === true) certainty = true;
     this.own.set(
       name,
-      before
-        ? { ...assignment, certainty: combine(before.certainty, assignment.certainty) }
-        : assignment,
+      certainty === assignment.certainty ? assignment : { ...assignment, certainty },
     );
   }
 
@@ -80,6 +117,20 @@ export class Assignments {
         );
       }
     }
+    const holdsInEach = (guard: Guard) =>
+      alternatives.every(({ assumed }) => assumed.includes(guard));
+    this.assume(alternatives[0]?.assumed.filter(holdsInEach) ?? []);
+  }
+
+  /** All layers as one, which later assignments leave as it is. */
+  snapshot(): Assignments {
+    const snapshot = new Assignments();
+    for (const name of this.names()) {
+      const assignment = this.inAllLayers(name)!;
+      const certainty = this.isSure(name, assignment.certainty) || [];
+      snapshot.own.set(name, { ...assignment, certainty });
+    }
+    return snapshot;
   }
 
   /** `definite` when every path that leads here has set the name. */
@@ -87,15 +138,17 @@ export class Assignments {
     const assignment = this.inAllLayers(name);
     if (!assignment) return undefined;
     const { certainty, step } = assignment;
-    return {
-      definite: certainty === true || certainty.some((guard) => this.guards.includes(guard)),
-      step,
-    };
+    return { definite: this.ended || this.isSure(name, certainty), step };
   }
 
   *names(): Generator<string> {
     yield* this.own.keys();
     if (this.parent) yield* this.parent.names();
+  }
+
+  private isSure(name: string, certainty: Certainty): boolean {
+    const holds = (guard: Guard) => this.guards.includes(guard);
+    return certainty === true || certainty.some(holds) || !!this.proofs.get(name)?.some(holds);
   }
 
   private inAllLayers(name: string): Assignment | undefined {

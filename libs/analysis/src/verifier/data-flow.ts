@@ -1,59 +1,101 @@
-import { readInstant, testsOf, type Condition } from '../../../core/src/internal.js';
-import type { DefinitionPath, MappingSite, NodeOf, StepNode } from '../../../core/src/internal.js';
-import { ERROR_NAMES } from '../error-names.js';
-import { Assignments, NO_NAMES, union, type Assignment } from './assignments.js';
+import { readDuration, readInstant, stepsIn } from '../../../core/src/internal.js';
+import type { Condition, DefinitionPath, MappingSite } from '../../../core/src/internal.js';
+import type { NodeOf, StepNode } from '../../../core/src/internal.js';
+import { NO_NAMES, union, type Assignment, type Assignments } from './assignments.js';
 import { checkInvocation, checkSubFlow } from './calls.js';
+import { ConditionAnalysis } from './conditions.js';
 import { quote, type FlowCheck } from './flow-check.js';
 import { Guards, opposite, type Guard } from './guards.js';
-import { Reads, type RawOutput, type Scope } from './reads.js';
-import { exactShape, type RecordShape } from './record-shape.js';
+import { ERROR_SHAPE, HandlerAnalysis } from './handlers.js';
+import { numberRule } from './numbers.js';
+import { Reads, type RawOutput } from './reads.js';
+import type { RecordShape } from './record-shape.js';
+import { assign, emptyScope, joinPaths, withOwnContext, type Scope } from './scope.js';
 import { writersOf } from './writers.js';
 
-const ERROR_SHAPE = exactShape(ERROR_NAMES);
+/** What a flow declares about the data that reaches it. */
+export interface DeclaredShapes {
+  /** What `inputSchema` declares. */
+  readonly inputs: RecordShape | undefined;
+  /** The payload of each signal whose schema names keys. */
+  readonly signals: ReadonlyMap<string, RecordShape>;
+}
 
 /**
- * Follows each name from where it is set to where it is read. `inputs` is what `inputSchema`
- * declares. Without one, it returns the names that must come from the input, each with its first read.
+ * Follows each name from where it is set to where it is read, and finds steps that no path leads to.
+ * Without `inputs`, it returns the names that must come from the input, each with its first read.
  */
 export function checkDataFlow(
   check: FlowCheck,
-  inputs: RecordShape | undefined,
+  { inputs, signals }: DeclaredShapes,
 ): ReadonlyMap<string, DefinitionPath> {
-  const { steps, output } = check.flow;
-  const reads = new Reads(check, inputs);
-  const writers = writersOf(steps);
-  const scope = emptyScope();
-  const analysis = new DataFlowAnalysis(check, reads);
-  analysis.steps(steps, scope);
+  const { steps, attached, output } = check.flow;
+  const reads = new Reads(withoutRepeats(check), inputs);
+  const writers = writersOf([...steps, ...stepsIn(attached)]);
+  const analysis = new DataFlowAnalysis(check, reads, signals);
+  const scope = analysis.flow();
   analysis.flowHandler(writers.keys());
   reads.mapping(output, scope);
   reads.reportUnset(writers);
   return reads.neededInputs;
 }
 
-function emptyScope(): Scope {
+/** Each leaf reads the flow's `onError.delay` when it begins, but a mistake in it is one mistake. */
+function withoutRepeats(check: FlowCheck): FlowCheck {
+  const repeatedAt = check.flow.onError?.delaySite?.at;
+  const reported = new Set<string>();
   return {
-    step: undefined,
-    assigned: new Assignments(),
-    assignedOnFailure: new Assignments(),
-    mayBeNull: NO_NAMES,
-    fromEarlierRound: NO_NAMES,
+    ...check,
+    report(finding) {
+      if (finding.at === repeatedAt && reported.has(finding.message)) return;
+      if (finding.at === repeatedAt) reported.add(finding.message);
+      check.report(finding);
+    },
   };
 }
+
+/** A step's `when` or `unless`, as what is known if it lets the step run and if it does not. */
+interface Gate {
+  /** Holds exactly when it lets the step run. */
+  readonly guard: Guard;
+  readonly ifOpen: readonly Guard[];
+  readonly ifClosed: readonly Guard[];
+}
+
+const GRADUAL_KINDS = new Set<StepNode['kind']>(['group', 'switch', 'repeat', 'race']);
 
 /** Visits the steps in the order in which they run, and adds what each one sets to its scope. */
 class DataFlowAnalysis {
   private readonly guards: Guards;
+  private readonly conditions: ConditionAnalysis;
+  private readonly handlers: HandlerAnalysis;
 
   constructor(
     private readonly check: FlowCheck,
     private readonly reads: Reads,
+    private readonly signals: DeclaredShapes['signals'],
   ) {
     this.guards = new Guards(check.flow.evaluator);
+    this.conditions = new ConditionAnalysis(check, reads, this.guards);
+    this.handlers = new HandlerAnalysis(reads, this.guards, (...args) => this.steps(...args));
   }
 
-  steps(steps: readonly StepNode[], scope: Scope): void {
-    for (const node of steps) this.step(node, scope);
+  /** Returns the scope of the flow's `output`. */
+  flow(): Scope {
+    const { flow } = this.check;
+    const { steps, timeoutSite } = flow;
+    const scope = emptyScope();
+    if (timeoutSite)
+      this.reads.placeholder(timeoutSite, scope, numberRule(this.check, timeoutSite));
+    // Its `onError` is applied by each leaf.
+    const whole = { ...flow, onError: undefined, isLeaf: false, writesGradually: true };
+    this.handlers.visit({ ...whole, firstSteps: steps }, scope, (inside) =>
+      this.steps(steps, inside),
+    );
+    if (scope.exits.length === 0) return scope;
+    const end = emptyScope();
+    joinPaths(end, [scope.assigned, ...scope.exits]);
+    return end;
   }
 
   /** The flow's `onError` serves every leaf, so it may read whatever any step can. */
@@ -65,56 +107,81 @@ class DataFlowAnalysis {
     this.reads.mapping(onError.output, { ...emptyScope(), mayBeNull }, ERROR_SHAPE);
   }
 
+  private steps(steps: readonly StepNode[], scope: Scope): void {
+    steps.forEach((node, index) => {
+      const wasReached = !scope.assigned.hasEnded;
+      this.step(node, scope);
+      if (wasReached && scope.assigned.hasEnded) this.reportUnreachable(steps[index + 1], node);
+    });
+  }
+
+  private reportUnreachable(node: StepNode | undefined, previous: StepNode): void {
+    if (!node) return;
+    const ending = { fail: 'fails', exit: 'exits' }[previous.kind as string] ?? 'fails or exits';
+    this.check.report({
+      severity: 'warning',
+      code: 'unreachable-step',
+      message: `Step ${quote(node.name)} never runs, because step ${quote(previous.name)} always ${ending}`,
+      suggestion: 'Remove it, or put the fail or exit under a condition.',
+      at: [...node.at, 'name'],
+    });
+  }
+
   /** Returns the guards that the step runs under. */
   private step(node: StepNode, outer: Scope): Guard[] {
-    const guards: Guard[] = [];
-    for (const key of ['when', 'unless'] as const) {
-      const condition = node[key];
-      if (!condition) continue;
-      this.condition(condition, { ...outer, step: node.name });
-      const guard = condition.type === 'flag' && this.guards.of(key, condition.site.written);
-      if (guard) guards.push(guard);
-    }
-    const assigned = outer.assigned.layer(guards);
-    this.withHandler(node, { ...outer, step: node.name, assigned });
-    for (const [name, assignment] of assigned.own) {
-      // A certainty lists guards of which any one is enough, so it cannot require two.
-      const certainty = assignment.certainty === true && guards.length === 1 ? guards : [];
-      outer.assigned.set(name, guards.length === 0 ? assignment : { ...assignment, certainty });
+    const gates = this.gatesOf(node, outer);
+    const guards = gates.map(({ guard }) => guard);
+    const assigned = outer.assigned.layer(gates.flatMap(({ ifOpen }) => ifOpen));
+    this.begin(node, { ...outer, assigned });
+    if (gates.length === 0 || outer.assigned.hasEnded) joinPaths(outer, [assigned]);
+    else if (assigned.hasEnded) {
+      // The flow goes on only if the step was skipped, and so has written nothing.
+      outer.assignedOnFailure.mergeOptional(assigned);
+      if (gates.length === 1) outer.assigned.assume(gates[0]!.ifClosed);
+      return guards;
+    } else {
+      for (const [name, assignment] of assigned.own) {
+        // A certainty lists guards of which any one is enough, so it cannot require two.
+        const certainty = assignment.certainty === true && guards.length === 1 ? guards : [];
+        outer.assigned.set(name, { ...assignment, certainty });
+      }
     }
     this.guards.invalidate(assigned.own.keys());
     return guards;
   }
 
-  /** A step that was not skipped, along both its paths: success, and an error that it handles. */
-  private withHandler(node: StepNode, scope: Scope): void {
-    const { onError } = node;
-    if (!onError) return this.body(node, scope);
-    const { assigned } = scope;
-    const [succeeded, failed] = [assigned.layer(), assigned.layer()];
-    const failedInside = new Assignments();
-    this.assign(onError.output, { ...scope, assigned: failed }, onError.inherited);
-    // After RETRY, the step's own input is evaluated again with what the handler wrote.
-    const mayBeNull =
-      onError.action === 'RETRY' ? union(scope.mayBeNull, failed.own) : scope.mayBeNull;
-    this.body(node, { ...scope, assigned: succeeded, mayBeNull, assignedOnFailure: failedInside });
+  /** Checks the step's conditions. One that lets every run through gives no gate. */
+  private gatesOf({ name, when, unless }: StepNode, outer: Scope): Gate[] {
+    const gates: Gate[] = [];
+    const add = (condition: Condition, opensOn: boolean) => {
+      const assigned = outer.assigned.layer(gates[0]?.ifOpen);
+      this.conditions.visit(condition, { ...outer, step: name, assigned });
+      if (condition.type === 'flag' && condition.site.written === opensOn) return;
+      gates.push({
+        guard: this.guards.of(condition, opensOn),
+        ifOpen: this.guards.impliedBy(condition, opensOn),
+        ifClosed: this.guards.impliedBy(condition, !opensOn),
+      });
+    };
+    if (when) add(when, true);
+    if (unless) add(unless, false);
+    return gates;
+  }
 
-    // The reads of an inherited handler are checked once, by `flowHandler`.
-    if (!onError.inherited) {
-      // A block's handler may read what the block had set before it failed.
-      const partial = node.isLeaf ? NO_NAMES : union(succeeded.own, failedInside.own);
-      const handlerScope = { ...scope, mayBeNull: union(scope.mayBeNull, partial) };
-      this.reads.mapping(onError.output, handlerScope, ERROR_SHAPE);
-    }
-
-    if (onError.action === 'CONTINUE') {
-      assigned.mergeOneOf([succeeded, failed]);
-      assigned.mergeOptional(failedInside);
-    } else {
-      if (onError.action === 'RETRY') assigned.mergeOptional(failed);
-      assigned.mergeOneOf([succeeded]);
-      for (const layer of [failedInside, failed]) scope.assignedOnFailure.mergeOptional(layer);
-    }
+  /** A step that was not skipped, along all its paths: success, and each error that it handles. */
+  private begin(node: StepNode, outer: Scope): void {
+    const scope = { ...outer, step: node.name };
+    for (const site of node.numbers)
+      this.reads.placeholder(site, scope, numberRule(this.check, site));
+    const handled = {
+      catch: node.catch,
+      finally: node.finally,
+      onError: node.onError,
+      isLeaf: node.isLeaf,
+      writesGradually: GRADUAL_KINDS.has(node.kind),
+      firstSteps: node.kind === 'group' ? node.steps : [],
+    };
+    this.handlers.visit(handled, scope, (inside) => this.body(node, inside));
   }
 
   private body(node: StepNode, scope: Scope): void {
@@ -138,28 +205,16 @@ class DataFlowAnalysis {
       case 'forEach':
         return this.forEach(node, scope);
       case 'race':
-        return scope.assigned.mergeOneOf(
-          node.alternatives.map((alternative) => {
-            const inside = withOwnContext(scope);
-            this.steps([alternative, ...(alternative.thenSteps ?? [])], inside);
-            return inside.assigned;
-          }),
-        );
+        return this.race(node, scope);
       case 'set':
         this.reads.mapping(node.changes, scope);
-        return this.assign(node.changes, scope);
+        return assign(node.changes, scope);
       case 'fail':
+        return this.fail(node, scope);
       case 'exit':
-        return;
+        return this.exit(scope);
       default:
         return node satisfies never;
-    }
-  }
-
-  private condition(condition: Condition, scope: Scope): void {
-    for (const test of testsOf(condition)) {
-      if (test.type === 'flag') this.reads.placeholder(test.site, scope, { acceptsNull: true });
-      else for (const site of [test.value, test.operand]) this.reads.value(site, scope);
     }
   }
 
@@ -175,10 +230,17 @@ class DataFlowAnalysis {
     else this.reads.output(compensate.input, { ...scope, fromEarlierRound: NO_NAMES }, raw);
   }
 
-  private sleep({ millis, until, input }: NodeOf<'sleep'>, scope: Scope): void {
-    const read = (key: string, written: unknown, literal: string) =>
-      this.reads.placeholder({ at: [...input.at, key], written }, scope, { literal });
-    if (millis !== undefined) read('millis', millis, 'a number of milliseconds');
+  private sleep({ duration, millis, until, input }: NodeOf<'sleep'>, scope: Scope): void {
+    const read = (key: string, written: unknown, literal: string, suggestion?: string) =>
+      this.reads.placeholder({ at: [...input.at, key], written }, scope, { literal, suggestion });
+    if (duration !== undefined && readDuration(duration) === undefined) {
+      const site = { at: input.at, written: duration, unit: 'duration', min: 0 } as const;
+      this.reads.placeholder(site, scope, numberRule(this.check, site));
+    }
+    if (millis !== undefined) {
+      const suggestion = readDuration(millis) === undefined ? undefined : `Write sleep: ${millis}.`;
+      read('millis', millis, 'a number of milliseconds', suggestion);
+    }
     if (until !== undefined && readInstant(until) === undefined) {
       read('until', until, 'an ISO 8601 time with a zone');
     }
@@ -186,7 +248,12 @@ class DataFlowAnalysis {
 
   private waitFor({ key, signal, output }: NodeOf<'waitFor'>, scope: Scope): void {
     if (key) this.reads.value(key, scope);
-    this.output(output, scope, { label: `the signal ${quote(signal)}`, shape: undefined });
+    const shape = this.signals.get(signal);
+    // With a shape, the label opens a message. Without, it stands inside one.
+    this.output(output, scope, {
+      label: `${shape ? 'The' : 'the'} signal ${quote(signal)}`,
+      shape,
+    });
   }
 
   private subFlow(node: NodeOf<'subFlow'>, scope: Scope): void {
@@ -202,7 +269,7 @@ class DataFlowAnalysis {
       this.steps(steps, { ...scope, assigned });
       return assigned;
     });
-    scope.assigned.mergeOneOf(cases);
+    joinPaths(scope, cases);
   }
 
   private repeat(node: NodeOf<'repeat'>, scope: Scope): void {
@@ -214,7 +281,7 @@ class DataFlowAnalysis {
       mayBeNull: union(scope.mayBeNull, written),
       fromEarlierRound: union(scope.fromEarlierRound, written),
     });
-    this.condition(node.while, scope);
+    this.conditions.visit(node.while, scope);
   }
 
   private parallel({ branches }: NodeOf<'parallel'>, scope: Scope): void {
@@ -223,6 +290,7 @@ class DataFlowAnalysis {
     for (const branch of branches) {
       const inside = withOwnContext(scope);
       const branchGuards = this.guards.isolated(() => this.step(branch, inside));
+      if (inside.assigned.hasEnded) merged.end();
       for (const [name, assignment] of inside.assigned.own) {
         const { certainty, step, at, inherited } = assignment;
         const other = lastWriters.get(name);
@@ -243,7 +311,43 @@ class DataFlowAnalysis {
         });
       }
     }
-    scope.assigned.mergeOneOf([merged]);
+    joinPaths(scope, [merged]);
+  }
+
+  /** Each alternative is followed as the winner: it was not skipped, and no other has left a write. */
+  private race({ alternatives }: NodeOf<'race'>, scope: Scope): void {
+    const paths: Assignments[] = [];
+    /** What is known if all the alternatives so far were skipped. */
+    const ifAllSkipped: Guard[] = [];
+    let canSkipAll = true;
+    for (const node of alternatives) {
+      const gates = this.gatesOf(node, scope);
+      if (gates.every(({ guard }) => ifAllSkipped.includes(guard))) canSkipAll = false;
+      if (gates.length === 1) ifAllSkipped.push(...gates[0]!.ifClosed);
+      const assigned = scope.assigned.layer(gates.flatMap(({ ifOpen }) => ifOpen));
+      this.guards.isolated(() => {
+        this.begin(node, { ...withOwnContext(scope), assigned });
+        this.guards.invalidate(assigned.own.keys());
+        if (assigned.hasEnded && !scope.assigned.hasEnded)
+          this.reportUnreachable(node.thenSteps?.[0], node);
+        this.steps(node.thenSteps ?? [], { ...scope, assigned });
+      });
+      paths.push(assigned);
+    }
+    joinPaths(scope, canSkipAll ? [...paths, scope.assigned.layer()] : paths);
+  }
+
+  private fail({ code, message, details }: NodeOf<'fail'>, scope: Scope): void {
+    for (const site of [code, message, details]) {
+      if (site && 'written' in site) this.reads.value(site, scope);
+      else this.reads.mapping(site, scope);
+    }
+    scope.assigned.end();
+  }
+
+  private exit({ assigned, exits }: Scope): void {
+    if (this.check.flow.output && !assigned.hasEnded) exits.push(assigned.snapshot());
+    assigned.end();
   }
 
   private forEach(node: NodeOf<'forEach'>, scope: Scope): void {
@@ -257,25 +361,13 @@ class DataFlowAnalysis {
       this.steps(node.steps, item);
     });
     this.reads.mapping(node.collect, item);
-    this.assign(node.collect, scope);
+    assign(node.collect, scope);
   }
 
   private output(output: MappingSite | undefined, scope: Scope, raw: RawOutput): void {
     this.reads.output(output, scope, raw);
-    this.assign(output, scope);
+    assign(output, scope);
   }
-
-  private assign(site: MappingSite | undefined, { assigned, step = '' }: Scope, inherited = false) {
-    if (!site) return;
-    for (const name of Object.keys(site.mapping)) {
-      assigned.set(name, { certainty: true, step, at: [...site.at, name], inherited });
-    }
-  }
-}
-
-/** For a branch or an item: no other sees its writes, and they are dropped if it fails. */
-function withOwnContext(scope: Scope): Scope {
-  return { ...scope, assigned: scope.assigned.layer(), assignedOnFailure: new Assignments() };
 }
 
 function itemNamesOf({ as, indexAs }: NodeOf<'forEach'>): string[] {

@@ -2,6 +2,7 @@ import {
   DefaultStepEvaluator,
   PathStepEvaluator,
   type Reference,
+  type StepEvaluator,
 } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
 import type { DefinitionPath, ValueSite } from '../../../core/src/internal.js';
@@ -65,13 +66,28 @@ export interface PlaceholderRule {
   readonly acceptsText?: boolean;
   /** Null is a meaningful value here, so the name need not be set on every path. */
   readonly acceptsNull?: boolean;
+  /** What to advise for text that is no placeholder, where the key knows better than the text. */
+  readonly suggestion?: string | undefined;
 }
+
+/** Whether text has more than one whole placeholder in it, and so can only give text. */
+export const isTemplate = (
+  evaluator: StepEvaluator,
+  text: string,
+  references: readonly Reference[],
+): boolean =>
+  evaluator instanceof PathStepEvaluator &&
+  (references.length > 1 || !text.startsWith('${') || !text.endsWith('}'));
+
+/** For text that looks like a name whose `${…}` was forgotten. */
+export const suggestPlaceholder = (text: string): string | undefined =>
+  /^(?!true$|false$)[\p{L}_][\p{L}\d_.-]*$/u.test(text) ? `Did you mean "\${${text}}"?` : undefined;
 
 /** What a value reads, for a key at which plain text is most likely a forgotten `${…}`. */
 export function requirePlaceholder(
   check: FlowCheck,
   { written: value, at }: WrittenValue,
-  { literal, acceptsText }: PlaceholderRule,
+  { literal, acceptsText, suggestion }: PlaceholderRule,
 ): PlacedReference[] {
   const { evaluator } = check.flow;
   const isText = typeof value === 'string';
@@ -79,18 +95,15 @@ export function requirePlaceholder(
   const quiet = isText && !acceptsText && evaluator instanceof DefaultStepEvaluator;
   const references = referencesIn(quiet ? { ...check, report() {} } : check, value, at, 'input');
   if (!references || !isText) return references ?? [];
-  const isTemplate =
-    evaluator instanceof PathStepEvaluator &&
-    (references.length > 1 || !value.startsWith('${') || !value.endsWith('}'));
   const acceptsTemplate = acceptsText || literal !== undefined;
-  if (references.length > 0 && (acceptsTemplate || !isTemplate)) return references;
+  if (references.length > 0 && (acceptsTemplate || !isTemplate(evaluator, value, references)))
+    return references;
+  const key = typeof at.at(-1) === 'number' ? `${at.at(-2)}[${at.at(-1)}]` : at.at(-1);
   check.report({
     severity: acceptsText ? 'warning' : 'error',
     code: 'not-a-placeholder',
-    message: `${at.at(-1)} must be a placeholder${literal ? `, or ${literal}` : ''}, but is the text ${quote(value)}`,
-    suggestion: /^(?!true$|false$)[\p{L}_][\p{L}\d_.-]*$/u.test(value)
-      ? `Did you mean "\${${value}}"?`
-      : NO_EXPRESSIONS,
+    message: `${key} must be a placeholder${literal ? `, or ${literal}` : ''}, but is the text ${quote(value)}`,
+    suggestion: suggestion ?? suggestPlaceholder(value) ?? NO_EXPRESSIONS,
     at,
   });
   return references;

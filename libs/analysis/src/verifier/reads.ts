@@ -1,28 +1,14 @@
 import { DefaultStepEvaluator } from '../../../core/src/index.js';
+import { CAUGHT_ERROR_NAMES } from '../../../core/src/internal.js';
 import type { DefinitionPath, MappingSite } from '../../../core/src/internal.js';
 import { nearestName, suggestName } from '../../../platform/src/internal.js';
-import type { Assignments, NameSet } from './assignments.js';
 import { reportExpression } from './expressions.js';
 import { quote, type FlowCheck } from './flow-check.js';
 import { referencesIn, requirePlaceholder, USE_PATH } from './placeholders.js';
 import type { PlacedReference, PlaceholderRule, WrittenValue } from './placeholders.js';
 import type { RecordShape } from './record-shape.js';
+import type { Scope } from './scope.js';
 import type { Writer } from './writers.js';
-
-/** What is known about the context at one point of a flow. */
-export interface Scope {
-  readonly step: string | undefined;
-  readonly assigned: Assignments;
-  /** What handlers wrote before they passed an error on. A block that takes the error keeps it. */
-  readonly assignedOnFailure: Assignments;
-  /**
-   * Names that may be read though they can still be null: those of an earlier round or attempt, and
-   * in a handler those that the failed steps may have set.
-   */
-  readonly mayBeNull: NameSet;
-  /** Names that an earlier round of an enclosing `repeat` may have set. */
-  readonly fromEarlierRound: NameSet;
-}
 
 /** What an operation, a sub-flow or a signal returns, before the step's `output` maps it. */
 export interface RawOutput {
@@ -59,9 +45,9 @@ export class Reads {
     }
   }
 
-  value({ written, at }: WrittenValue, scope: Scope): void {
+  value({ written, at }: WrittenValue, scope: Scope, rule?: PlaceholderRule): void {
     for (const reference of referencesIn(this.check, written, at, 'input') ?? []) {
-      this.fromContext(reference, scope);
+      this.fromContext(reference, scope, rule);
     }
   }
 
@@ -100,6 +86,9 @@ export class Reads {
       } else if (writer) {
         const message = `${quote(name)} is set by step ${quote(writer.step)}, which has not ended at this point`;
         report('set-later', message, 'Move that step earlier, or declare the name in inputSchema.');
+      } else if (this.isCaughtErrorName(name)) {
+        const message = `${quote(name)} is set only for the steps of a catch entry, so here it would be null`;
+        report('unknown-name', message, 'Copy it to another name with a set step in that entry.');
       } else if (inputs || typoOf !== undefined) {
         const hint =
           typoOf === undefined
@@ -127,8 +116,9 @@ export class Reads {
         severity: 'warning',
         code: 'maybe-unset',
         message: `${quote(name)} is set only on some paths, by step ${quote(found.step)}; on the others it is null`,
-        suggestion:
-          'Set it on every path (in onError.output, or in each case), or declare it in inputSchema.',
+        suggestion: scope.inHandler
+          ? `Give it a default first, or add when: { value: "\${${name}}", isSet: true }.`
+          : 'Set it on every path (in onError.output, or in each case), or declare it in inputSchema.',
         at,
       });
     }
@@ -176,6 +166,15 @@ export class Reads {
         at,
       });
     }
+  }
+
+  /** In a flow without `catch` and `finally`, these are names like any other. */
+  private isCaughtErrorName(name: string): boolean {
+    const { flow } = this.check;
+    return (
+      CAUGHT_ERROR_NAMES.some((each) => each === name) &&
+      [flow, ...flow.nodes].some((each) => each.catch ?? each.finally)
+    );
   }
 
   private isKnown(name: string, { assigned, mayBeNull }: Scope): boolean {

@@ -1,4 +1,5 @@
-import { type CompiledFlow, type DefinitionPath } from '../../../core/src/internal.js';
+import { testsOf, type CompiledFlow, type DefinitionPath } from '../../../core/src/internal.js';
+import type { StepNode, ValueSite } from '../../../core/src/internal.js';
 import { CREDENTIAL, findSecretKeys, looksSecret } from '../../../runtime/src/internal.js';
 import { UNKNOWN_EVALUATOR } from '../compile-flows.js';
 import { findParts } from './find-parts.js';
@@ -6,24 +7,34 @@ import { quote, type FlowCheck } from './flow-check.js';
 
 const endsInSecretKey = (at: DefinitionPath): boolean => looksSecret(String(at.at(-1)));
 
+/** The single values of a step that are often literals: the sides of a comparison, and those of `fail`. */
+function literalSitesOf(node: StepNode): ValueSite[] {
+  const conditions = [node.when, node.unless, node.kind === 'repeat' ? node.while : undefined];
+  const compared = conditions
+    .flatMap((condition) => (condition ? testsOf(condition) : []))
+    .flatMap((test) => (test.type === 'comparison' ? [test.value, test.operand] : []));
+  return [...compared, ...node.values.filter(({ key }) => key.startsWith('fail.'))];
+}
+
 /**
  * The places of credentials that are written into a flow: text in the form of one, and, if
  * `judgeByKey`, literal text under a key such as `password`.
  */
 export function findCredentials(
-  { definition, mappings }: CompiledFlow,
+  { definition, mappings, nodes }: CompiledFlow,
   judgeByKey = true,
 ): DefinitionPath[] {
-  const others = (['metadata', 'inputSchema'] as const).map((key) => ({
+  const others = (['metadata', 'inputSchema', 'signals'] as const).map((key) => ({
     mapping: definition[key],
     at: [key],
   }));
+  const values = nodes.flatMap(literalSitesOf).map(({ written, at }) => ({ mapping: written, at }));
   function isCredential(value: unknown, at: DefinitionPath): boolean {
     if (typeof value !== 'string') return false;
     const isLiteral = judgeByKey && value.length >= 6 && !value.includes('${');
     return CREDENTIAL.test(value) || (isLiteral && endsInSecretKey(at));
   }
-  return [...mappings, ...others]
+  return [...mappings, ...values, ...others]
     .flatMap(({ mapping, at }) => findParts(mapping, at, isCredential))
     .map(({ at }) => at);
 }
@@ -68,10 +79,8 @@ export function checkMasking(check: FlowCheck): void {
     if (!judged.has(key)) judged.set(key, endsInSecretKey(at));
     return judged.get(key)!;
   }
-  const declared = findParts(
-    definition.inputSchema,
-    ['inputSchema'],
-    (_value, at) => at.at(-2) === 'properties' && isSuspect(at),
+  const declared = (['inputSchema', 'signals'] as const).flatMap((key) =>
+    findParts(definition[key], [key], (_value, at) => at.at(-2) === 'properties' && isSuspect(at)),
   );
   const mapped = mappings.flatMap(({ mapping, at }) =>
     findParts(mapping, at, (value, keyAt) => value !== mapping && isSuspect(keyAt)),

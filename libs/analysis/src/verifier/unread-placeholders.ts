@@ -36,6 +36,10 @@ export function checkUnreadPlaceholders(check: FlowCheck, subFlowsAreChecked: bo
   flow.definition.sensitive?.forEach((key, index) =>
     inspect(key, ['sensitive', index], { suggestion: "Write the key's name alone." }),
   );
+  for (const name of Object.keys(flow.definition.signals ?? {}))
+    inspect(name, ['signals', name], { inKey: true });
+  for (const { codes, at } of [...flow.nodes, flow].flatMap((each) => each.catch ?? []))
+    codes?.forEach((code, index) => inspect(code, [...at, 'codes', index]));
   for (const node of flow.nodes) {
     const { at } = node;
     inspect(node.name, [...at, 'name'], { severity: 'info' });
@@ -78,7 +82,8 @@ export function checkUnreadPlaceholders(check: FlowCheck, subFlowsAreChecked: bo
     // Its key is the `as` of above.
     if (site.key === 'forEach.items') continue;
     // An operation or the caller may want such a key, as for a template. No step can read one.
-    const leavesFlow = site === flow.output || site.at.at(-1) === 'input';
+    const leavesFlow =
+      site === flow.output || site.key === 'fail.details' || site.at.at(-1) === 'input';
     for (const key of Object.keys(site.mapping))
       inspect(key, [...site.at, key], { inKey: true, severity: leavesFlow ? 'info' : 'error' });
   }

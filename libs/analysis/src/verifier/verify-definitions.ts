@@ -6,11 +6,13 @@ import { diagnose, sourceAdvice } from '../../../runtime/src/internal.js';
 import type { PartialFlow, ModuleCatalog } from '../../../runtime/src/internal.js';
 import { compileFlows, UNKNOWN_EVALUATOR, type EvaluatorOptions } from '../compile-flows.js';
 import { checkCallGraph } from './call-graph.js';
+import { checkCatchEntries } from './catch-entries.js';
 import { checkDataFlow } from './data-flow.js';
 import { quote, type Finding, type FlowCheck } from './flow-check.js';
 import { shapeOfJsonSchema } from './record-shape.js';
 import { checkReferences } from './references.js';
 import { checkCredentials, checkMasking } from './secrets.js';
+import { checkWaits, payloadShapes } from './signals.js';
 import { checkUnreadPlaceholders } from './unread-placeholders.js';
 
 export interface VerifierEnvironment extends EvaluatorOptions {
@@ -43,6 +45,9 @@ function isReliable(code: string, verifiable: PartialFlow['verifiable']): boolea
   return verifiable === 'data-flow' || LOCAL_FINDING.test(code);
 }
 
+const hasNoError = (findings: readonly Diagnostic[]): boolean =>
+  findings.every(({ severity }) => severity !== 'error');
+
 /** Runs every check on flows that have been read. */
 export function verifyDefinitions(
   definitions: readonly FlowDefinition[],
@@ -73,15 +78,14 @@ export function verifyDefinitions(
         diagnostics.push(diagnose(definition, problem, severity));
     };
     const schemaFindings = checkInputSchema(definition);
-    diagnostics.push(
-      ...schemaFindings,
-      ...checkSignalSchemas(definition),
-      ...sourceAdvice(definition),
-    );
-    const hasValidSchema = schemaFindings.every(({ severity }) => severity !== 'error');
+    const signalFindings = checkSignalSchemas(definition);
+    diagnostics.push(...schemaFindings, ...signalFindings, ...sourceAdvice(definition));
+    const hasValidSchema = hasNoError(schemaFindings);
     const check = { flow, catalog, callees, report };
     checkUnreadPlaceholders(check, !hasOtherFlows);
-    const needed = checkFlow(check, hasValidSchema);
+    checkCatchEntries(check);
+    checkWaits(check);
+    const needed = checkFlow(check, hasValidSchema, hasNoError(signalFindings));
     // Of two flows with the same name, only one can be called.
     if (byName.get(name) !== flow) continue;
     if (!partial.has(definition)) neededInputs.set(name, needed);
@@ -95,7 +99,11 @@ export function verifyDefinitions(
 }
 
 /** Returns the inputs that the flow needs and does not declare. */
-function checkFlow(check: FlowCheck, hasValidSchema: boolean): Set<string> {
+function checkFlow(
+  check: FlowCheck,
+  hasValidSchema: boolean,
+  hasValidSignals: boolean,
+): Set<string> {
   const { definition, evaluator } = check.flow;
   checkCredentials(check);
   if (evaluator === UNKNOWN_EVALUATOR) return new Set();
@@ -107,7 +115,10 @@ function checkFlow(check: FlowCheck, hasValidSchema: boolean): Set<string> {
   const { name, inputSchema } = definition;
   // A schema that is wrong could have declared anything.
   const declared = hasValidSchema ? inputSchema : { additionalProperties: true };
-  const firstReads = checkDataFlow(check, declared && shapeOfJsonSchema(declared));
+  const firstReads = checkDataFlow(check, {
+    inputs: declared && shapeOfJsonSchema(declared),
+    signals: hasValidSignals ? payloadShapes(definition) : new Map(),
+  });
   const [at] = firstReads.values();
   const message = `The flow ${quote(name)} needs these inputs: ${[...firstReads.keys()].join(', ')}`;
   const suggestion = 'Declare them in inputSchema, so that a misspelt name is an error.';

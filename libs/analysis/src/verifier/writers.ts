@@ -17,6 +17,7 @@ export function writersOf(steps: readonly StepNode[]): Map<string, Writer> {
     }
     const inside = node.kind === 'forEach' ? node.name : forEach;
     for (const list of node.children) for (const child of list.steps) visit(child, inside);
+    for (const list of node.attached) for (const child of list.steps) visit(child, forEach);
   };
   for (const node of steps) visit(node, undefined);
   return writers;

@@ -1,0 +1,48 @@
+import type { FlowDefinition } from '../../../core/src/index.js';
+import { findWaitsInFinally } from '../../../core/src/internal.js';
+import { suggestName } from '../../../platform/src/internal.js';
+import { quote, type FlowCheck } from './flow-check.js';
+import { PLACEHOLDER_INSIDE } from './placeholders.js';
+import { shapeOfJsonSchema, type RecordShape } from './record-shape.js';
+
+/** Each suggestion compares a name with all the declared ones, so later findings go without. */
+const MAX_SUGGESTIONS = 200;
+
+/** The payload of each declared signal whose schema says which keys it has. */
+export function payloadShapes({ signals = {} }: FlowDefinition): Map<string, RecordShape> {
+  return new Map(
+    Object.entries(signals)
+      .map(([name, schema]) => [name, shapeOfJsonSchema(schema)] as const)
+      .filter(([, { names, closed }]) => names.size > 0 || closed),
+  );
+}
+
+/** Reports a wait for a signal that is not declared, and a sub-flow that would wait in a `finally`. */
+export function checkWaits(check: FlowCheck): void {
+  for (const { node, message } of findWaitsInFinally(check.flow)) {
+    check.report({
+      severity: 'error',
+      code: 'misplaced-key',
+      message,
+      suggestion: 'Nothing can stop a finally, so it could wait for ever.',
+      at: [...node.at, 'flow'],
+    });
+  }
+
+  const { definition, nodes } = check.flow;
+  if (!definition.signals) return;
+  const declared = new Set(Object.keys(definition.signals));
+  let count = 0;
+  for (const node of nodes) {
+    if (node.kind !== 'waitFor' || declared.has(node.signal)) continue;
+    // That has been reported as `unread-placeholder`.
+    if (PLACEHOLDER_INSIDE.test(node.signal.slice(0, 2000))) continue;
+    check.report({
+      severity: 'error',
+      code: 'unknown-signal',
+      message: `The flow's signals do not declare ${quote(node.signal)}`,
+      suggestion: ++count <= MAX_SUGGESTIONS ? suggestName(node.signal, declared) : undefined,
+      at: [...node.at, 'waitFor', 'signal'],
+    });
+  }
+}
