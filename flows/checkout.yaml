@@ -37,8 +37,8 @@ steps:
       module: stock
       operation: release
       whenUnknown: true
-      retry: { maxAttempts: 5, delayMillis: 100, multiplier: 2 }
-      timeoutMillis: 5000
+      retry: { maxAttempts: 5, delay: 100ms, multiplier: 2 }
+      timeout: 5s
 
   - name: charge
     description: An outage is retried. A declined card is a business error, so it is not.
@@ -46,22 +46,25 @@ steps:
     operation: charge
     input: { card: '${card}', amountCents: '${totalCents}' }
     output: { chargeId: '${chargeId}' }
-    timeoutMillis: 5000
-    retry: { maxAttempts: 3, delayMillis: 100 }
+    timeout: 5s
+    retry: { maxAttempts: 3, delay: 100ms }
     compensate:
       module: payments
       operation: refund
       # The card may have been charged even if no answer came.
       whenUnknown: true
-      retry: { maxAttempts: 5, delayMillis: 100, multiplier: 2 }
-      timeoutMillis: 5000
+      retry: { maxAttempts: 5, delay: 100ms, multiplier: 2 }
+      timeout: 5s
 
   - name: ship
-    description: If this fails, the charge is refunded and then the stock is released.
+    description: The point of no return. Only a refusal refunds the charge and releases the stock.
     module: shipping
     operation: book
     input: { country: '${country}' }
     output: { parcelId: '${parcelId}' }
+    timeout: 5s
+    retry: { maxAttempts: 3, delay: 100ms }
+    commit: true
 
   - name: notify
     description: The customer has paid, so a mail that bounces must not fail the order.

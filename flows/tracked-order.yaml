@@ -29,9 +29,9 @@ steps:
     output: { totalCents: '${totalCents}', parcelId: '${parcelId}' }
 
   - name: delivery
-    description: The parcel has left, so silence from the courier must not undo the order.
+    description: The parcel has left, so silence from the courier does not fail the order.
     waitFor: { signal: delivered }
-    timeoutMillis: 1209600000
+    timeout: 14d
     output: { delivered: true, signedBy: '${signedBy}' }
     onError:
       action: CONTINUE

@@ -2,7 +2,7 @@ import { beforeEach, expect, jest, test } from '@jest/globals';
 import { FlowEvents, FlowExecutor } from 'bareflow';
 import { SimulatedPaymentProvider } from '../../apps/shop/src/payments/simulated-payment-provider.js';
 import { ShopSettings } from '../../apps/shop/src/settings.js';
-import { openShop, ORDER } from './support.js';
+import { loseAnswersOfCourier, openShop, ORDER } from './support.js';
 
 let app, http, get, stock, rowsOf, close;
 const open = async (env?) => void ({ app, http, get, stock, rowsOf, close } = await openShop(env));
@@ -162,6 +162,15 @@ test('a charge that is never answered is found by its key and refunded', async (
 
   expect(rowsOf('simulated_refunds')).toHaveLength(1);
   expect((await get('/ledger')).map((row) => row.amountCents)).toEqual([-2500, 2500]);
+});
+
+test('a parcel whose booking is never answered is not refunded', async () => {
+  loseAnswersOfCourier(app);
+  await order().expect(500);
+
+  expect(rowsOf('parcels')).toHaveLength(1);
+  expect((await get('/ledger')).map((row) => row.amountCents)).toEqual([2500]);
+  expect((await stock()).tea).toBe(498);
 });
 
 test('a shown run holds neither the card nor the address', async () => {

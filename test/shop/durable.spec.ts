@@ -2,7 +2,7 @@ import { expect, jest, test } from '@jest/globals';
 import { FlowEvents, FlowExecutor } from 'bareflow';
 import { firstValueFrom } from 'rxjs';
 import { giveTour } from '../../apps/shop/src/demo/tour.js';
-import { openShop, ORDER } from './support.js';
+import { loseAnswersOfCourier, openShop, ORDER } from './support.js';
 
 const DELIVERY = { eventId: 'event-1', orderId: '7', signedBy: 'a neighbour' };
 const place = (shop, changes = {}) =>
@@ -56,6 +56,32 @@ test('a tracked order that cannot be shipped is undone, and bad requests are ref
   await deliver(shop).expect(409);
   expect((await shop.get('/tracked-orders/7')).refusal).toContain('Antarctica');
   expect((await shop.get('/ledger')).map((row) => row.amountCents)).toEqual([-2500, 2500]);
+});
+
+test('an order that is cancelled during delivery is not refunded', async () => {
+  const shop = await openShop();
+  const suspended = firstValueFrom(shop.app.get(FlowEvents).ofType('FlowSuspended'));
+  await place(shop).expect(202);
+  await suspended;
+  await shop.runs.cancel('order-7');
+
+  await expect(shop.runs.result('order-7')).rejects.toMatchObject({ code: 'CANCELLED' });
+  expect((await shop.get('/ledger')).map((row) => row.amountCents)).toEqual([2500]);
+  expect((await shop.stock()).tea).toBe(498);
+});
+
+test("an order that lost the courier's answer is retried, and ships one parcel", async () => {
+  const shop = await openShop();
+  const outage = loseAnswersOfCourier(shop.app);
+  await place(shop).expect(202);
+  await expect(shop.runs.result('order-7')).rejects.toThrow('No answer');
+
+  outage.mockRestore();
+  await shop.runs.retry('order-7');
+  await deliver(shop).expect(204);
+  expect((await shop.runs.result('order-7')).output.delivered).toBe(true);
+  expect(shop.rowsOf('parcels')).toHaveLength(1);
+  expect((await shop.get('/ledger')).map((row) => row.amountCents)).toEqual([2500]);
 });
 
 test('the sync reads every page and saves every product', async () => {

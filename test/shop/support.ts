@@ -33,6 +33,17 @@ afterEach(async () => {
   rmSync(dataFolder, { recursive: true });
 });
 
+/** Each parcel is booked, and then the call fails. */
+export function loseAnswersOfCourier(app) {
+  const database = app.get(ShopDatabase);
+  const run = database.run.bind(database);
+  return jest.spyOn(database, 'run').mockImplementation((sql: string, ...values) => {
+    const result = run(sql, ...values);
+    if (sql.includes('INTO parcels')) throw new Error('No answer');
+    return result;
+  });
+}
+
 /** The shops of one test share their data. Their schedule fires only on `tick()`. */
 export async function openShop(env = {}) {
   const settings = new ShopSettings({ SHOP_DATA: dataFolder, SHOP_FAILURE_RATE: '0', ...env });
