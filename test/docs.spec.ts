@@ -1,26 +1,17 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { parse } from 'yaml';
-import { BusinessException } from '../libs/core/src/index.js';
 import { readFlow, resolveLimits } from '../libs/platform/src/internal.js';
 import { DefaultModuleResolver, DefaultStepInvoker } from '../libs/runtime/src/index.js';
 import { FlowExecutor, FlowYamlParser } from '../libs/runtime/src/index.js';
 import { ManualClock } from '../libs/testing/src/manual-clock.js';
+import { examplesIn, shopOn } from './support/doc-examples.js';
 
-const page = readFileSync(new URL('../docs/control-flow.md', import.meta.url), 'utf8');
-const blocks = [...page.matchAll(/^```(\w+)\n(.*?)^```$/gms)];
-const shopSource = blocks.find(([, language]) => language === 'js')[2];
-const examples = blocks.flatMap(([, language, yaml], index) =>
-  language === 'yaml' ? { name: parse(yaml).name, yaml, shown: blocks[index + 1][2] } : [],
-);
+const examples = [...examplesIn('control-flow.md'), ...examplesIn('errors.md')];
 
 /** Runs an example, and writes the run down as the page does. */
 async function transcribe(name, input) {
   const clock = new ManualClock();
-  // oxlint-disable-next-line no-implied-eval -- the page's own module is what is under test
-  const makeShop = new Function('sleep', 'BusinessException', `${shopSource}; return shop;`);
-  const shop = makeShop((millis, signal) => clock.sleep(millis, signal), BusinessException);
-  const invoker = new DefaultStepInvoker(new DefaultModuleResolver({ shop }));
+  const invoker = new DefaultStepInvoker(new DefaultModuleResolver({ shop: shopOn(clock) }));
   const lines = [`input ${JSON.stringify(input)}`];
   const invoke = (module, operation, given, call) => {
     lines.push(`${clock.now()} ms ${call.path}: ${operation} ${JSON.stringify(given)}`);
@@ -52,21 +43,24 @@ function withUnknownKeys(value) {
 
 // The reader answers an unknown key with the keys that it takes there, so a new key counts at once.
 test('every key has an example', () => {
-  const kinds = ['sleep', 'flow', 'steps', 'switch', 'repeat', 'parallel', 'forEach'];
-  const wanted = new Set(kinds.map((kind) => `step.${kind}`));
-  const shown = new Set(['flow.metadata', 'onError.delayMillis']); // of the base language
-  for (const { yaml } of examples) {
+  const kinds = 'sleep waitFor set fail exit flow steps switch repeat parallel race forEach';
+  const wanted = new Set(kinds.split(' ').map((kind) => `step.${kind}`));
+  const shown = new Set(['flow.metadata', 'onError.delay']); // of the base language
+  for (const { yaml } of [...examples, ...examplesIn('durable.md')]) {
     const flow = parse(yaml);
     for (const { at, suggestion } of readFlow(withUnknownKeys(flow), resolveLimits()).problems) {
       const keys = /^Its keys are: (.*)\.$/.exec(suggestion)?.[1].split(', ');
       if (!keys) continue;
-      const owner = typeof at.at(-2) === 'number' ? 'step' : (at.at(-2) ?? 'flow');
+      const place = typeof at.at(-2) === 'number' ? 'step' : (at.at(-2) ?? 'flow');
+      const isCondition = ['equals', 'all', 'any', 'not'].some((key) => keys.includes(key));
+      const owner = isCondition ? 'condition' : place;
+      // An example of a duration also stands for its twin in milliseconds.
+      const nameOf = (key) => `${owner}.${key.replace(/Millis$/, '')}`;
       const written = at.slice(0, -1).reduce((part, key) => part[key], flow);
-      for (const key of keys) wanted.add(`${owner}.${key}`);
-      for (const key of Object.keys(written)) shown.add(`${owner}.${key}`);
+      for (const key of keys) wanted.add(nameOf(key));
+      for (const key of Object.keys(written)) shown.add(nameOf(key));
     }
   }
   expect([...wanted]).toContain('compensate.whenUnknown');
   expect([...wanted].filter((key) => !shown.has(key))).toEqual([]);
-  expect(page).toMatch(/### `waitFor`[^#]*\(durable\.md\)/);
 });
