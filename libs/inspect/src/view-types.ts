@@ -59,14 +59,7 @@ export interface MarkItem {
   readonly seq: number;
   readonly type: 'mark';
   readonly kind:
-    | 'delay'
-    | 'undoDelay'
-    | 'deadline'
-    | 'undoing'
-    | 'park'
-    | 'cancel'
-    | 'retry'
-    | 'retryCompensation';
+    'delay' | 'undoDelay' | 'deadline' | 'undoing' | 'cancel' | 'retry' | 'retryCompensation';
   readonly at: number;
   readonly path?: string;
 }
