@@ -5,8 +5,8 @@ import { chance, randomFlows, randomWorld } from '../support/random-flows.js';
 
 const SEEDS = Number(process.env.REPLAY_SEEDS ?? 150);
 
-async function record(seed, adapt = (flow) => flow) {
-  const generated = randomFlows(seed);
+async function record(seed, adapt = (flow) => flow, options = {}) {
+  const generated = randomFlows(seed, options);
   const flows = generated.flows.map(adapt);
   const flow = flows.at(-1);
   const clock = new ManualClock();
@@ -23,16 +23,23 @@ async function record(seed, adapt = (flow) => flow) {
   return { ended, result: ended.result ?? ended, flow, flows, steps: generated.stepsByName };
 }
 
+const masking =
+  (...sensitive) =>
+  (flow) => ({ ...flow, sensitive });
+const PROCESS = { processKeys: true };
+
 test.each([
-  ['plain', undefined],
-  ['masked', (flow) => ({ ...flow, sensitive: ['b', 'item'] })],
+  ['plain', undefined, {}],
+  ['masked', masking('b', 'item'), {}],
+  ['plain process', undefined, PROCESS],
+  ['masked process', masking('b', 'item', 'limit', 'pause'), PROCESS],
 ])(
   'an unchanged flow matches every %s run of it',
-  async (_name, adapt) => {
+  async (_name, adapt, options) => {
     const seen = new Set();
     const falseAlarms = [];
     for (let seed = 0; seed < SEEDS; seed++) {
-      const { ended, result, flow, flows } = await record(seed, adapt);
+      const { ended, result, flow, flows } = await record(seed, adapt, options);
       const { entries } = result.trace;
       seen.add(result.status);
       for (const entry of entries) seen.add(entry.compensation ? 'undo' : entry.error?.code);
@@ -46,43 +53,62 @@ test.each([
     }
     expect(falseAlarms).toEqual([]);
     const wanted = ['completed', 'failed', 'cancelled', 'undo', 'TIMEOUT', 'FLOW_TIMEOUT'];
-    expect([...seen]).toEqual(expect.arrayContaining([...wanted, 'INTERRUPTED']));
+    const stopped = options.processKeys ? 'RACE_LOST' : 'INTERRUPTED';
+    expect([...seen]).toEqual(expect.arrayContaining([...wanted, stopped]));
   },
   120_000,
 );
 
-test('a changed input is found at the first attempt of its step', async () => {
-  let edits = 0;
-  for (let seed = 0; seed < SEEDS / 5; seed++) {
-    const { result, flow, flows, steps } = await record(seed);
-    const calls = result.trace.entries.filter((entry) => entry.evaluatedInput?.x !== undefined);
-    if (calls.length === 0) continue;
-    const { stepName } = calls[Math.floor(chance(seed, 'edit') * calls.length)];
-    steps.get(stepName).input.x = 'edited';
-    const { difference } = await replay(result, flow, { flows });
-    const { path } = calls.find((entry) => entry.stepName === stepName);
-    expect({ seed, ...difference }).toMatchObject({ seed, kind: 'input', path, actual: 'edited' });
-    edits++;
-  }
-  expect(edits).toBeGreaterThan(SEEDS / 10);
-}, 120_000);
+const LANGUAGES = [
+  ['flow', {}],
+  ['flow with races and handlers', PROCESS],
+];
 
-test('an unchanged flow matches its durable runs', async () => {
-  for (let seed = 0; seed < SEEDS / 8; seed++) {
-    const { flow, flows, input } = randomFlows(seed, { depth: 2 });
-    const invoker = { invoke: (...call) => world.invoker.invoke(...call) };
-    const durable = await startDurableTest({ flows, invoker, cancelGraceMillis: 30 });
-    const world = randomWorld(durable.clock, { seed, failureRate: 0.2 });
-    const { runId } = await durable.runs.start(flow.name, input, { runId: `run-${seed}` });
-    await durable.advance(seed * 3);
-    if (seed % 3 === 0 && (await durable.runs.get(runId)).status === 'running')
-      await durable.runs.cancel(runId);
-    await durable.advance(1e6);
-    const ended = await durable.runs.result(runId).catch((error) => error);
-    await durable.close();
-    expect({ seed, ...(await replay(ended, flow, { flows })) }).toMatchObject({
-      seed,
-      matches: true,
-    });
-  }
-}, 120_000);
+test.each(LANGUAGES)(
+  'a changed input of a %s is found at the first attempt of its step',
+  async (_name, options) => {
+    let edits = 0;
+    for (let seed = 0; seed < SEEDS / 5; seed++) {
+      const { result, flow, flows, steps } = await record(seed, undefined, options);
+      const calls = result.trace.entries.filter((entry) => entry.evaluatedInput?.x !== undefined);
+      if (calls.length === 0) continue;
+      const { stepName } = calls[Math.floor(chance(seed, 'edit') * calls.length)];
+      steps.get(stepName).input.x = 'edited';
+      const { difference } = await replay(result, flow, { flows });
+      const { path } = calls.find((entry) => entry.stepName === stepName);
+      expect({ seed, ...difference }).toMatchObject({
+        seed,
+        kind: 'input',
+        path,
+        actual: 'edited',
+      });
+      edits++;
+    }
+    expect(edits).toBeGreaterThan(SEEDS / 10);
+  },
+  120_000,
+);
+
+test.each(LANGUAGES)(
+  'an unchanged %s matches the results of its durable runs',
+  async (_name, options) => {
+    for (let seed = 0; seed < SEEDS / 8; seed++) {
+      const { flow, flows, input } = randomFlows(seed, { depth: 2, ...options });
+      const invoker = { invoke: (...call) => world.invoker.invoke(...call) };
+      const durable = await startDurableTest({ flows, invoker, cancelGraceMillis: 30 });
+      const world = randomWorld(durable.clock, { seed, failureRate: 0.2 });
+      const { runId } = await durable.runs.start(flow.name, input, { runId: `run-${seed}` });
+      await durable.advance(seed * 3);
+      if (seed % 3 === 0 && (await durable.runs.get(runId)).status === 'running')
+        await durable.runs.cancel(runId);
+      await durable.advance(1e6);
+      const ended = await durable.runs.result(runId).catch((error) => error);
+      await durable.close();
+      expect({ seed, ...(await replay(ended, flow, { flows })) }).toMatchObject({
+        seed,
+        matches: true,
+      });
+    }
+  },
+  120_000,
+);

@@ -1,4 +1,4 @@
-import type { RunResult } from '../../../core/src/internal.js';
+import type { ParkRequest, RunResult } from '../../../core/src/internal.js';
 import type { StepTraceEntry } from '../../../core/src/index.js';
 import { keyOf, toJson, type RecordedEntry, type Recording } from './recording.js';
 import { findMismatch, type Mismatch } from './withheld.js';
@@ -21,6 +21,17 @@ export interface ReplayReport {
   /** How many entries of the recorded trace were found to be the same. */
   readonly compared: number;
   readonly difference?: ReplayDifference;
+}
+
+/** What one pass of a replay did. */
+export interface Replayed {
+  readonly end: RunResult;
+  /** Its trace, in the order that the recording has. */
+  readonly entries: readonly StepTraceEntry[];
+  /** Tells the entries whose absence from the recording proves nothing. */
+  readonly isExcused: (entry: StepTraceEntry) => boolean;
+  /** It got no further than this, and was cancelled only so that it ends. */
+  readonly parkedOn: ParkRequest | undefined;
 }
 
 type Entry = RecordedEntry | StepTraceEntry;
@@ -54,10 +65,21 @@ function compareAttempt(recorded: RecordedEntry, actual: StepTraceEntry) {
   const [was, is] = [recorded.error?.message ?? null, actual.error?.message ?? null];
   const failure = () =>
     changed('error', path, nameOf(actual), { at: 'the error', recorded: was, actual: is });
-  if (!recorded.evaluatedInput !== !actual.evaluatedInput) return failure();
+  if (!recorded.evaluatedInput !== !actual.evaluatedInput && (was ?? is) !== null) return failure();
   const mismatch = findMismatch(recorded.evaluatedInput, toJson(actual.evaluatedInput), 'input');
   if (mismatch) return changed('input', path, nameOf(actual), mismatch);
-  return !recorded.error === !actual.error ? undefined : failure();
+  if (!recorded.error !== !actual.error) return failure();
+  const raised = compareRaised(recorded, actual);
+  return raised && changed('error', path, nameOf(actual), raised);
+}
+
+/** Other errors come from the recording, but that of a `fail` step comes from the flow. */
+function compareRaised(
+  { error: was }: RecordedEntry,
+  { error: is, evaluatedInput }: StepTraceEntry,
+) {
+  if (evaluatedInput || was?.kind !== 'business' || is?.kind !== 'business') return undefined;
+  return findMismatch(was.code, is.code, "the error's code");
 }
 
 function compareWays(
@@ -92,12 +114,14 @@ function compareWays(
   return differs('missing', recorded!, 'is in the recording, and is no longer reached');
 }
 
-function compareEnds(recording: Recording, { result, failure }: RunResult) {
+function compareEnds(recording: Recording, { end: { result, failure }, parkedOn }: Replayed) {
   if (!recording.ended) return undefined;
-  if (result.status !== recording.status) {
-    const mismatch = { at: 'status', recorded: recording.status, actual: result.status };
+  const status = parkedOn ? 'parked' : result.status;
+  if (status !== recording.status) {
+    const mismatch = { at: 'status', recorded: recording.status, actual: status };
     const difference = changed('status', '', 'the run', mismatch);
-    const reason = failure ? ` (${failure.error.message})` : '';
+    const cause = parkedOn ?? failure;
+    const reason = cause ? ` (${cause.error.message})` : '';
     return { ...difference, message: difference.message + reason };
   }
   if (result.status !== 'completed') return undefined;
@@ -105,13 +129,9 @@ function compareEnds(recording: Recording, { result, failure }: RunResult) {
   return mismatch && changed('output', '', 'the run', mismatch);
 }
 
-/** `isExcused` tells the entries whose absence from the recording proves nothing. */
-export function compare(
-  recording: Recording,
-  end: RunResult,
-  isExcused: (entry: StepTraceEntry) => boolean,
-): ReplayReport {
-  const actuals = end.result.trace.entries.filter((entry) => !isExcused(entry));
+export function compare(recording: Recording, replayed: Replayed): ReplayReport {
+  const { entries: all, isExcused } = replayed;
+  const actuals = all.filter((entry) => !isExcused(entry));
   let compared = 0;
   let difference: ReplayDifference | undefined;
   for (; compared < Math.max(actuals.length, recording.entries.length); compared++) {
@@ -120,7 +140,6 @@ export function compare(
       difference = compareAttempt(recorded, actual);
     } else {
       // What took the place of a recorded step explains its absence, excused or not.
-      const all = end.result.trace.entries;
       const following = all[compared === 0 ? 0 : all.indexOf(actuals[compared - 1]!) + 1];
       const reached = new Set(actuals.map(keyOf));
       const displaced = recorded && !reached.has(keyOf(recorded));
@@ -128,6 +147,6 @@ export function compare(
     }
     if (difference) break;
   }
-  difference ??= compareEnds(recording, end);
+  difference ??= compareEnds(recording, replayed);
   return difference ? { matches: false, compared, difference } : { matches: true, compared };
 }

@@ -1,5 +1,6 @@
-import type { Run } from '../../../core/src/internal.js';
+import { compareRanks, type Run } from '../../../core/src/internal.js';
 import type { ChoicePoints } from './choice-points.js';
+import { INTERRUPTIONS } from './recorded-answer.js';
 import { isTroubled, type RecordedEntry, type Recording } from './recording.js';
 import type { OpenDeadline, OpenRequest, ReplayJournal } from './replay-journal.js';
 import type { Move, Scheduler } from './scheduler.js';
@@ -19,7 +20,6 @@ const isWithin = (path: string, block: string): boolean =>
  */
 export class InferredOrder implements Scheduler {
   troubled: boolean;
-  private attemptsLeft: number;
 
   constructor(
     private readonly run: Run,
@@ -27,9 +27,7 @@ export class InferredOrder implements Scheduler {
     private readonly recording: Recording,
     private readonly choices: ChoicePoints,
   ) {
-    const { entries } = recording;
     this.troubled = isTroubled(recording);
-    this.attemptsLeft = entries.filter(({ compensation }) => !compensation).length;
   }
 
   nextMove(): Move | undefined {
@@ -42,11 +40,7 @@ export class InferredOrder implements Scheduler {
       this.troubled = true;
       deadline.expire();
     };
-    const finish = (attempt: OpenAttempt) => () => {
-      if (!attempt.entry.compensation) this.attemptsLeft--;
-      attempt.finish();
-    };
-    const [expiries, finishes] = [deadlines.map(expire), attempts.map(finish)];
+    const [expiries, finishes] = [deadlines.map(expire), attempts.map(({ finish }) => finish)];
     const cancelled = this.recording.status === 'cancelled';
 
     if (!next) {
@@ -59,22 +53,37 @@ export class InferredOrder implements Scheduler {
     const due = deadlines.findIndex(
       (deadline) => deadline.until < time || this.awaitsAbort(next, 'FLOW_TIMEOUT', deadline.path),
     );
-    const last = cancelled && this.attemptsLeft === 1 && !next.entry.compensation;
+    const last = cancelled && this.isLastAttempt(next);
     const cancelFirst = last || this.awaitsAbort(next, 'CANCELLED', '');
     const likeliest = expiries[due] ?? (cancelFirst ? cancels[0] : undefined) ?? finishes[0]!;
-    const others = [...(this.troubled ? finishes : [finishes[0]!]), ...expiries, ...cancels];
+    const others = [
+      ...(this.troubled || this.run.plan.hasRace ? finishes : [finishes[0]!]),
+      ...expiries,
+      ...cancels,
+    ];
     return this.choices.pick(topic, [...new Set([likeliest, ...others])]);
   }
 
-  /** Of those that ended at once, the failures come last, as they may stop the others. */
+  /** Of those that ended at once, the failures come last, as they may stop the others. A race's tie goes to the first written. */
   private earliestAttempts(): OpenAttempt[] {
     const open = [...this.journal.open] as OpenAttempt[];
     const time = open.reduce((first, { entry }) => Math.min(first, entry.endTime), Infinity);
     const rank = ({ entry: { error } }: OpenAttempt) =>
-      !error ? 0 : ['CANCELLED', 'FLOW_TIMEOUT', 'INTERRUPTED'].includes(error.code ?? '') ? 2 : 1;
+      !error ? 0 : INTERRUPTIONS.includes(error.code ?? '') ? 2 : 1;
     return open
       .filter(({ entry }) => entry.endTime === time)
-      .sort((one, other) => rank(one) - rank(other));
+      .sort(
+        (one, other) =>
+          rank(one) - rank(other) || compareRanks(one.pending.stop.rank, other.pending.stop.rank),
+      );
+  }
+
+  /** Whether only compensations are left to end after it. */
+  private isLastAttempt({ entry }: OpenAttempt): boolean {
+    const { open, unreached } = this.journal;
+    for (const each of unreached) if (!each.compensation) return false;
+    for (const each of open) if (each.entry !== entry && !each.entry!.compensation) return false;
+    return !entry.compensation;
   }
 
   /** How late it can have become with no attempt under way. */

@@ -7,8 +7,15 @@ import {
 } from '../../../core/src/internal.js';
 import { BusinessException } from '../../../core/src/index.js';
 import type { ContextView, DataRecord, Mapping, StepEvaluator } from '../../../core/src/index.js';
-import type { Condition, InputCheck, StepNode } from '../../../core/src/internal.js';
+import type {
+  Comparison,
+  InputCheck,
+  NumberSite,
+  StepNode,
+  ValueSite,
+} from '../../../core/src/internal.js';
 import type { ChoicePoints } from './choice-points.js';
+import { possibleSides, type Sides } from './masked-comparison.js';
 import type { Recording } from './recording.js';
 import { follow, hasWithheld, isWithheld, partOf } from './withheld.js';
 
@@ -26,53 +33,82 @@ export function loopLengths({ entries }: Recording): number[] {
   return [...new Set([...lengths.values(), 0])].sort((one, other) => other - one);
 }
 
-/** The values that lead different ways, where `written` decides which steps run. */
-function waysOf({ nodes }: Flow, written: unknown, lengths: readonly number[]): unknown[] {
-  const ways = nodes.flatMap((node): unknown[] => {
-    return [
-      ...waysPast(node.when, written),
-      ...waysPast(node.unless, written),
-      ...waysThrough(node, written, lengths),
-    ];
-  });
-  return [...new Set(ways)];
+/** What is tried in place of masked values. */
+export interface StandIns {
+  readonly choices: ChoicePoints;
+  readonly lengths: readonly number[];
+  /** The error codes that make a difference. */
+  readonly codes: readonly string[];
 }
 
-function waysPast(condition: Condition | undefined, written: unknown): unknown[] {
-  return (condition ? testsOf(condition) : []).flatMap((test): unknown[] =>
-    test.type === 'flag' && test.site.written === written ? [true, false] : [],
+/** Nothing is waited for, and the recording shows where a deadline passed, so one duration serves. */
+const LONG_DURATION = '3650d';
+const MAX_CONCURRENCY_TRIED = 16;
+
+const testsIn = (node: StepNode) =>
+  [node.when, node.unless, node.kind === 'repeat' && node.while].flatMap((condition) =>
+    condition ? testsOf(condition) : [],
   );
+
+function waysOfNumber({ unit }: NumberSite, { lengths: [longest] }: StandIns): unknown[] {
+  if (unit === 'duration') return [LONG_DURATION, MASKED];
+  const length = Math.min(longest!, MAX_CONCURRENCY_TRIED);
+  return [
+    ...new Set([longest! + 1, ...Array.from({ length }, (_each, index) => index + 1), MASKED]),
+  ];
 }
 
-function waysThrough(node: StepNode, written: unknown, lengths: readonly number[]): unknown[] {
+/** The values that lead different ways, if `site` decides which steps run. */
+function waysOf(node: StepNode, site: ValueSite, standIns: StandIns): unknown[] {
+  if (testsIn(node).some((test) => test.type === 'flag' && test.site === site))
+    return [true, false];
   switch (node.kind) {
-    case 'repeat':
-      return waysPast(node.while, written);
     case 'switch':
-      return node.value.written === written ? [...node.cases.keys(), MASKED] : [];
+      return site === node.value ? [...node.cases.keys(), MASKED] : [];
     case 'forEach':
-      if (node.items.written !== written) return [];
-      return lengths.map((length) => Array.from({ length }, () => MASKED));
+      if (site !== node.items) return [];
+      return standIns.lengths.map((length) => Array.from({ length }, () => MASKED));
+    case 'fail':
+      return site === node.code ? [MASKED, ...standIns.codes] : [];
     case 'call':
     case 'sleep':
     case 'waitFor':
     case 'subFlow':
     case 'group':
+    case 'repeat':
     case 'parallel':
     case 'race':
     case 'set':
-    case 'fail':
     case 'exit':
       return [];
   }
 }
 
+/** The single values that steer a flow, by the mapping that an evaluator gets for each. */
+function steeringOf({ nodes, timeoutSite }: Flow, standIns: StandIns) {
+  const ways = new Map<Mapping, unknown[]>();
+  const comparisons = new Map<Mapping, Comparison>();
+  for (const node of nodes) {
+    for (const site of node.values) ways.set(site.mapping, waysOf(node, site, standIns));
+    for (const site of node.numbers) ways.set(site.mapping, waysOfNumber(site, standIns));
+    for (const test of testsIn(node)) {
+      if (test.type === 'comparison')
+        comparisons.set(test.value.mapping, test).set(test.operand.mapping, test);
+    }
+  }
+  if (timeoutSite) ways.set(timeoutSite.mapping, waysOfNumber(timeoutSite, standIns));
+  return { ways, comparisons };
+}
+
 function tolerantEvaluator(
   evaluator: StepEvaluator,
   flow: () => Flow,
-  choices: ChoicePoints,
-  lengths: number[],
+  standIns: StandIns,
 ): StepEvaluator {
+  const { choices } = standIns;
+  let known: ReturnType<typeof steeringOf> | undefined;
+  const steering = () => (known ??= steeringOf(flow(), standIns));
+
   function evaluate(mapping: Mapping, context: ContextView, raw?: DataRecord): DataRecord {
     const whole = (part: Mapping) =>
       raw ? evaluator.evaluateOutput(part, raw, context) : evaluator.evaluateInput(part, context);
@@ -86,9 +122,7 @@ function tolerantEvaluator(
 
     const fields = Object.entries(mapping);
     if (fields.every(([, written]) => readsWithheld(written) === false)) return whole(mapping);
-    const decides = flow().nodes.some(({ values }) =>
-      values.some((site) => site.mapping === mapping),
-    );
+    const ways = steering().ways.get(mapping) ?? [];
     const evaluateField = (key: string, written: unknown): unknown => {
       const withheld = readsWithheld(written);
       if (withheld === false) return whole({ [key]: written })[key];
@@ -98,7 +132,6 @@ function tolerantEvaluator(
       } catch {
         // It was given a stand-in for the real value.
       }
-      const ways = decides ? waysOf(flow(), written, lengths) : [];
       const plausible = withheld === undefined && !isWithheld(value);
       if (ways.length > 0) {
         return choices.pick(JSON.stringify(written), plausible ? [value, ...ways] : ways);
@@ -108,8 +141,23 @@ function tolerantEvaluator(
     return Object.fromEntries(fields.map(([key, written]) => [key, evaluateField(key, written)]));
   }
 
+  // The engine asks for a comparison's value, and then at once for its operand.
+  let chosen: Sides = [null, null];
+  function evaluateSide(comparison: Comparison, mapping: Mapping, context: ContextView): unknown {
+    const { operator, value, operand } = comparison;
+    if (mapping === operand.mapping) return chosen[1];
+    const sideOf = (site: ValueSite) => evaluate(site.mapping, context).value ?? null;
+    const options = possibleSides(operator, [sideOf(value), sideOf(operand)]);
+    chosen = choices.pick(JSON.stringify([flow().name, value.at]), options);
+    return chosen[0];
+  }
+
   return {
-    evaluateInput: (mapping, context) => evaluate(mapping, context),
+    evaluateInput(mapping, context) {
+      const comparison = steering().comparisons.get(mapping);
+      if (!comparison) return evaluate(mapping, context);
+      return { value: evaluateSide(comparison, mapping, context) };
+    },
     evaluateOutput: (mapping, raw, context) => evaluate(mapping, context, raw),
   };
 }
@@ -129,12 +177,12 @@ function tolerantCheck(check: InputCheck, choices: ChoicePoints): InputCheck {
 }
 
 /** The plan, adapted to accept the masked values that a recording has in place of secrets. */
-export function tolerateMasks(plan: Plan, choices: ChoicePoints, lengths: number[]): Plan {
+export function tolerateMasks(plan: Plan, standIns: StandIns): Plan {
   const subFlows = new Map<string, Flow>();
   const adapt = ({ definition, evaluator, checkInput }: Flow): Flow => {
     const adapted: Flow = compile(definition, {
-      evaluator: tolerantEvaluator(evaluator, () => adapted, choices, lengths),
-      checkInput: checkInput && tolerantCheck(checkInput, choices),
+      evaluator: tolerantEvaluator(evaluator, () => adapted, standIns),
+      checkInput: checkInput && tolerantCheck(checkInput, standIns.choices),
       subFlow: (name) => subFlows.get(name),
     });
     return adapted;

@@ -1,7 +1,11 @@
 import { validateRecord, EMPTY, Run } from '../../../core/src/internal.js';
 import type { Plan, Settings } from '../../../core/src/internal.js';
 import { BusinessException } from '../../../core/src/index.js';
-import type { FlowDefinition, FlowDefinitionResolver } from '../../../core/src/index.js';
+import type {
+  FlowDefinition,
+  FlowDefinitionResolver,
+  StepTraceEntry,
+} from '../../../core/src/index.js';
 import type { FlowEngineOptions } from '../../../platform/src/index.js';
 import { describeValue, isRecord } from '../../../core/src/internal.js';
 import { refuseUnknownOptions } from '../../../platform/src/internal.js';
@@ -12,6 +16,8 @@ import { compare, type ReplayReport } from './compare.js';
 import { InferredOrder } from './inferred-order.js';
 import { ChoicePoints, type Choices } from './choice-points.js';
 import { loopLengths, tolerateMasks } from './masked-plan.js';
+import { traitsOfPlan, type PlanTraits } from './plan-traits.js';
+import { RecordedAnswers } from './recorded-answer.js';
 import { keyOf, readRecording, type Recording } from './recording.js';
 import { RecordedOrder } from './recorded-order.js';
 import { ReplayJournal } from './replay-journal.js';
@@ -49,26 +55,38 @@ function playOnce(
   settings: Settings,
   plan: Plan,
   recording: Recording,
+  traits: PlanTraits,
   choices: ChoicePoints,
+  isDurable: boolean,
 ): Pass {
   const input = validateRecord('input', recording.input, settings);
-  const journal = new ReplayJournal(recording, choices, settings);
+  const answers = new RecordedAnswers(recording, traits, choices, settings);
+  const journal = new ReplayJournal(recording, choices, answers, isDurable);
   const setup = { id: 'replay', plan, input, attributes: EMPTY, origin: { request: undefined } };
   const run = new Run(settings, { ...setup, values: settings, crash }, journal);
   const scheduler = recording.marks
     ? new RecordedOrder(run, journal, recording)
     : new InferredOrder(run, journal, recording, choices);
-  const report = compare(recording, play(run, journal, scheduler), (entry) => {
+  const end = play(run, journal, scheduler);
+  const isExcused = (entry: StepTraceEntry) => {
     const key = keyOf(entry);
     if (journal.excused.has(key)) return true;
     return entry.skipped && scheduler.troubled && !recording.byKey.has(key);
-  });
+  };
+  // A run has no trace until it ends, so its export lists the attempts in the order of their records.
+  const position = (entry: StepTraceEntry) => journal.endOrder.get(keyOf(entry))!;
+  const { entries: written } = end.result.trace;
+  const asRecorded = recording.marks && !recording.ended;
+  const entries = asRecorded
+    ? written.toSorted((one, other) => position(one) - position(other))
+    : written;
+  const report = compare(recording, { end, entries, isExcused, parkedOn: journal.parkedOn });
   const score = report.compared - journal.unreached.size;
   return { report, score, variations: choices.variations() };
 }
 
 /** Varies the choices of the best pass so far, until one matches or none is left to try. */
-function search(playWith: (picks: Choices) => Pass, maxPasses: number): ReplayReport {
+function search(playWith: (picks: Choices) => Pass, maxPasses: number): Pass {
   let best = playWith(new Map());
   const candidates = [best];
   const tried = new Set<string>();
@@ -86,7 +104,7 @@ function search(playWith: (picks: Choices) => Pass, maxPasses: number): ReplayRe
     const place = candidates.findIndex(({ score }) => score < pass.score);
     candidates.splice(place < 0 ? candidates.length : place, 0, pass);
   }
-  return best.report;
+  return best;
 }
 
 function refusedInput(settings: Settings, plan: Plan, recording: Recording) {
@@ -142,14 +160,23 @@ export async function replay(
   const { input, entries } = recording;
   const masked = hasWithheld([input, entries.map(({ rawOutput, error }) => [rawOutput, error])]);
   const lengths = masked ? loopLengths(recording) : [];
+  const traits = traitsOfPlan(plan);
   const planFor = (choices: ChoicePoints) =>
-    masked ? tolerateMasks(plan, choices, lengths) : plan;
+    masked ? tolerateMasks(plan, { choices, lengths, codes: traits.caughtCodes }) : plan;
 
   const difference = refusedInput(settings, planFor(new ChoicePoints(new Map())), recording);
   if (difference) return { matches: false, compared: 0, difference };
-  const playWith = (picks: Choices) => {
-    const choices = new ChoicePoints(picks);
-    return playOnce(settings, planFor(choices), recording, choices);
+  const searchAs = (isDurable: boolean) => {
+    const playWith = (picks: Choices) => {
+      const choices = new ChoicePoints(picks);
+      return playOnce(settings, planFor(choices), recording, traits, choices, isDurable);
+    };
+    return search(playWith, Math.min(MAX_PASSES, MIN_PASSES + MAX_ENTRIES / entries.length));
   };
-  return search(playWith, Math.min(MAX_PASSES, MIN_PASSES + MAX_ENTRIES / entries.length));
+  if (recording.marks) return searchAs(true).report;
+  // A result does not say whether its run was a durable one.
+  const inProcess = searchAs(false);
+  if (inProcess.report.matches) return inProcess.report;
+  const durable = searchAs(true);
+  return (durable.report.matches || durable.score > inProcess.score ? durable : inProcess).report;
 }

@@ -18,13 +18,14 @@ export function play(run: Run, journal: ReplayJournal, scheduler: Scheduler): Ru
   startRun(run, (end) => ends.push(end));
   while (ends.length === 0) {
     const move = scheduler.nextMove();
-    if (move) move();
-    else {
+    move?.();
+    const isStuck = !move && !journal.endUnrecorded();
+    if (isStuck) {
       journal.close();
       run.cancel();
     }
-    journal.endStoppedAttempts();
-    if (!move && ends.length === 0) throw new Error('The replayed run did not come to an end');
+    journal.endStoppedRequests();
+    if (isStuck && ends.length === 0) throw new Error('The replayed run did not come to an end');
   }
   return ends[0]!;
 }
