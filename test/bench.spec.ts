@@ -89,6 +89,17 @@ describe('measuring', () => {
     expect(() => series('a', 'speed')).toThrow('a gave no figure for speed');
   });
 
+  test("a round's figure is the mean of its turns, which alternate", async () => {
+    let turn = 0;
+    const samplers = ['a', 'b'].map((name) => ({
+      name,
+      sample: async () => ({ n: (turn++) ** 2 }),
+    }));
+    const series = seriesOf(await runRounds(samplers, 2, 2));
+    expect(series('a', 'n')).toEqual([(0 + 9) / 2, (16 + 49) / 2]);
+    expect(series('b', 'n')).toEqual([(1 + 4) / 2, (25 + 36) / 2]);
+  });
+
   test('the given number of calls is under way at once', async () => {
     let [underWay, most] = [0, 0];
     const call = async () => {

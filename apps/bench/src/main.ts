@@ -21,10 +21,11 @@ async function measure(
   const processes = specs.map((spec) => new ContenderProcess(spec));
   try {
     await Promise.all(processes.map((each) => each.start()));
-    if (!subject.once) await runRounds(processes, options.quick ? 1 : (subject.warmUpRounds ?? 2));
+    const { once, warmUpRounds = 2, turnsPerRound } = subject;
+    if (!once) await runRounds(processes, options.quick ? 1 : warmUpRounds, turnsPerRound);
     const profiled = processes.filter(({ spec }) => options.profile && !spec.peer);
     for (const each of profiled) await each.startProfile();
-    const samples = await runRounds(processes, subject.once ? 1 : options.rounds);
+    const samples = await runRounds(processes, once ? 1 : options.rounds, turnsPerRound);
     for (const each of profiled) {
       const file = resolve(PROFILES, `${subject.name}.${each.name}.cpuprofile`);
       save(file, await each.stopProfile());

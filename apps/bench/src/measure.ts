@@ -18,6 +18,8 @@ export type Run = (n: number) => Promise<unknown>;
 export interface Load {
   readonly millis: number;
   readonly atOnce?: number;
+  /** Counts the process's CPU time, which leaves out the time that the machine gave to others. */
+  readonly cpuTime?: boolean;
 }
 
 /** Keeps `atOnce` calls under way while `shouldContinue`, and gives their number. A failure ends them all. */
@@ -41,15 +43,21 @@ export async function keepBusy(
   return begun;
 }
 
+function cpuMillis(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
 /** Begins runs for `millis`, and stops the clock when the last has ended. Each must add `steps`. */
-export async function timeRuns(run: Run, { millis, atOnce = 1 }: Load, steps = STEPS) {
+export async function timeRuns(run: Run, { millis, atOnce = 1, cpuTime }: Load, steps = STEPS) {
+  const cpuBefore = cpuMillis();
   const began = performance.now();
   const runs = await keepBusy(
     atOnce,
     () => performance.now() - began < millis,
     async (n) => check('n', await run(n), n + steps),
   );
-  const elapsed = performance.now() - began;
+  const elapsed = cpuTime ? cpuMillis() - cpuBefore : performance.now() - began;
   return { runs, runsPerSecond: (runs / elapsed) * 1000, microsPerRun: (elapsed / runs) * 1000 };
 }
 

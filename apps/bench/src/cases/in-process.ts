@@ -6,20 +6,21 @@ const FORMS = ['plain', 'subscribed', 'withOrder', 'realistic'] as const;
 
 export const inProcess: Case = {
   name: 'in-process',
+  turnsPerRound: 10,
   contenders(environment) {
-    const millis = environment.size(500, 20);
+    const load = { millis: environment.size(50, 2), cpuTime: true };
     return [
       ...FORMS.map((form): ContenderSpec => ({
         name: form,
         kind: 'execute',
-        settings: { form, millis },
+        settings: { form, ...load },
       })),
-      { name: 'a hand-written loop', kind: 'handLoop', settings: { millis } },
+      { name: 'a hand-written loop', kind: 'handLoop', settings: load },
       ...PEERS.map((kind): ContenderSpec => ({
         name: kind,
         kind,
         peer: true,
-        settings: { millis },
+        settings: load,
       })),
     ];
   },

@@ -24,6 +24,8 @@ export interface Case {
   readonly once?: boolean;
   /** Default: 2. */
   readonly warmUpRounds?: number;
+  /** Default: 1. With many short turns, a swing in the machine's speed meets all contenders alike. */
+  readonly turnsPerRound?: number;
   contenders(environment: Environment): ContenderSpec[] | Promise<ContenderSpec[]>;
   rows(series: Series): ReportRow[];
 }

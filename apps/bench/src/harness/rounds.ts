@@ -9,13 +9,24 @@ interface Sampler {
 /** By contender, then by round. */
 export type Samples = Record<string, Sample[]>;
 
-/** One contender works at a time, and each round begins with the next one. */
-export async function runRounds(samplers: readonly Sampler[], rounds: number): Promise<Samples> {
+/**
+ * One contender works at a time, and each pass over them begins with the next one. A round's figures
+ * are the means of its turns.
+ */
+export async function runRounds(
+  samplers: readonly Sampler[],
+  rounds: number,
+  turnsPerRound = 1,
+): Promise<Samples> {
   const samples: Samples = {};
-  for (let round = 0; round < rounds; round++) {
-    for (let turn = 0; turn < samplers.length; turn++) {
-      const sampler = samplers[(round + turn) % samplers.length]!;
-      (samples[sampler.name] ??= []).push(await sampler.sample());
+  for (let pass = 0; pass < rounds * turnsPerRound; pass++) {
+    const round = Math.floor(pass / turnsPerRound);
+    for (let place = 0; place < samplers.length; place++) {
+      const sampler = samplers[(pass + place) % samplers.length]!;
+      const means: Record<string, number> = ((samples[sampler.name] ??= [])[round] ??= {});
+      for (const [figure, value] of Object.entries(await sampler.sample())) {
+        means[figure] = (means[figure] ?? 0) + value / turnsPerRound;
+      }
     }
   }
   return samples;
