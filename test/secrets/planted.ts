@@ -2,6 +2,7 @@ import { escape as escapeQuery } from 'node:querystring';
 import { BadRequestException } from '@nestjs/common';
 import { BusinessException, SystemException } from '../../src/index.js';
 import { chance, randomFlows } from '../support/random-flows.js';
+import { HANDLERS, RAISERS, TIMED_FLOW, withNames } from './routes.js';
 
 // Random flows whose steps put a secret into random places and shapes of their values and errors.
 
@@ -14,6 +15,9 @@ const SECRETS = [
   (id) => `  pass word~(zq7xk${id})!*/=&\n`,
   (id) => `Straße "é" zq7xk${id} 100% 😀\\`,
 ];
+
+/** Too short to be scrubbed from text, so only the keys that it travels under can protect it. */
+const SHORT_SECRET = 'zq7xk';
 
 const FORMS = [
   (text) => text,
@@ -67,46 +71,80 @@ const SOURCES = {
   failedRequest: (secret, { header }) => ({ request: { headers: { [header]: secret } } }),
 };
 
-const withoutDelays = (key, value) => (key === 'millis' || key === 'delayMillis' ? 0 : value);
+function withoutDelays(key, value) {
+  if (key === 'millis' || key === 'delayMillis') return 0;
+  return typeof value === 'string' && /^\d+ms$/.test(value) ? '0ms' : value;
+}
 
-/** With `isSecret: false`, the same value is in the same places, but nothing marks it as a secret. */
-export function plant(seed, { isSecret }) {
+/**
+ * With `isSecret: false`, the same value is in the same places, but nothing marks it as a secret.
+ * `processKeys` is that of `randomFlows`, and also sends the secret along some of the routes. With it,
+ * every other secret is a short one, which only the flow moves and no step repeats.
+ */
+export function plant(seed, { isSecret, processKeys = false }) {
   const pick = (list, ...place) => list[Math.floor(chance(seed, ...place) * list.length)];
-  const secret = pick(SECRETS, 'secret')(seed);
-  const source = Object.keys(SOURCES)[seed % Object.keys(SOURCES).length];
+  const isShort = processKeys && seed % 2 === 1;
+  const secret = isShort ? SHORT_SECRET : pick(SECRETS, 'secret')(seed);
+  const sources = Object.keys(SOURCES);
+  const source = isShort ? 'input' : sources[(processKeys ? seed / 2 : seed) % sources.length];
   const header = isSecret ? pick(['Authorization', 'X-Api-Key', 'Cookie'], 'header') : 'X-Note';
   const { input, attributes, first, request } = SOURCES[source](secret, { key: 'key1', header });
   const sensitive = isSecret && !/Header|Request/.test(source) ? ['key1'] : [];
 
-  const random = randomFlows(seed, { timeouts: false, depth: 1 + (seed % 2) });
   const name = `run${seed}`;
-  const inner = JSON.parse(
-    JSON.stringify(random.flows).replaceAll(/"flow\d+"/g, (it) => `"${name}-${it.slice(1)}`),
-    withoutDelays,
-  );
-  const part = (step) => ({
-    name: step,
-    flow: inner.at(-1).name,
-    input: { ...random.input, a: '${held}' },
-    output: { [step]: '${result}' },
-    onError: { action: 'CONTINUE', output: { [step]: '${errorMessage}' } },
-  });
   const call = (operation, more) => ({ name: operation, module: 'world', operation, ...more });
-  const flowWith = (flowName, pause) => ({
-    name: flowName,
-    ...(sensitive.length > 0 && { sensitive }),
-    steps: [
-      call('first'),
-      call('hold', { output: { held: '${value}' } }),
-      part('before'),
-      ...pause,
-      part('after'),
-      call('last'),
-    ],
-    output: { before: '${before}', after: '${after}', held: '${held}' },
-  });
+  const route = (...place) =>
+    pick(
+      Object.values(HANDLERS),
+      'handler',
+      ...place,
+    )(pick(Object.values(RAISERS), 'raiser', ...place));
+  const goOn = (step) => ({ steps: [step], onError: { action: 'CONTINUE' } });
+  const routes = (place) =>
+    Array.from({ length: processKeys ? 4 : 0 }, (_, index) => goOn(route(place, index)));
 
-  const textAt = (...place) => `saw <${pick(FORMS, 'form', ...place)(secret)}>`;
+  /** The flow of that name, then its sub-flows. */
+  function flowsFor(flowName, { isDurable }) {
+    const parks = processKeys && isDurable;
+    const random = randomFlows(seed, {
+      timeouts: false,
+      depth: 1 + (seed % 2),
+      processKeys,
+      parks,
+    });
+    const named = (text) =>
+      text.replaceAll(/"(flow\d+|timed)"/g, (it) => `"${flowName}-${it.slice(1)}`);
+    const part = (step) => ({
+      name: step,
+      flow: random.flow.name,
+      input: { ...random.input, a: '${held}' },
+      output: { [step]: '${result}' },
+      onError: { action: 'CONTINUE', output: { [step]: '${errorMessage}' } },
+    });
+    const last = processKeys && seed % 3 > 0 ? { steps: [route('last')] } : call('last');
+    const flow = {
+      name: flowName,
+      ...(sensitive.length > 0 && { sensitive }),
+      ...(processKeys && { evaluator: 'path' }),
+      steps: withNames([
+        call('first'),
+        isShort
+          ? { set: { held: '${user[0].key1}' } }
+          : call('hold', { output: { held: '${value}' } }),
+        ...routes('before'),
+        // What may park comes after the pause, so that every run gets that far.
+        ...(parks ? [] : [part('before')]),
+        ...(isDurable ? [{ name: 'pause', waitFor: { signal: 'go' } }] : []),
+        ...routes('after'),
+        part('after'),
+        { ...last, ...(parks && seed % 3 === 1 && { catch: [{ park: true }] }) },
+      ]),
+      output: { before: '${before}', after: '${after}', held: '${held}' },
+    };
+    return JSON.parse(named(JSON.stringify([flow, TIMED_FLOW, ...random.flows])), withoutDelays);
+  }
+
+  const textAt = (...place) => `saw <${isShort ? '' : pick(FORMS, 'form', ...place)(secret)}>`;
   function valueAt(...place) {
     let value = textAt('value', ...place);
     for (let level = pick([0, 1, 2, 3], 'depth', ...place); level > 0; level--) {
@@ -131,9 +169,8 @@ export function plant(seed, { isSecret }) {
   }
 
   const flows = [
-    flowWith(name, [{ name: 'pause', waitFor: { signal: 'go' } }]),
-    flowWith(`${name}-at-once`, []),
-    ...inner,
+    ...flowsFor(name, { isDurable: true }),
+    ...flowsFor(`${name}-at-once`, { isDurable: false }),
   ];
   return { seed, source, name, flows, input, attributes, invoke };
 }

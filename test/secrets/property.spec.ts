@@ -5,6 +5,7 @@ import { openApp } from './outlets.js';
 import { MARK, plant } from './planted.js';
 
 const RUNS = Number(process.env.SECRET_RUNS ?? 18);
+const nothing = () => undefined;
 
 /** Runs each case in process and durably, across three apps, and gives where its value showed. */
 async function search(seeds, options) {
@@ -35,10 +36,19 @@ async function search(seeds, options) {
   }
   await first.close();
 
+  let parkedRuns = 0;
   const second = await open('after a resume');
   for (const { name } of cases) {
+    const parks = second.events.forRun(name).pipe(filter(({ reason }) => reason === 'parked'));
+    const parked = firstValueFrom(parks, { defaultValue: undefined });
     await second.runs.signal(name, 'go');
-    await second.showEnd(name, second.runs.result(name));
+    const ending = second.runs.result(name);
+    if (await Promise.race([parked, ending.then(nothing, nothing)])) {
+      parkedRuns++;
+      await second.showStored(name, { ended: false });
+      await second.runs.cancel(name);
+    }
+    await second.showEnd(name, ending);
   }
   await second.close();
 
@@ -48,12 +58,18 @@ async function search(seeds, options) {
     await third.showStored(runId, { ended: true });
   }
   await third.close();
-  return { searched, leaks };
+  return { searched, leaks, parkedRuns };
 }
 
 test('a secret that is planted anywhere in a run reaches no outlet', async () => {
   const { leaks } = await search(RUNS, { isSecret: true });
   expect(Object.fromEntries(leaks)).toEqual({});
+}, 600_000);
+
+test('nor does one that passes through set, fail, race, catch, finally or a parked run', async () => {
+  const { leaks, parkedRuns } = await search(RUNS, { isSecret: true, processKeys: true });
+  expect(Object.fromEntries(leaks)).toEqual({});
+  expect(parkedRuns).toBeGreaterThan(0);
 }, 600_000);
 
 test('the same search finds a value that is no secret, in every outlet', async () => {

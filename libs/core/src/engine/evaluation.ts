@@ -69,7 +69,19 @@ export function evaluateOutput(
 
 /** Evaluates one value, such as `when` or `items`. */
 export function evaluateValue(frame: Frame, path: string, site: ValueSite): unknown {
-  return evaluateInput(frame, path, site).value ?? null;
+  const { run, flow, context } = frame;
+  if (!run.mask) return evaluateInput(frame, path, site).value ?? null;
+  // The key `value` is not the flow's, so it makes no secret even if the flow has one of that name.
+  try {
+    const values = flow.evaluator.evaluateInput(site.mapping, context.view());
+    const { value } = isOwnedRecord(values, run.values)
+      ? values
+      : copyRecord(run.values, path, site.key, values);
+    run.collectSecrets(value);
+    return value ?? null;
+  } catch (thrown) {
+    throw toFlowError(thrown);
+  }
 }
 
 export function wrongValue(
@@ -92,6 +104,6 @@ export function describeFound(frame: Frame, written: unknown, value: unknown): s
   const read = mask && frame.flow.evaluator.references?.(written, 'input');
   const names = read?.flatMap((reference) => [reference.name, ...reference.path]);
   const secret = mask && (names?.some((name) => mask.hides(String(name))) ?? true);
-  if (secret) return `a secret ${typeof value}`;
+  if (secret && value !== null) return `a secret ${typeof value}`;
   return describeValue(mask && typeof value === 'string' ? mask.scrub(value) : value);
 }

@@ -1,6 +1,7 @@
 import type { DataRecord } from '../values/data.js';
 import { errorFields, isError, readField } from '../values/error-fields.js';
-import { INSPECT, serialize, SERIALIZE, type Mask, type Serializer } from '../values/serialize.js';
+import { hidesErrorField, INSPECT, serialize, SERIALIZE } from '../values/serialize.js';
+import type { Mask, Serializer } from '../values/serialize.js';
 import { hideFromEnumeration } from './enumeration.js';
 
 const MAX_CAUSES = 20;
@@ -93,7 +94,8 @@ export class RedactedError {
     this.define('message', mask.scrub(this.message));
     this.define('stack', mask.scrub(this.stack));
     const code = Object.hasOwn(copy, 'code') ? readField(copy, 'code') : null;
-    if (!mask.isConstant(code) && mask.mayHoldSecret(code, Infinity))
+    if (code === null || mask.isConstant(code)) return;
+    if (hidesErrorField(mask, 'code', code) || mask.mayHoldSecret(code, Infinity))
       hideFromEnumeration(copy, ['code']);
   }
 

@@ -18,6 +18,9 @@ export function maskSchemaProblems(
   return problems.map((problem) => maskSchemaProblem(problem, schema, mask));
 }
 
+/** How a problem describes a map that stands where another type belongs. */
+const QUOTED_KEYS = /(?<=, but is a map) with .*/s;
+
 function maskSchemaProblem(
   { path, message }: InputProblem,
   schema: string,
@@ -37,7 +40,7 @@ function maskSchemaProblem(
     message:
       isSecret && message.startsWith('must be one of')
         ? 'must be one of the allowed values'
-        : message,
+        : message.replace(QUOTED_KEYS, (quoted) => (isSecret ? '' : mask.scrub(quoted))),
   };
 }
 

@@ -35,6 +35,8 @@ export class RunMask implements Mask {
   private readonly scrubber = new Scrubber();
   /** Credentials that are too short to be scrubbed from text, each as `name:value`. */
   private readonly shortCredentials = new Set<string>();
+  /** Other secrets that are too short for that. Kept only if one can reach an error's code. */
+  private readonly shortSecrets = new Set<string>();
   // Steps pass the same objects along, so each is searched for secrets only once.
   private readonly seen = new WeakSet<object>();
   private readonly seenAsSecret = new WeakSet<object>();
@@ -78,6 +80,7 @@ export class RunMask implements Mask {
   /** Clients act on codes, so a secret such as "declined" counts only as it is spelt. */
   isConstant(code: unknown): boolean {
     if (typeof code !== 'string' || !/^[A-Z_]+$/.test(code)) return false;
+    for (const each of this.shortSecrets) if (code.includes(each)) return false;
     return !this.scrubber.isIn(code) || !this.secrets.some((each) => code.includes(each.trim()));
   }
 
@@ -137,7 +140,7 @@ export class RunMask implements Mask {
 
   private collectByKey(value: unknown, secret: boolean, depth: number): void {
     if (typeof value !== 'object' || value === null) {
-      if (secret && isText(value)) this.scrubber.add(String(value));
+      if (secret && isText(value)) this.addSecret(String(value));
       return;
     }
     const seen = secret ? this.seenAsSecret : this.seen;
@@ -146,6 +149,11 @@ export class RunMask implements Mask {
     for (const [key, part] of partsOf(value)) {
       this.collectByKey(part, secret || this.keys.sources.has(key as string), depth + 1);
     }
+  }
+
+  private addSecret(secret: string): void {
+    if (secret.length >= MIN_SECRET_LENGTH) this.scrubber.add(secret);
+    else if (secret !== '' && this.keys.hidden.has('errorCode')) this.shortSecrets.add(secret);
   }
 
   private addCredentials(credentials: readonly Credential[]): void {
@@ -157,8 +165,9 @@ export class RunMask implements Mask {
   }
 
   /** Gives the `details` that the error's copy must have, if its own will not do. */
-  private collectFromError(error: FlowError, { details, errors, cause }: DataRecord): DataRecord {
-    this.collectSecrets([details, errors, cause]);
+  private collectFromError(error: FlowError, shown: DataRecord): DataRecord {
+    const { code, details, errors, cause } = shown;
+    this.collectSecrets([{ errorCode: code, errorDetails: details }, errors, cause]);
     const credentials = credentialsInError(error).filter((each) =>
       secretsIn(each).some((secret) => !this.scrubber.added.has(secret)),
     );

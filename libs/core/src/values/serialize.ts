@@ -115,7 +115,9 @@ export class Serializer {
     return Object.fromEntries(
       fields.map(([key, field]) => [
         key,
-        this.serialize(field, isFixed(key, field) ? undefined : mask),
+        mask && hidesErrorField(mask, key, field)
+          ? MASKED
+          : this.serialize(field, isFixed(key, field) ? undefined : mask),
       ]),
     );
   }
@@ -180,6 +182,12 @@ export class Serializer {
       ? MASKED
       : this.serialize(value, mask);
   }
+}
+
+/** An error's `code` and `details` are secret if the names that a handler reads them by are. */
+export function hidesErrorField(mask: Mask, key: string, value: unknown): boolean {
+  if (key === 'details') return mask.hides('errorDetails');
+  return key === 'code' && mask.hides('errorCode') && !mask.isConstant(value);
 }
 
 function isSerializable(value: unknown): boolean {

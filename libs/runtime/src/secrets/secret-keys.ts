@@ -3,6 +3,7 @@ import {
   isRecord,
   RunMask,
   type CompiledFlow,
+  type MappingSite,
   type SecretKeys,
 } from '../../../core/src/internal.js';
 
@@ -10,7 +11,11 @@ import {
 interface Assignment {
   readonly keys: readonly string[];
   readonly reads: readonly Reference[];
+  /** What it reads is written into longer text, where a map's keys no longer mask anything. */
+  readonly isText: boolean;
 }
+
+const LONE_PLACEHOLDER = /^\$\{[^}]*\}$/;
 
 function* assignmentsIn(
   keys: readonly string[],
@@ -20,13 +25,13 @@ function* assignmentsIn(
   const reads = read(value);
   if (reads.length === 0) return;
   if (Array.isArray(value)) for (const item of value) yield* assignmentsIn(keys, item, read);
-  else if (!isRecord(value)) yield { keys, reads };
+  else if (!isRecord(value)) yield { keys, reads, isText: !LONE_PLACEHOLDER.test(String(value)) };
   else {
     const inner = Object.entries(value).flatMap(([key, part]) => [
       ...assignmentsIn([...keys, key], part, read),
     ]);
     // An evaluator may read a map as one expression, whose parts say nothing on their own.
-    yield* inner.length > 0 ? inner : [{ keys, reads }];
+    yield* inner.length > 0 ? inner : [{ keys, reads, isText: false }];
   }
 }
 
@@ -44,7 +49,9 @@ const namesIn = ({ name, path }: Reference): string[] => [
   ...path.filter((key) => typeof key === 'string'),
 ];
 
-function reachable(start: Iterable<string>, edges: readonly [string, string][]): Set<string> {
+type Edge = readonly [from: string, to: string];
+
+function reachable(start: Iterable<string>, edges: readonly Edge[]): Set<string> {
   const next = new Map<string, Set<string>>();
   for (const [from, to] of edges) next.set(from, (next.get(from) ?? new Set<string>()).add(to));
   const reached = new Set(start);
@@ -52,31 +59,78 @@ function reachable(start: Iterable<string>, edges: readonly [string, string][]):
   return reached;
 }
 
+/** A written value, and the keys that it fills. */
+interface Write {
+  readonly keys: readonly string[];
+  readonly written: unknown;
+  readonly side: MappingSite['side'];
+}
+
+/** A `fail` step fills the names under which a handler reads its error. */
+const ERROR_KEYS = new Map([
+  ['fail.code', 'errorCode'],
+  ['fail.details', 'errorDetails'],
+]);
+
+function* writesOf({ mappings, nodes }: CompiledFlow): Generator<Write> {
+  for (const { key: site, mapping, side } of mappings) {
+    const outer = ERROR_KEYS.get(site);
+    for (const [key, written] of Object.entries(mapping))
+      yield { keys: outer ? [outer, key] : [key], written, side };
+  }
+  for (const { key: site, written, side } of nodes.flatMap(({ values }) => values)) {
+    const key = ERROR_KEYS.get(site);
+    if (key) yield { keys: [key], written, side };
+  }
+}
+
+const SECRET = 'is:';
+const HOLDS_SECRET = 'holds:';
+
+/** The keys that are filled from these. A map that only holds one of them stays readable around it. */
+function spread(secrets: readonly string[], assignments: readonly Assignment[]): Set<string> {
+  const edges = assignments.flatMap(({ keys, reads, isText }): Edge[] => {
+    const key = keys.at(-1)!;
+    const copies = reads.flatMap((read): Edge[] => [
+      ...namesIn(read).map((name): Edge => [SECRET + name, SECRET + key]),
+      [HOLDS_SECRET + namesIn(read).at(-1), (isText ? SECRET : HOLDS_SECRET) + key],
+    ]);
+    const nestings = keys.slice(1).flatMap((inner, index): Edge[] => [
+      [SECRET + inner, HOLDS_SECRET + keys[index]],
+      [HOLDS_SECRET + inner, HOLDS_SECRET + keys[index]],
+    ]);
+    return [...copies, ...nestings];
+  });
+  const reached = reachable(
+    secrets.map((key) => SECRET + key),
+    edges,
+  );
+  return new Set(
+    [...reached].flatMap((each) => (each.startsWith(SECRET) ? each.slice(SECRET.length) : [])),
+  );
+}
+
 /** Follows the `sensitive` keys of a flow and its sub-flows through their mappings. */
 export function findSecretKeys(flows: readonly CompiledFlow[]): SecretKeys {
   const assignments: Assignment[] = [];
   // An evaluator that cannot say what it reads might carry a secret to any key.
   const untraceable: string[] = [];
-  for (const { mappings, evaluator } of flows) {
-    for (const { mapping, side } of mappings) {
+  for (const flow of flows) {
+    const { evaluator } = flow;
+    for (const { keys, written, side } of writesOf(flow)) {
       const read = (value: unknown) => referencesOf(evaluator, value, side);
-      for (const [key, value] of Object.entries(mapping)) {
-        if (evaluator.references) assignments.push(...assignmentsIn([key], value, read));
-        else untraceable.push(key);
-      }
+      if (evaluator.references) assignments.push(...assignmentsIn(keys, written, read));
+      else untraceable.push(keys.at(-1)!);
     }
   }
 
-  // Edges from a key to the key that its value comes from, and then in the other direction.
+  // Edges from a key to the key that its value comes from.
   const backward = assignments.flatMap(({ keys, reads }) =>
-    keys.flatMap((key) => reads.map((read): [string, string] => [key, namesIn(read).at(-1)!])),
-  );
-  const forward = assignments.flatMap(({ keys, reads }) =>
-    reads.flatMap(namesIn).map((name): [string, string] => [name, keys.at(-1)!]),
+    keys.flatMap((key) => reads.map((read): Edge => [key, namesIn(read).at(-1)!])),
   );
   const declared = flows.flatMap(({ definition }) => definition.sensitive ?? []);
   const sources = reachable(declared, backward);
-  return { sources, hidden: reachable([...sources, ...untraceable], forward) };
+  return { sources, hidden: spread([...sources, ...untraceable], assignments) };
 }
 
 /** Gives a factory of masks, one for each run. All output is masked by `serialize`, which asks it. */

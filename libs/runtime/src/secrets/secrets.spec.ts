@@ -1,51 +1,14 @@
 import { inspect } from 'node:util';
 import { describe, expect, it } from '@jest/globals';
-import { instanceToPlain } from 'class-transformer';
-import pino from 'pino';
 import * as v from 'valibot';
 import { z } from 'zod';
+import { observe, walked } from '../../../../test/secrets/observe.js';
 import { BusinessException, byReference, DefaultStepEvaluator } from '../../../core/src/index.js';
 import { FlowEngine } from '../../../platform/src/index.js';
 import { withContract } from '../modules/operation-contract.js';
-import { FlowExecutor, JsonLogFormatter, LoggingAdapter } from '../index.js';
-import { CompositeFlowEngineEventListener, DefaultModuleResolver } from '../index.js';
-import { DefaultStepInvoker } from '../index.js';
+import { DefaultModuleResolver, DefaultStepInvoker, FlowExecutor } from '../index.js';
 
 const CARD = '4111-1111 "gold"';
-
-const walked = (value) => inspect(instanceToPlain(value), { depth: null });
-
-/** Runs a flow, and gives the text of every way in which it can be shown. */
-async function observe(flow, input, operations, options = {}, others = []) {
-  const events = [];
-  const lines = [];
-  const logger = pino({ level: 'trace' }, { write: (line) => lines.push(line) });
-  const executor = new FlowExecutor({
-    flows: [{ name: 'f', ...flow }, ...others],
-    invoker: new DefaultStepInvoker(new DefaultModuleResolver({ m: operations })),
-    listener: new CompositeFlowEngineEventListener([
-      { onEvent: (event) => events.push(event) },
-      new LoggingAdapter({ logger, level: 'trace' }),
-      new LoggingAdapter({ logger, level: 'trace', formatter: new JsonLogFormatter() }),
-    ]),
-    ...options,
-  });
-  let error;
-  const result = await executor.execute('f', input).catch((thrown) => (error = thrown).result);
-  if (error) logger.error(error);
-  const { entries } = result.trace;
-  const errors = [error, error?.cause, error?.cause.cause, ...entries.map((each) => each.error)];
-  const text = [result, result.trace, ...entries, ...events, ...errors]
-    .flatMap((each) => [
-      JSON.stringify(each),
-      inspect(each, { depth: null }),
-      each?.stack,
-      walked(each),
-    ])
-    .concat(lines)
-    .join('\n');
-  return { result, error, events, text, shown: JSON.parse(JSON.stringify(result)) };
-}
 
 const call = (name, more) => ({ name, module: 'm', operation: name, ...more });
 
