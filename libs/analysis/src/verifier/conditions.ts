@@ -5,6 +5,12 @@ import { outcomeWhenSet, type Guards } from './guards.js';
 import type { Reads } from './reads.js';
 import type { Scope } from './scope.js';
 
+/** These two take a list or a boolean, so text can only be a placeholder. */
+const OPERAND_ADVICE: Partial<Record<Comparison['operator'], string>> = {
+  in: 'Write a list such as [a, b], or one placeholder that gives a list.',
+  isSet: 'Write true or false.',
+};
+
 /** Checks what conditions read, and notes which names their outcomes show to be set. */
 export class ConditionAnalysis {
   constructor(
@@ -38,9 +44,9 @@ export class ConditionAnalysis {
     const read = (site: ValueSite) =>
       this.reads.value(site, scope, { acceptsNull: !isOrdering(operator) });
     read(value);
-    // These two take a list or a boolean, so text can only be a placeholder.
-    if (operator !== 'in' && operator !== 'isSet') read(operand);
-    else if (typeof operand.written === 'string') this.reads.placeholder(operand, scope);
+    const suggestion = OPERAND_ADVICE[operator];
+    if (suggestion && typeof operand.written === 'string')
+      this.reads.placeholder(operand, scope, { suggestion });
     else read(operand);
     checkLiterals(this.check, comparison, (written) => this.guards.referencesIn(written));
 

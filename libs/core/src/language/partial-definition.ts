@@ -16,6 +16,9 @@ export function toPartialDefinition(validParts: DataRecord): FlowDefinition {
   return { name: '', steps: [], ...repairKeys(validParts, FLOW_RULE) };
 }
 
+/** For an unusable `catch` entry or part of a condition, so that those after it keep their index. */
+const STAND_INS: Partial<Record<Rule['type'], unknown>> = { object: {}, condition: true };
+
 /** Gives `undefined` for a value that is unusable. */
 function repair(value: unknown, rule: Rule): unknown {
   switch (rule.type) {
@@ -31,7 +34,9 @@ function repair(value: unknown, rule: Rule): unknown {
       return repair(value, CONDITION_FORMS);
     case 'list':
       return Array.isArray(value)
-        ? value.map((item) => repair(item, rule.items)).filter((item) => item !== undefined)
+        ? value
+            .map((item) => repair(item, rule.items) ?? STAND_INS[rule.items.type])
+            .filter((item) => item !== undefined)
         : undefined;
     case 'map':
       return isRecord(value) ? repairEntries(value, () => rule.values) : undefined;
@@ -74,7 +79,9 @@ function repairStep(step: DataRecord): DataRecord {
   // A group is reduced to its name and steps, like the groups that replace unusable steps.
   const repaired =
     grammar && grammar.kind !== 'group' ? repairObject({ ...step, name }, grammar.rule) : undefined;
-  return repaired ?? { name, steps: repair(step.steps, STEPS) ?? [] };
+  // A step such as `exit: false` loses its kind with its one invalid value.
+  const isUsable = repaired && grammarsOf(repaired).length > 0;
+  return isUsable ? repaired : { name, steps: repair(step.steps, STEPS) ?? [] };
 }
 
 function keysWithin(rule: Rule): [string, Key][] {
