@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { FlowExecutor } from 'bareflow/runtime';
 import { replay, startDurableTest, stubOperations } from 'bareflow/testing';
 import { call, cancelAt, fails, run, undo } from '../support/scenario.js';
 
@@ -105,6 +106,19 @@ describe('a secret', () => {
     }
   });
 
+  test.each([
+    { when: '${pin}', steps: [call('a')] },
+    { switch: { value: '${pin}', cases: { 1: [] }, default: [] } },
+    { forEach: { items: '${pin}', steps: [call('a')] } },
+    { forEach: { items: [1], concurrency: '${pin}', steps: [call('a')] } },
+    call('a', {}, { timeout: '${pin}' }),
+  ])('may be of a type that %j does not take', async (step) => {
+    const flow = flowOf([{ name: 's', ...step }], sensitive);
+    const error = await record(flow, { pin: { digits: 1234 } });
+    expect(error.code).toBe('INVALID_VALUE');
+    expect(await replay(error, flow)).toEqual({ matches: true, compared: 1 });
+  });
+
   test('leaves the other comparisons of its condition as they are', async () => {
     const flow = (atLeast) => {
       const all = [
@@ -133,6 +147,15 @@ test('a run that was cancelled during a commit matches', async () => {
   const { error, undone } = await cancelAt(10, flow);
   expect(undone).toEqual([]);
   expect(await replay(error, flow)).toEqual({ matches: true, compared: 2 });
+});
+
+test('a run that was cancelled before it began matches', async () => {
+  const flow = flowOf([{ name: 'init', set: { a: 1 } }]);
+  const executor = new FlowExecutor({ flows: [flow], invoker: stubOperations({}) });
+  const error = await executor
+    .execute('main', {}, { signal: AbortSignal.abort() })
+    .catch((thrown) => thrown);
+  expect(await replay(error, flow)).toEqual({ matches: true, compared: 0 });
 });
 
 test('a commit in doubt matches both in process and in a durable run, which undoes nothing', async () => {

@@ -61,7 +61,7 @@ test.each([
 
 const LANGUAGES = [
   ['flow', {}],
-  ['flow with races and handlers', PROCESS],
+  ['flow with races and handlers', { ...PROCESS, depth: 2 }],
 ];
 
 test.each(LANGUAGES)(

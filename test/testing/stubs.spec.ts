@@ -81,3 +81,16 @@ test('stands in for part of a Nest app, and refuses a stub that nothing calls', 
   expect(stubs.inputsOf('shop.charge')).toEqual([{ cents: 5 }]);
   await app.close();
 });
+
+test('takes a stub that only a handler calls', async () => {
+  const steps = [{ name: 'refuse', fail: {} }];
+  const handler = [{ name: 'charge', module: 'shop', operation: 'charge' }];
+  const app = await (
+    await appOf({ flows: [{ name: 'f', steps, catch: [{ steps: handler }] }] })
+  ).init();
+  const stubs = stubOperations({ 'shop.charge': {} });
+  await stubs.attachTo(app);
+  await app.get(FlowExecutor).execute('f');
+  expect(stubs.inputsOf('shop.charge')).toEqual([{}]);
+  await app.close();
+});

@@ -58,16 +58,16 @@ function waysOfNumber({ unit }: NumberSite, { lengths: [longest] }: StandIns): u
   ];
 }
 
-/** The values that lead different ways, if `site` decides which steps run. */
+/** The values that lead different ways, if `site` decides which steps run. One is of a wrong type. */
 function waysOf(node: StepNode, site: ValueSite, standIns: StandIns): unknown[] {
   if (testsIn(node).some((test) => test.type === 'flag' && test.site === site))
-    return [true, false];
+    return [true, false, MASKED];
   switch (node.kind) {
     case 'switch':
-      return site === node.value ? [...node.cases.keys(), MASKED] : [];
+      return site === node.value ? [...node.cases.keys(), MASKED, [MASKED]] : [];
     case 'forEach':
       if (site !== node.items) return [];
-      return standIns.lengths.map((length) => Array.from({ length }, () => MASKED));
+      return [...standIns.lengths.map((length) => Array.from({ length }, () => MASKED)), MASKED];
     case 'fail':
       return site === node.code ? [MASKED, ...standIns.codes] : [];
     case 'call':

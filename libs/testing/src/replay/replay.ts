@@ -67,6 +67,9 @@ function playOnce(
   const scheduler = recording.marks
     ? new RecordedOrder(run, journal, recording)
     : new InferredOrder(run, journal, recording, choices);
+  // In process, a signal that is aborted from the start lets no step begin.
+  const mayNotHaveBegun = !isDurable && recording.status === 'cancelled';
+  if (mayNotHaveBegun && choices.pick('cancelled at the start', [false, true])) run.cancel();
   const end = play(run, journal, scheduler);
   const isExcused = (entry: StepTraceEntry) => {
     const key = keyOf(entry);
