@@ -1,5 +1,5 @@
 import type { FlowEvent, StepTraceEntry } from '../../../libs/core/src/index.js';
-import { serialize } from '../../../libs/core/src/internal.js';
+import { hasLostRace, serialize, splitCleanUpErrors } from '../../../libs/core/src/internal.js';
 import { escapeLine } from './terminal.js';
 
 interface SerializedError {
@@ -36,7 +36,9 @@ export const describeError = ({ kind, code, message }: SerializedError): string 
 function headline(entry: SerializedEntry): string {
   const { path, attempt, error, compensation } = entry;
   if (entry.skipped) return `skipped     ${path}`;
-  const [good, bad] = compensation ? ['undone', 'not undone'] : ['ok', 'failed'];
+  const [good, bad] = compensation
+    ? ['undone', 'not undone']
+    : ['ok', hasLostRace(error) ? 'lost' : 'failed'];
   const attemptNote = attempt > 1 ? `, attempt ${attempt}` : '';
   return `${(error ? bad : good).padEnd(11)} ${path} (${entry.endTime - entry.startTime} ms${attemptNote})`;
 }
@@ -64,14 +66,14 @@ function describeEntry(entry: SerializedEntry): string[] {
 }
 
 export function describeRun(result: SerializedResult): string {
+  const { ofUndos, ofFinally } = splitCleanUpErrors(result);
   return [
     ...result.trace.entries.flatMap(describeEntry),
     '',
     `${result.flowName} ${result.status} (run ${result.runId})`,
     result.error ? describeError(result.error) : `output ${JSON.stringify(result.output)}`,
-    ...result.compensationErrors.map(
-      ({ path, error }) => `${path} could not be undone: ${describeError(error)}`,
-    ),
+    ...ofUndos.map(({ path, error }) => `${path} could not be undone: ${describeError(error)}`),
+    ...ofFinally.map(({ path, error }) => `${path} failed in a finally: ${describeError(error)}`),
   ]
     .map(escapeLine)
     .join('\n');

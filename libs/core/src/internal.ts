@@ -72,3 +72,6 @@ export { hideFromEnumeration } from './secrets/enumeration.js';
 export { maskSchemaProblems } from './secrets/refusals.js';
 export { compareRanks, type Rank } from './engine/rank.js';
 export { shownCopy } from './values/shown-copy.js';
+export { matchingEntry } from './engine/catcher.js';
+export { hasLostRace } from './trace/lost-race.js';
+export { splitCleanUpErrors } from './trace/clean-up-errors.js';

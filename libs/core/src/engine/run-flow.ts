@@ -1,6 +1,7 @@
 import { FlowError } from '../errors.js';
 import type { CompiledFlow } from '../language/node.js';
 import { FlowCancelledException, FlowFailedException } from '../run-errors.js';
+import { splitCleanUpErrors } from '../trace/clean-up-errors.js';
 import { StepTraceEntry } from '../trace/entry.js';
 import { FrozenFlowResult, type CompensationError, type FlowResult } from '../trace/result.js';
 import type { FlowStatus } from '../trace/result.js';
@@ -137,12 +138,16 @@ export function announceEnd(run: Run, { result, failure }: RunResult, startTime:
   run.events.emit('FlowEnd', run.settings.clock.now(), undefined, details);
 }
 
+function listPaths(label: string, errors: readonly CompensationError[]): string {
+  const paths = errors.slice(0, 10).map(({ path }) => path);
+  return paths.length > 0 ? ` (${label}: ${paths.join(', ')})` : '';
+}
+
 /** What the caller of a run that did not complete is rejected with. */
 export function toException(result: FlowResult, { error, step }: Failure): FlowError {
   const run = `Flow "${result.flowName}" (run ${result.runId})`;
-  const notUndone = result.compensationErrors.map(({ path }) => path);
-  const warning =
-    notUndone.length > 0 ? ` (could not undo: ${notUndone.slice(0, 10).join(', ')})` : '';
+  const { ofUndos, ofFinally } = splitCleanUpErrors(result);
+  const warning = listPaths('could not undo', ofUndos) + listPaths('finally failed', ofFinally);
   if (result.status === 'cancelled') {
     return new FlowCancelledException(`${run} was cancelled${warning}`, error, result);
   }

@@ -6,7 +6,7 @@ import type { StepTrace } from './trace.js';
 
 export type FlowStatus = 'completed' | 'failed' | 'cancelled';
 
-/** A call that could not be undone. */
+/** A call that could not be undone, or a step of a `finally` that failed after an earlier error. */
 export interface CompensationError {
   readonly stepName: string;
   readonly path: string;
