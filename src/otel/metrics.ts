@@ -1,5 +1,6 @@
 import type { Counter, Histogram, Meter } from '@opentelemetry/api';
 import type { FlowEvent } from '../../libs/core/src/index.js';
+import { hasLostRace } from '../../libs/core/src/internal.js';
 
 /** From a quick call to a wait of a week. */
 const BUCKET_SECONDS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600, 3600, 86_400, 604_800];
@@ -37,7 +38,8 @@ export class FlowMetrics {
       this.#runDuration.record(secondsOf(event), labels);
     } else if (event.type === 'StepEnd' || event.type === 'CompensationEnd') {
       const { stepName: step, compensation, error } = event.entry;
-      const labels = { flow, step, compensation, outcome: error?.kind ?? 'success' };
+      const outcome = hasLostRace(error) ? 'lost' : (error?.kind ?? 'success');
+      const labels = { flow, step, compensation, outcome };
       this.#attempts.add(1, labels);
       this.#attemptDuration.record(secondsOf(event), labels);
     }

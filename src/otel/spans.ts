@@ -1,6 +1,7 @@
 import type { Attributes, Context, Span, Tracer } from '@opentelemetry/api';
 import type { DataRecord, FlowError, FlowEvent, StepInvoker } from '../../libs/core/src/index.js';
-import { isRecord, originOf, serialize, type RunOrigin } from '../../libs/core/src/internal.js';
+import type { RunOrigin } from '../../libs/core/src/internal.js';
+import { hasLostRace, isRecord, originOf, serialize } from '../../libs/core/src/internal.js';
 
 /** Passed in rather than imported, so that this file loads and bundles without the package. */
 export type OtelApi = typeof import('@opentelemetry/api');
@@ -90,7 +91,9 @@ export class FlowSpans {
       if (event.module !== null) run.calls.set(event.path, this.#startAttempt(run, event));
     } else if (event.type === 'StepEnd' || event.type === 'CompensationEnd') {
       const span = run.calls.get(event.path) ?? this.#startAttempt(run, event, event.startTime);
-      if (event.entry.error) markFailed(this.api, span, event.entry.error);
+      const { error } = event.entry;
+      if (hasLostRace(error)) span.setAttribute('bareflow.lost_race', true);
+      else if (error) markFailed(this.api, span, error);
       span.end(run.calls.delete(event.path) ? undefined : new Date(event.timestamp));
     } else if (event.type === 'FlowEnd' || event.type === 'FlowSuspended') {
       this.#runs.delete(origin);

@@ -115,6 +115,8 @@ metrics:
     [
       [['no-submission'], {}, [teamFlow('draft', { output: { text: '${submission}' } })]],
       [['durable-only'], {}, [through('waits'), waits]],
+      [['durable-only'], {}, [teamFlow('draft', { catch: [{ park: true }] })]],
+      [['durable-only'], {}, [teamFlow('draft', { catch: [{ steps: waits.steps }] })]],
       [['unknown-input'], {}, schema({ properties: { task: {} } })],
       [['missing-input'], {}, schema({ required: ['user'], additionalProperties: true })],
       [['contest-cycle'], {}, [through('inner'), calling('inner', { input: { task: 1 } })]],

@@ -1,4 +1,5 @@
-import { describe, expect, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
+import { BusinessException } from '../../src/index.js';
 import { failureOf } from '../nest/support.js';
 import { bootContest, fail, hang, scores } from './support.js';
 
@@ -262,5 +263,38 @@ describe('limits', () => {
       code: 'CANCELLED',
     });
     expect(signals.map(({ aborted }) => aborted)).toEqual([true]);
+  });
+});
+
+describe('with races and handlers', () => {
+  const fallback = [{ name: 'fallback', set: { submission: 30 } }];
+
+  test("a team's handler can submit, and what it does not take fails the team", async () => {
+    const teams = {
+      saved: fail('down'),
+      broken: () => Promise.reject(new BusinessException('no')),
+    };
+    const teamKeys = { catch: [{ kinds: ['system'], steps: fallback }] };
+    const summary = await (await bootContest(teams, { teamKeys })).play();
+    expect(table(summary)).toEqual([[1, 'saved', 30, 1, 'maxRounds']]);
+    expect(summary.failedTeams).toMatchObject([{ teamId: 'broken', kind: 'business' }]);
+  });
+
+  test("a contest that loses a race is stopped, and its teams' finally runs", async () => {
+    const race = [
+      { name: 'game', module: 'contest', operation: 'game', input: { task: 1 } },
+      { name: 'patience', sleep: '1s', then: fallback },
+    ];
+    const flows = [
+      { name: 'outer', steps: [{ name: 'first', race }], output: { best: '${submission}' } },
+    ];
+    const teamKeys = { finally: [{ name: 'tidy', module: 'judge', operation: 'tidy' }] };
+    const tidy = jest.fn();
+    const { run, clock } = await bootContest({ slow: hang }, { flows, teamKeys, judge: { tidy } });
+    const ending = run('outer');
+    await clock.advance(1000);
+    expect(await ending).toEqual({ best: 30 });
+    await clock.advance(1000);
+    expect(tidy).toHaveBeenCalledTimes(1);
   });
 });

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { afterAll, beforeEach, expect, test } from '@jest/globals';
 import { SpanStatusCode, trace } from '@opentelemetry/api';
@@ -37,6 +38,11 @@ class Steps {
   }
 
   @Operation()
+  hang(_input, { signal }) {
+    return setTimeout(60_000, {}, { signal });
+  }
+
+  @Operation()
   decline({ card }) {
     throw new BusinessException(`No credit on ${card}`, {
       code: `DECLINED_${card}`,
@@ -61,6 +67,21 @@ const flows = [
       call('hold', 'work', { compensate: { module: 'shop', operation: 'work' } }),
       call('charge', 'decline', { input: { card: '${card}' } }),
     ],
+  },
+  {
+    name: 'process',
+    steps: [
+      {
+        name: 'first',
+        race: [
+          call('stuck', 'hang', { finally: [call('tidy', 'work')] }),
+          { name: 'nap', sleep: '1d' },
+          call('quick', 'work', { then: [{ name: 'keep', set: {} }] }),
+        ],
+      },
+      { name: 'refuse', fail: {}, catch: [{ steps: [call('tell', 'work')] }] },
+    ],
+    finally: [call('audit', 'work')],
   },
   {
     name: 'slow',
@@ -175,4 +196,44 @@ test('metrics count runs and attempts, with no label that grows with the traffic
   expect(points('bareflow.attempt.duration')).toEqual(attempts);
   expect(points('bareflow.runs')).toEqual([[{ flow: 'many', status: 'completed' }, 3]]);
   expect(points('bareflow.run.duration')).toEqual(points('bareflow.runs'));
+});
+
+test('a lost race is no error, and the steps of handlers hang under their run', async () => {
+  const reader = new PrometheusExporter({ preventServerStart: true });
+  const { run } = await bootWith({ meterProvider: new MeterProvider({ readers: [reader] }) });
+  await run('process');
+
+  const steps = ['audit', 'keep', 'nap', 'quick', 'refuse', 'stuck', 'tell', 'tidy'];
+  const queries = { audit: 'audit', quick: 'first/quick', tell: 'tell', tidy: 'first/tidy' };
+  const expected = [
+    'flow process',
+    ...steps.map((step) => `flow process > step ${step}`),
+    ...Object.entries(queries).map(
+      ([step, path]) => `flow process > step ${step} > query for ${path}`,
+    ),
+  ];
+  expect(lineages()).toEqual(expected.sort());
+  const namesOf = (isWanted) =>
+    exporter
+      .getFinishedSpans()
+      .filter(isWanted)
+      .map(({ name }) => name)
+      .sort();
+  expect(namesOf(({ status }) => status.code === SpanStatusCode.ERROR)).toEqual(['step refuse']);
+  expect(namesOf(({ attributes }) => attributes['bareflow.lost_race'])).toEqual([
+    'step nap',
+    'step stuck',
+  ]);
+
+  const { metrics } = (await reader.collect()).resourceMetrics.scopeMetrics[0];
+  const { dataPoints } = metrics.find(({ descriptor }) => descriptor.name === 'bareflow.attempts');
+  const outcomes = Object.fromEntries(
+    dataPoints.map(({ attributes: { step, outcome } }) => [step, outcome]),
+  );
+  expect(outcomes).toMatchObject({
+    stuck: 'lost',
+    nap: 'lost',
+    quick: 'success',
+    refuse: 'business',
+  });
 });

@@ -1,5 +1,5 @@
 import type { FlowEvent, FlowEventType } from '../../../core/src/index.js';
-import { describeValue } from '../../../core/src/internal.js';
+import { describeValue, hasLostRace } from '../../../core/src/internal.js';
 
 export type LogLevel = 'error' | 'warn' | 'info' | 'debug' | 'trace';
 
@@ -50,5 +50,7 @@ export function levelOf(event: FlowEvent): LogLevel {
   if (event.type === 'FlowEnd' && event.status === 'cancelled') return 'warn';
   if (event.type === 'FlowSuspended' && event.reason === 'parked') return 'error';
   if (event.type === 'CompensationEnd' && event.entry.error) return 'error';
+  if ('error' in event && DEFAULT_LEVELS[event.type] === 'warn' && hasLostRace(event.error))
+    return 'debug';
   return DEFAULT_LEVELS[event.type];
 }

@@ -129,3 +129,17 @@ test('wrong options are refused at once', () => {
   expect(() => new LoggingAdapter({ logger: {} })).toThrow('option logger');
   expect(() => new LoggingAdapter({ logger: console, level: 'loud' })).toThrow('option level');
 });
+
+test('a lost race is no warning', async () => {
+  const { methods, logger } = nestStyle();
+  const race = [
+    { name: 'nap', sleep: '1d' },
+    { name: 'quick', set: {} },
+  ];
+  await new FlowExecutor({
+    flows: [{ name: 'f', steps: [{ name: 'first', race }] }],
+    invoker: { invoke: () => ({}) },
+    listener: new LoggingAdapter({ logger }),
+  }).execute('f');
+  expect([...new Set(methods)]).toEqual(['log']);
+});
