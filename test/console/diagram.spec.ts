@@ -66,6 +66,32 @@ describeInBrowser("the console's diagram", () => {
     await group('Then of rejected').getByText('Failed').waitFor();
     await group('Finally of the flow').getByText('Succeeded').waitFor();
     expect(await group('Finally of pay').locator('.unreached').count()).toBe(1);
+    expect(await page.locator('.diagram').getByText('Lost the race').count()).toBe(2);
+    expect(await page.locator('.timeline').getByText('Lost the race').count()).toBe(2);
+  });
+
+  test("tells a handled error, a parked step and a finally's error from a failure", async () => {
+    const steps = [
+      { name: 'first', fail: {}, catch: [{ steps: [] }] },
+      {
+        name: 'second',
+        fail: { code: 'HOLD' },
+        catch: [{ park: true }],
+        finally: [{ name: 'tidy', fail: {} }],
+      },
+    ];
+    const { url, runs } = await openApp(undefined, [{ name: 'careful', steps }]);
+    await runs.start('careful', {}, { runId: 'r' });
+    const { page } = await visit(`${url}#/runs/r`);
+    await page.getByRole('heading', { name: 'Parked at second' }).waitFor();
+    for (const part of ['.diagram', '.timeline'])
+      await page.locator(part).getByText('Failed, handled').waitFor();
+    await page.locator('.diagram').getByText('Parked').waitFor();
+
+    await runs.cancel('r');
+    await page.getByRole('heading', { name: '1 step of a finally failed' }).waitFor();
+    await page.locator('.timeline').getByText('No longer parked').waitFor();
+    expect(await page.getByText('could not be undone').count()).toBe(0);
   });
 
   test("draws placeholders, empty lists and a sub-flow's handlers, and text as text", async () => {

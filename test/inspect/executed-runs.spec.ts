@@ -1,13 +1,14 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { FlowExecutor } from 'bareflow';
+import { withoutIndexes } from '../../libs/core/src/internal.js';
 import { chance, randomFlows, randomWorld } from '../support/random-flows.js';
 import { HOUR, startInspected } from './support.js';
 
 const SEEDS = Number(process.env.PICTURE_SEEDS ?? 80);
 
 /** A random flow under names of its own, with some conditions that cannot be evaluated. */
-function caseOf(seed) {
-  const { flows, input, stepsByName } = randomFlows(seed, { depth: 2 });
+function caseOf(seed, processKeys) {
+  const { flows, input, stepsByName } = randomFlows(seed, { depth: 2, processKeys });
   for (const flow of flows) {
     flow.name += `-${seed}`;
     if (chance(seed, flow.name) < 0.25) flow.onError = { action: 'CONTINUE' };
@@ -19,7 +20,8 @@ function caseOf(seed) {
   const cancelAfter = chance(seed, 'cancels') < 0.25 ? 1 + Math.floor(chance(seed) * 150) : null;
   return { runId: String(seed), flowName: flows.at(-1).name, flows, input, cancelAfter };
 }
-const CASES = Array.from({ length: SEEDS }, (_each, seed) => caseOf(seed));
+const casesOf = (processKeys) =>
+  Array.from({ length: SEEDS }, (_each, seed) => caseOf(seed, processKeys));
 
 const invokerOn = (clock) => ({
   invoke(module, operation, input, call) {
@@ -91,31 +93,33 @@ async function pictureOf(test, { runId, flowName }) {
 }
 
 const tests = [];
-async function picturesOf(begin, rewrite = (record) => record) {
+async function picturesOf(cases, begin, rewrite = (record) => record) {
   const test = await startInspected(
-    CASES.flatMap(({ flows }) => flows),
+    cases.flatMap(({ flows }) => flows),
     invokerOn,
   );
   tests.push(test);
   const { codec } = test.host.services;
   const encode = codec.encodeRecord.bind(codec);
   codec.encodeRecord = (id, seq, record) => encode(id, seq, rewrite(record));
-  for (const each of CASES) await begin(test, each);
+  for (const each of cases) await begin(test, each);
   await test.advance(HOUR);
   const pictures = [];
-  for (const each of CASES) pictures.push(await pictureOf(test, each));
+  for (const each of cases) pictures.push(await pictureOf(test, each));
   return pictures;
 }
 
-let durable, executed, legacy;
-beforeAll(async () => {
-  durable = await picturesOf(start);
-  executed = await picturesOf(execute);
-  legacy = await picturesOf(execute, asLegacy);
-}, 600_000);
 afterAll(() => Promise.all(tests.map((test) => test.close())));
 
 describe('a run stored by storeExecuted', () => {
+  let durable, executed, legacy;
+  beforeAll(async () => {
+    const cases = casesOf(false);
+    durable = await picturesOf(cases, start);
+    executed = await picturesOf(cases, execute);
+    legacy = await picturesOf(cases, execute, asLegacy);
+  }, 600_000);
+
   it('is shown as a durable run that did the same', () => {
     const seen = new Set();
     let compared = 0;
@@ -143,5 +147,49 @@ describe('a run stored by storeExecuted', () => {
       const exported = picture.exported.map(() => ({}));
       expect({ seed, ...legacy[seed] }).toEqual({ seed, ...picture, exported });
     }
+  });
+});
+
+describe('a run with races and handlers', () => {
+  const deedsOf = ({ facts, exported }) => JSON.stringify([facts, exported]);
+  const cases = casesOf(true);
+  let durable, executed;
+  beforeAll(async () => {
+    durable = await picturesOf(cases, start);
+    executed = await picturesOf(cases, execute);
+  }, 600_000);
+
+  it('is shown the same, whether it was durable or stored by storeExecuted', () => {
+    const seen = new Set();
+    let compared = 0;
+    for (const [seed, picture] of durable.entries()) {
+      // A tie may go another way, and a race that is won at once starts its losers only if it is durable.
+      if (deedsOf(executed[seed]) !== deedsOf(picture)) continue;
+      expect({ seed, ...executed[seed] }).toEqual({ seed, ...picture });
+      compared++;
+      for (const { state } of Object.values(picture.steps)) seen.add(state);
+    }
+    expect(compared).toBeGreaterThan(SEEDS / 2);
+    expect([...seen]).toEqual(expect.arrayContaining(['handled', 'lost', 'failed', 'undone']));
+  });
+
+  it('shows a step as failed if the run failed there, and not for a lost race or a handled error', () => {
+    const wrong = [];
+    for (const [index, { end, steps, facts }] of [...durable, ...executed].entries()) {
+      const report = (step) =>
+        wrong.push(`${index % SEEDS} ${end.status}: ${step} is ${steps[step].state}`);
+      const written = cases[index % SEEDS].flows.at(-1).steps.map(({ name }) => name);
+      const cause = end.error?.path && withoutIndexes(end.error.path);
+      if (cause && !['failed', 'undone', 'undoFailed'].includes(steps[cause].state)) report(cause);
+      for (const { step, state } of Object.values(steps)) {
+        const errors = facts.filter(({ path, error }) => error && withoutIndexes(path) === step);
+        const onlyLost =
+          errors.length > 0 && errors.every(({ error }) => error.code === 'RACE_LOST');
+        if (onlyLost && state === 'failed') report(step);
+        if (!written.includes(step)) continue;
+        if (state === 'lost' || (state === 'failed' && end.status === 'completed')) report(step);
+      }
+    }
+    expect(wrong).toEqual([]);
   });
 });

@@ -44,6 +44,7 @@ export class RunSecrets implements Mask {
 
   collectFromRecord(record: JournalRecord): void {
     if (record.kind === 'context') this.collectSecrets(record.changes);
+    else if (record.kind === 'finallyError') this.redact(record.error);
     else if (record.kind === 'result') {
       this.collectSecrets([record.context, record.output]);
       if (record.error) this.redact(record.error);

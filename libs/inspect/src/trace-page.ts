@@ -1,11 +1,14 @@
 import type { DataRecord } from '../../core/src/index.js';
-import type { Outcome } from '../../core/src/internal.js';
+import { hasLostRace, type Outcome } from '../../core/src/internal.js';
 import type { Attempt, TimelineItem } from './projection/timeline.js';
 import type { RunSecrets } from './run-secrets.js';
 import type { ShownError, TraceItem, TracePage, TraceQuery } from './view-types.js';
 
 /** A page of large values ends early, but always has one item. */
 const MAX_PAGE_CHARACTERS = 2_000_000;
+
+const hasFailed = ({ outcome }: TimelineItem): boolean =>
+  !!outcome?.error && !hasLostRace(outcome.error);
 
 export function tracePage(
   all: readonly TimelineItem[],
@@ -15,7 +18,7 @@ export function tracePage(
   const isInside = (path = '') =>
     step === undefined || path === step || path.startsWith(`${step}/`);
   const matches = (item: TimelineItem) =>
-    (!failed || item.outcome?.error) && (isInside(item.step) || isInside(item.path));
+    (!failed || hasFailed(item)) && (isInside(item.step) || isInside(item.path));
   const matching = step === undefined && !failed ? all : all.filter(matches);
   const items: TraceItem[] = [];
   let size = 0;

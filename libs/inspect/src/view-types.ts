@@ -59,7 +59,14 @@ export interface MarkItem {
   readonly seq: number;
   readonly type: 'mark';
   readonly kind:
-    'delay' | 'undoDelay' | 'deadline' | 'undoing' | 'cancel' | 'retry' | 'retryCompensation';
+    | 'delay'
+    | 'undoDelay'
+    | 'deadline'
+    | 'undoing'
+    | 'park'
+    | 'cancel'
+    | 'retry'
+    | 'retryCompensation';
   readonly at: number;
   readonly path?: string;
 }
@@ -75,6 +82,9 @@ export interface StepState {
     | 'succeeded'
     | 'failed'
     | 'continued'
+    | 'handled'
+    | 'lost'
+    | 'parked'
     | 'skipped'
     | 'undone'
     | 'undoFailed';

@@ -1,3 +1,4 @@
+import { hasLostRace } from '../../../../libs/core/src/internal.js';
 import type { AttemptItem } from '../api/types.js';
 import { Json, Value } from '../ui/json.js';
 import { Time } from '../ui/time.js';
@@ -42,7 +43,8 @@ export function Attempt({ item }: { item: AttemptItem }) {
             : `${item.kind === 'undo' ? 'Compensation attempt' : 'Attempt'} ${item.attempt}, started`}{' '}
         <Time at={item.startTime} />
       </p>
-      {error && (
+      {error && hasLostRace(error) && <p>{error.message}.</p>}
+      {error && !hasLostRace(error) && (
         <section className="notice bad" aria-label="Error">
           <p className="message">{error.message}</p>
           <p className="muted">
@@ -59,8 +61,12 @@ export function Attempt({ item }: { item: AttemptItem }) {
       )}
       {!item.skipped && (
         <div className="values">
-          <Value label="Input" value={item.evaluatedInput} />
-          <Value label="Output" value={item.rawOutput} />
+          {item.kind !== 'note' && (
+            <>
+              <Value label="Input" value={item.evaluatedInput} />
+              <Value label="Output" value={item.rawOutput} />
+            </>
+          )}
           <Changes item={item} />
         </div>
       )}

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { withoutIndexes } from '../../../../libs/core/src/internal.js';
 import { hasEnded, useReadOnly } from '../api/queries.js';
 import type { RunDetail, RunWait } from '../api/types.js';
 import { count } from '../ui/format.js';
@@ -51,21 +52,45 @@ const describeWait = ({ path, signal, key, until }: RunWait) => (
   </>
 );
 
-function describeRecovery(
-  { steps, can, status, compensationErrors }: RunDetail,
-  mayAct: boolean,
-): string {
+function describeRecovery({ steps, can, status }: RunDetail, mayAct: boolean): string {
   if (can.retry) return 'It can be retried from where it stopped.';
-  const undone = steps.some(({ state }) => state === 'undone');
+  const has = (wanted: State) => steps.some(({ state }) => state === wanted);
+  // Not all that have a compensation, because a `commit` keeps those before it.
   const undoNote =
-    undone && compensationErrors.length === 0 ? 'Its calls with a compensation were undone. ' : '';
+    has('undone') && !has('undoFailed') ? 'The calls marked Undone were reversed. ' : '';
   // A read-only server allows nothing, which says nothing about this run.
   return status === 'failed' && mayAct ? `${undoNote}It cannot be retried.` : undoNote;
 }
 
+function CleanUpBanners({ run: { compensationErrors, steps } }: { run: RunDetail }) {
+  const notUndone = new Set(
+    steps.filter(({ state }) => state === 'undoFailed').map(({ step }) => step),
+  );
+  const isOfUndo = ({ path = '' }) => notUndone.has(withoutIndexes(path));
+  const ofUndos = compensationErrors.filter(isOfUndo);
+  const ofFinally = compensationErrors.filter((error) => !isOfUndo(error));
+  const banners = [
+    { errors: ofUndos, title: `${count(ofUndos.length, 'call')} could not be undone` },
+    { errors: ofFinally, title: `${count(ofFinally.length, 'step')} of a finally failed` },
+  ];
+  return banners
+    .filter(({ errors }) => errors.length > 0)
+    .map(({ errors, title }) => (
+      <Banner key={title} state="undoFailed" title={title}>
+        <FirstLines
+          lines={errors.map(({ path, message }) => (
+            <>
+              <code>{path}</code>: {message}
+            </>
+          ))}
+        />
+      </Banner>
+    ));
+}
+
 /** Explains the run's status: its error, what it waits for, or why it is parked. */
 export function StatusBanners({ run }: { run: RunDetail }) {
-  const { status, error, reason, waitingFor, compensationErrors } = run;
+  const { status, error, reason, waitingFor } = run;
   const mayAct = useReadOnly() === false;
   const location = error?.path && (
     <>
@@ -92,28 +117,28 @@ export function StatusBanners({ run }: { run: RunDetail }) {
           </p>
         </Banner>
       )}
-      {compensationErrors.length > 0 && (
-        <Banner
-          state="undoFailed"
-          title={`${count(compensationErrors.length, 'call')} could not be undone`}
-        >
-          <FirstLines
-            lines={compensationErrors.map(({ path, message }) => (
-              <>
-                <code>{path}</code>: {message}
-              </>
-            ))}
-          />
-        </Banner>
-      )}
+      <CleanUpBanners run={run} />
       {status === 'parked' && (
-        <Banner state="parked" title="Parked: it has not failed, but it cannot go on">
-          <p className="message">{reason}</p>
+        <Banner
+          state="parked"
+          title={error ? <>Parked{location}</> : 'Parked: it has not failed, but it cannot go on'}
+        >
+          <p className="message">{error?.message ?? reason}</p>
+          {error && (
+            <p className="muted">
+              {error.code && <code className="tag">{error.code}</code>} A catch holds the run on
+              this error. {run.can.retry && 'Retry goes on from here. '}
+              {run.can.cancel && 'Cancel undoes it.'}
+            </p>
+          )}
         </Banner>
       )}
       {run.cancelRequested && !hasEnded(run) && (
         <Banner state="cancelled" title="Being cancelled">
-          <p>No further step starts. Calls under way settle, and then the run is undone.</p>
+          <p>
+            No further step starts. Calls under way settle, and then the run is undone, back to any
+            point of no return.
+          </p>
         </Banner>
       )}
       {status === 'waiting' && (

@@ -1,4 +1,5 @@
-import type { AttemptItem, MarkItem, RunInfo, TraceItem } from '../api/types.js';
+import { hasLostRace, withoutIndexes } from '../../../../libs/core/src/internal.js';
+import type { AttemptItem, MarkItem, RunInfo, StepState, TraceItem } from '../api/types.js';
 
 export interface TimelineRow {
   readonly key: string;
@@ -18,13 +19,17 @@ const MARKS: Record<MarkItem['kind'], string> = {
   undoDelay: 'Pause before the next undo',
   deadline: 'The deadline passed',
   undoing: 'Undoing began',
+  park: 'No longer parked',
   cancel: 'The run was cancelled',
   retry: 'The run was retried',
   retryCompensation: 'Compensations were retried',
 };
 
-function outcomeOf({ kind, skipped, error, decision }: AttemptItem) {
+/** `state` is that of the step, which alone tells what became of an error. */
+function outcomeOf({ kind, skipped, error, decision }: AttemptItem, state?: StepState['state']) {
   if (skipped) return { note: 'Skipped', tone: 'neutral' };
+  if (error && (hasLostRace(error) || (decision === 'interrupted' && state === 'lost')))
+    return { note: 'Lost the race', tone: 'neutral' };
   if (decision === 'interrupted') return { note: 'Interrupted', tone: 'neutral' };
   if (kind === 'undo')
     return error ? { note: 'Undo failed', tone: 'bad' } : { note: 'Undone', tone: 'undo' };
@@ -32,11 +37,13 @@ function outcomeOf({ kind, skipped, error, decision }: AttemptItem) {
     return kind === 'wait'
       ? { note: 'Waited', tone: 'active' }
       : { note: 'Succeeded', tone: 'good' };
+  if (decision === 'fail' && state === 'handled') return { note: 'Failed, handled', tone: 'warn' };
   if (decision === 'fail') return { note: 'Failed', tone: 'bad' };
   return { note: decision === 'proceed' ? 'Failed, went on' : 'Failed, retried', tone: 'warn' };
 }
 
-export function rowsOf(items: readonly TraceItem[]): TimelineRow[] {
+export function rowsOf(items: readonly TraceItem[], steps: readonly StepState[]): TimelineRow[] {
+  const states = new Map(steps.map(({ step, state }) => [step, state]));
   const lastEnd = new Map<string | undefined, number>();
   return items.map((item) => {
     const key = String(item.seq);
@@ -46,7 +53,7 @@ export function rowsOf(items: readonly TraceItem[]): TimelineRow[] {
       return {
         key,
         label: path,
-        ...outcomeOf(item),
+        ...outcomeOf(item, states.get(withoutIndexes(path))),
         start,
         end,
         idle: kind === 'wait',

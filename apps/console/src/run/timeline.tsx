@@ -24,7 +24,7 @@ export function Timeline({ run }: { run: RunDetail }) {
   const { items, next } = run.trace;
   const waits = next !== null || params.failed ? [] : openWaitsOf(run, now);
   const rows = [
-    ...rowsOf(items),
+    ...rowsOf(items, run.steps),
     ...waits.filter(({ label }) => !params.step || withoutIndexes(label) === params.step),
   ];
   const scale = scaleOf(rows);

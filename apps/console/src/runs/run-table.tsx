@@ -11,7 +11,7 @@ function explain(run: RunInfo): string {
   const [wait] = waitingFor;
   if (run.cancelRequested && !hasEnded(run)) return 'Being cancelled';
   if (compensationErrors.length > 0)
-    return `${count(compensationErrors.length, 'call')} could not be undone`;
+    return `${count(compensationErrors.length, 'error')} while cleaning up`;
   if (error) return error.path ? `${error.path}: ${error.message}` : error.message;
   if (wait) return wait.signal ? `Waits for the signal “${wait.signal}”` : `Waits at ${wait.path}`;
   return reason ?? '';

@@ -1,5 +1,6 @@
 import { Ban, CircleCheck, CircleDashed, CirclePause, CircleX, Clock } from 'lucide-react';
 import { CornerDownRight, LoaderCircle, SkipForward, TriangleAlert, Undo2 } from 'lucide-react';
+import { FlagOff, ShieldCheck } from 'lucide-react';
 import type { RunStatus, StepState } from '../api/types.js';
 
 export type State = RunStatus | StepState['state'];
@@ -15,6 +16,8 @@ export const STATUS_STYLES = {
   cancelled: { label: 'Cancelled', tone: 'neutral', Icon: Ban },
   succeeded: { label: 'Succeeded', tone: 'good', Icon: CircleCheck },
   continued: { label: 'Failed, went on', tone: 'warn', Icon: CornerDownRight },
+  handled: { label: 'Failed, handled', tone: 'warn', Icon: ShieldCheck },
+  lost: { label: 'Lost the race', tone: 'neutral', Icon: FlagOff },
   skipped: { label: 'Skipped', tone: 'neutral', Icon: SkipForward },
   undone: { label: 'Undone', tone: 'undo', Icon: Undo2 },
   undoFailed: { label: 'Undo failed', tone: 'bad', Icon: TriangleAlert },

@@ -3,6 +3,7 @@ import {
   stepsIn,
   type CompiledFlow,
   withoutIndexes,
+  type Handlers,
   type Plan,
   type StepNode,
 } from '../../../core/src/internal.js';
@@ -22,7 +23,15 @@ export class NodeIndex {
   /** The steps directly inside each block, by segment. The root flow's are under `undefined`. */
   private readonly children = new Map<StepNode | undefined, Map<string, StepNode>>();
 
-  constructor(private readonly plan: Plan) {}
+  constructor(readonly plan: Plan) {}
+
+  /** Whether a `race`, `catch` or `finally` is written anywhere in the flow or its sub-flows. */
+  get hasRaceOrHandler(): boolean {
+    const { hasRace, root, subFlows } = this.plan;
+    const hasHandler = (each: Handlers) => (each.catch ?? each.finally) !== undefined;
+    const flows = [root, ...subFlows.values()];
+    return hasRace || flows.some((flow) => hasHandler(flow) || flow.nodes.some(hasHandler));
+  }
 
   /** The blocks that enclose a step, outermost first, then the step. Empty for an unknown path. */
   along(path: string): StepNode[] {

@@ -89,8 +89,12 @@ export class RunProjection {
   }
 
   stepStates(): StepState[] {
-    const isRunning = this.run.status === 'running';
-    return stepStates(this.nodes, this.timeline.attempts, this.openEffects, isRunning);
+    return stepStates(this.nodes, {
+      attempts: this.timeline.attempts,
+      open: this.openEffects,
+      isRunning: this.run.status === 'running',
+      isOrdered: !this.run.archived,
+    });
   }
 
   /** The numbers of the records that `retry` would set aside. */

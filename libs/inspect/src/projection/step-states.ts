@@ -1,21 +1,24 @@
 import { segmentsOf, withoutIndexes, type EffectId } from '../../../core/src/internal.js';
-import type { NodeIndex } from './node-index.js';
 import type { StepState } from '../view-types.js';
+import type { NodeIndex } from './node-index.js';
+import { NEEDS_ATTENTION, type PathState, type State } from './path-state.js';
+import { RunWalk } from './run-walk.js';
 import type { Attempt } from './timeline.js';
-
-type State = StepState['state'];
 
 /** When the items or rounds of a step are in different states, the first of these is shown. */
 const PRECEDENCE: readonly State[] = [
-  'running',
-  'waiting',
-  'undoFailed',
+  ...NEEDS_ATTENTION,
   'failed',
   'undone',
   'continued',
+  'handled',
+  'lost',
   'succeeded',
   'skipped',
 ];
+
+const firstOf = (one: State, other: State | undefined): State =>
+  other && PRECEDENCE.indexOf(other) < PRECEDENCE.indexOf(one) ? other : one;
 
 function stateAfter({ kind, outcome: { skipped, error, decision } }: Attempt): State {
   if (kind === 'undo') return error ? 'undoFailed' : 'undone';
@@ -24,43 +27,71 @@ function stateAfter({ kind, outcome: { skipped, error, decision } }: Attempt): S
   return decision === 'proceed' ? 'continued' : 'failed';
 }
 
+function stateDuring({ kind }: EffectId, isRunning: boolean): State {
+  if (kind === 'park') return 'parked';
+  const works = isRunning && kind !== 'wait' && kind !== 'delay' && kind !== 'undoDelay';
+  return works ? 'running' : 'waiting';
+}
+
+/** What the states are worked out from. */
+export interface Progress {
+  readonly attempts: readonly Attempt[];
+  /** The effects that have no record yet. */
+  readonly open: readonly EffectId[];
+  readonly isRunning: boolean;
+  /** Whether the attempts are in the order in which they ended, which those of an archive are not. */
+  readonly isOrdered: boolean;
+}
+
 /** The state of each step, from its last attempts and from the effects that have no record yet. */
-export function stepStates(
-  nodes: NodeIndex,
-  attempts: readonly Attempt[],
-  open: readonly EffectId[],
-  isRunning: boolean,
-): StepState[] {
-  const byPath = new Map<string, { step: string; state: State }>();
-  const counts = new Map<string, number>();
+export function stepStates(nodes: NodeIndex, progress: Progress): StepState[] {
+  const { open, isRunning, isOrdered } = progress;
+  // A retry makes a note again, and a block that then succeeds leaves none.
+  const attempts = progress.attempts.filter(({ kind, setAside }) => kind !== 'note' || !setAside);
+  const byPath = new Map<string, PathState>();
   for (const attempt of attempts) {
-    const { path, step, kind, outcome } = attempt;
-    byPath.set(path, { step, state: stateAfter(attempt) });
+    byPath.set(attempt.path, { step: attempt.step, state: stateAfter(attempt), seenFrom: [] });
+  }
+  for (const effect of open) {
+    const state = stateDuring(effect, isRunning);
+    if (effect.path === '') continue;
+    byPath.set(effect.path, { step: withoutIndexes(effect.path), state, seenFrom: [] });
+  }
+  if (nodes.hasRaceOrHandler) new RunWalk(byPath, attempts, isOrdered).walk(nodes.plan.root);
+
+  const counts = new Map<string, number>();
+  for (const { step, kind, outcome } of progress.attempts) {
     if (kind !== 'undo' && !outcome.skipped) counts.set(step, (counts.get(step) ?? 0) + 1);
   }
-  for (const { kind, path } of open) {
-    if (path === '') continue;
-    const works = isRunning && kind !== 'wait' && kind !== 'delay' && kind !== 'undoDelay';
-    byPath.set(path, { step: withoutIndexes(path), state: works ? 'running' : 'waiting' });
-  }
+  const states = withBlocks(nodes, mergeItems(byPath.values()));
+  return [...states].map(([step, state]) => ({ step, state, attempts: counts.get(step) ?? 0 }));
+}
 
+/** Merges the items and rounds of a step, as far as the blocks around them see them alike. */
+function mergeItems(paths: Iterable<PathState>): PathState[] {
+  const merged = new Map<string, PathState>();
+  for (const each of paths) {
+    const key = `${each.seenFrom.join()} ${each.step}`;
+    merged.set(key, { ...each, state: firstOf(each.state, merged.get(key)?.state) });
+  }
+  return [...merged.values()];
+}
+
+/** A block has no attempts of its own, so it takes its state from the steps inside it. */
+function withBlocks(nodes: NodeIndex, steps: readonly PathState[]): Map<string, State> {
   const states = new Map<string, State>();
-  const merge = (step: string, state: State) => {
-    const before = states.get(step);
-    if (before && PRECEDENCE.indexOf(before) <= PRECEDENCE.indexOf(state)) return;
-    states.set(step, state);
-  };
-  for (const { step, state } of byPath.values()) merge(step, state);
-  // A block has no attempts of its own, so it takes its state from the steps inside it.
-  for (const [step, own] of Array.from(states)) {
+  const merge = (step: string, state: State) => states.set(step, firstOf(state, states.get(step)));
+  for (const { step, state } of steps) merge(step, state);
+  for (const { step, state: own, seenFrom } of steps) {
     let state = own;
     const [segments, blocks] = [segmentsOf(step), nodes.along(step)];
     for (let depth = segments.length - 1; depth > 0; depth--) {
       const continues = blocks[depth - 1]?.onError?.action === 'CONTINUE';
-      if (state === 'skipped') state = 'succeeded';
+      if (seenFrom[depth] && !NEEDS_ATTENTION.includes(state)) state = seenFrom[depth]!;
+      else if (state === 'skipped') state = 'succeeded';
       else if (state === 'failed' && continues) state = 'continued';
       merge(segments.slice(0, depth).join('/'), state);
     }
   }
-  return [...states].map(([step, state]) => ({ step, state, attempts: counts.get(step) ?? 0 }));
+  return states;
 }
