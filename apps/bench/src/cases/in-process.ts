@@ -61,23 +61,28 @@ function scaling(name: string, workload: 'chain' | 'loop', length: number, noun:
   const sized = (count: number) => `${count.toLocaleString('en-US')} ${noun}`;
   return {
     name,
+    warmUpRounds: 4,
     contenders(environment) {
       const steps = environment.size(length, 200);
-      const shared = { workload, millis: environment.size(300, 10) };
+      const shared = { workload, millis: environment.size(300, 10), cpuTime: true };
       // Both sides hold the same number of steps when their memory is measured.
-      return [
-        { name: 'short', kind: 'longRun', settings: { ...shared, steps: steps / 10, held: 10 } },
-        { name: 'long', kind: 'longRun', settings: { ...shared, steps, held: 1 } },
-      ];
+      const sizes = { short: { steps: steps / 10, held: 10 }, long: { steps, held: 1 } };
+      return Object.entries(sizes).flatMap(([size, settings]) =>
+        (['time', 'memory'] as const).map((measures): ContenderSpec => ({
+          name: `${size}-${measures}`,
+          kind: 'longRun',
+          settings: { ...shared, ...settings, measures },
+        })),
+      );
     },
     rows(series) {
       const row = (what: string, figure: string, unit: string) =>
         ratioRow({
           title: `${sized(length)}: ${what}`,
           unit,
-          ours: series('long', figure),
+          ours: series(`long-${what}`, figure),
           against: sized(length / 10),
-          theirs: series('short', figure),
+          theirs: series(`short-${what}`, figure),
         });
       return [row('time', 'microsPerStep', 'µs a step'), row('memory', 'bytesPerStep', 'B a step')];
     },

@@ -1,7 +1,7 @@
 import { FlowExecutor, type FlowDefinition, type FlowResult } from 'bareflow';
 import { boot, counterStep, loopFlow, tracedN } from '../app.js';
 import { check, liveBytes, timeRuns, type Load } from '../measure.js';
-import type { Contender } from './index.js';
+import type { Contender, Sample } from './index.js';
 
 interface Workload {
   readonly flow: FlowDefinition;
@@ -36,6 +36,8 @@ const WORKLOADS = { chain, loop };
 interface Settings extends Load {
   readonly workload: keyof typeof WORKLOADS;
   readonly steps: number;
+  /** Never both: the collections that measuring memory forces make V8 discard its optimised code. */
+  readonly measures: 'time' | 'memory';
   /** How many results are held while memory is measured. */
   readonly held: number;
 }
@@ -58,10 +60,11 @@ export async function start(settings: Settings): Promise<Contender> {
   }
 
   return {
-    async sample() {
+    async sample(): Promise<Sample> {
+      if (settings.measures === 'memory') return { bytesPerStep: await measureMemory() };
       const run = async (n: number) => workload.end(await execute(n), n);
       const { microsPerRun } = await timeRuns(run, settings, steps);
-      return { microsPerStep: microsPerRun / steps, bytesPerStep: await measureMemory() };
+      return { microsPerStep: microsPerRun / steps };
     },
     close: () => app.close(),
   };
