@@ -143,6 +143,16 @@ test.each([
   expect(error.cause.message).toContain(`when.atLeast cannot compare ${sides}.`);
 });
 
+test('without fail and catch, a secret that is named as a part of an error leaves errors readable', async () => {
+  const refuse = () => Promise.reject(new BusinessException('No', { code: 'no', details: 'why' }));
+  const flow = {
+    sensitive: ['errorCode', 'errorDetails'],
+    steps: [{ module: 'm', operation: 'o' }],
+  };
+  const { error } = await run(flow, {}, { invoker: { invoke: refuse } });
+  expect(error.cause.toJSON()).toMatchObject({ code: 'no', details: 'why' });
+});
+
 test("the flow's own timeout does not quote a secret", async () => {
   const { text, error } = await run({ timeout: '${pin}', steps: [{ set: {} }] }, { pin: 'z9z' });
   expect(error.cause.message).toContain('gave a secret string');

@@ -34,7 +34,7 @@ export { hiddenFieldsOf, hideFields, setFieldExcluder } from './values/hidden-fi
 export { findMarker, frozenCopy, valueTypeOf, type ValuePolicy } from './values/frozen-copy.js';
 export { classNameOf, tagOf } from './values/data.js';
 export { EMPTY, isReference, Marker } from './values/ownership.js';
-export { INSPECT, MASKED, SERIALIZE, Serializer } from './values/serialize.js';
+export { ERROR_FIELD_KEYS, INSPECT, MASKED, SERIALIZE, Serializer } from './values/serialize.js';
 export { ContextVersion } from './trace/context-version.js';
 export { StepTraceEntry } from './trace/entry.js';
 export { FrozenFlowResult } from './trace/result.js';
@@ -69,7 +69,7 @@ export { RunMask, type SecretKeys } from './secrets/run-mask.js';
 export { Scrubber } from './secrets/scrubber.js';
 export { isCredential as isHeaderCredential } from './secrets/header-credentials.js';
 export { hideFromEnumeration } from './secrets/enumeration.js';
-export { maskSchemaProblems } from './secrets/refusals.js';
+export { maskQuotedKeys, maskSchemaProblems } from './secrets/refusals.js';
 export { compareRanks, type Rank } from './engine/rank.js';
 export { shownCopy } from './values/shown-copy.js';
 export { matchingEntry } from './engine/catcher.js';

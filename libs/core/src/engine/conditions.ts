@@ -1,6 +1,12 @@
 import type { Comparison, Condition } from '../language/condition.js';
 import { areEqual, compareValues } from '../values/comparison.js';
-import { describeFound, evaluateValue, stepError, wrongValue } from './evaluation.js';
+import {
+  describeFound,
+  evaluateOperand,
+  evaluateValue,
+  stepError,
+  wrongValue,
+} from './evaluation.js';
 import type { Frame } from './frame.js';
 
 /** Evaluates `when`, `unless` or `while`. Throws if a value is of a type that its place cannot take. */
@@ -24,13 +30,15 @@ export function holds(frame: Frame, path: string, condition: Condition): boolean
 
 function compare(frame: Frame, path: string, comparison: Comparison): boolean {
   const { values } = frame.run;
-  const value = evaluateValue(frame, path, comparison.value);
-  const operand = evaluateValue(frame, path, comparison.operand);
+  const value = evaluateOperand(frame, path, comparison.value);
+  const operand = evaluateOperand(frame, path, comparison.operand);
   const order = () => {
     const sign = compareValues(value, operand);
     if (sign !== undefined) return sign;
-    const left = describeFound(frame, comparison.value.written, value);
-    const right = describeFound(frame, comparison.operand.written, operand);
+    const describe = (written: unknown, found: unknown) =>
+      found === null ? 'null' : describeFound(frame, written, found);
+    const left = describe(comparison.value.written, value);
+    const right = describe(comparison.operand.written, operand);
     const text = `${comparison.operand.key} cannot compare ${left} with ${right}`;
     throw stepError(path, `${text}. Both must be numbers, or text, or Dates`);
   };

@@ -69,9 +69,16 @@ export function evaluateOutput(
 
 /** Evaluates one value, such as `when` or `items`. */
 export function evaluateValue(frame: Frame, path: string, site: ValueSite): unknown {
+  return evaluateInput(frame, path, site).value ?? null;
+}
+
+/**
+ * For a value that is often a literal, as in `fail` or a comparison. The key `value` that it is
+ * evaluated under does not make it a secret, even if the flow has a secret of that name.
+ */
+export function evaluateOperand(frame: Frame, path: string, site: ValueSite): unknown {
   const { run, flow, context } = frame;
-  if (!run.mask) return evaluateInput(frame, path, site).value ?? null;
-  // The key `value` is not the flow's, so it makes no secret even if the flow has one of that name.
+  if (!run.mask) return evaluateValue(frame, path, site);
   try {
     const values = flow.evaluator.evaluateInput(site.mapping, context.view());
     const { value } = isOwnedRecord(values, run.values)
@@ -104,6 +111,6 @@ export function describeFound(frame: Frame, written: unknown, value: unknown): s
   const read = mask && frame.flow.evaluator.references?.(written, 'input');
   const names = read?.flatMap((reference) => [reference.name, ...reference.path]);
   const secret = mask && (names?.some((name) => mask.hides(String(name))) ?? true);
-  if (secret && value !== null) return `a secret ${typeof value}`;
+  if (secret) return `a secret ${typeof value}`;
   return describeValue(mask && typeof value === 'string' ? mask.scrub(value) : value);
 }

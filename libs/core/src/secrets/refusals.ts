@@ -21,6 +21,12 @@ export function maskSchemaProblems(
 /** How a problem describes a map that stands where another type belongs. */
 const QUOTED_KEYS = /(?<=, but is a map) with .*/s;
 
+/** After `maskSchemaProblems`, also keeps a message from quoting a key that is, or is part of, a secret. */
+export function maskQuotedKeys({ path, message }: InputProblem, mask: Mask): InputProblem {
+  const show = (quoted: string) => (isAboutSecret(path, mask) ? '' : mask.scrub(quoted));
+  return { path, message: message.replace(QUOTED_KEYS, show) };
+}
+
 function maskSchemaProblem(
   { path, message }: InputProblem,
   schema: string,
@@ -40,7 +46,7 @@ function maskSchemaProblem(
     message:
       isSecret && message.startsWith('must be one of')
         ? 'must be one of the allowed values'
-        : message.replace(QUOTED_KEYS, (quoted) => (isSecret ? '' : mask.scrub(quoted))),
+        : message,
   };
 }
 

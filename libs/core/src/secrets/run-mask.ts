@@ -2,7 +2,7 @@ import type { FlowError } from '../errors.js';
 import { isBytes, partsOf } from '../values/builtins.js';
 import { isRecord, type DataRecord } from '../values/data.js';
 import { HEADER, isReference, traitsOf } from '../values/ownership.js';
-import { serialize, type Mask } from '../values/serialize.js';
+import { ERROR_FIELD_KEYS, serialize, type Mask } from '../values/serialize.js';
 import {
   credentialsIn,
   credentialsInError,
@@ -153,7 +153,7 @@ export class RunMask implements Mask {
 
   private addSecret(secret: string): void {
     if (secret.length >= MIN_SECRET_LENGTH) this.scrubber.add(secret);
-    else if (secret !== '' && this.keys.hidden.has('errorCode')) this.shortSecrets.add(secret);
+    else if (secret !== '' && this.hides(ERROR_FIELD_KEYS.errorCode)) this.shortSecrets.add(secret);
   }
 
   private addCredentials(credentials: readonly Credential[]): void {
@@ -165,9 +165,9 @@ export class RunMask implements Mask {
   }
 
   /** Gives the `details` that the error's copy must have, if its own will not do. */
-  private collectFromError(error: FlowError, shown: DataRecord): DataRecord {
-    const { code, details, errors, cause } = shown;
-    this.collectSecrets([{ errorCode: code, errorDetails: details }, errors, cause]);
+  private collectFromError(error: FlowError, { details, errors, cause }: DataRecord): DataRecord {
+    this.collectSecrets([details, errors, cause]);
+    if (this.hides(ERROR_FIELD_KEYS.errorDetails)) this.collectSecrets({ errorDetails: details });
     const credentials = credentialsInError(error).filter((each) =>
       secretsIn(each).some((secret) => !this.scrubber.added.has(secret)),
     );

@@ -184,10 +184,12 @@ export class Serializer {
   }
 }
 
-/** An error's `code` and `details` are secret if the names that a handler reads them by are. */
+/** What a mask hides, among its keys, if the `code` or the `details` of any error may be a secret. */
+export const ERROR_FIELD_KEYS = { errorCode: '[error code]', errorDetails: '[error details]' };
+
 export function hidesErrorField(mask: Mask, key: string, value: unknown): boolean {
-  if (key === 'details') return mask.hides('errorDetails');
-  return key === 'code' && mask.hides('errorCode') && !mask.isConstant(value);
+  if (key === 'details') return mask.hides(ERROR_FIELD_KEYS.errorDetails);
+  return key === 'code' && mask.hides(ERROR_FIELD_KEYS.errorCode) && !mask.isConstant(value);
 }
 
 function isSerializable(value: unknown): boolean {

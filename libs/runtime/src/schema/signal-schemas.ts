@@ -2,7 +2,8 @@ import type { ErrorObject, ValidateFunction } from 'ajv';
 import { FlowDefinitionException } from '../../../core/src/index.js';
 import type { DataRecord, Diagnostic, FlowDefinition } from '../../../core/src/index.js';
 import { acceptedSignals, invalidInput, isRecord } from '../../../core/src/internal.js';
-import { maskSchemaProblems, type InputProblem, type Plan } from '../../../core/src/internal.js';
+import { maskQuotedKeys, maskSchemaProblems } from '../../../core/src/internal.js';
+import type { InputProblem, Plan } from '../../../core/src/internal.js';
 import { nearestName, suggestName } from '../../../platform/src/internal.js';
 import { compileSchema, isSureToCompile } from './json-schema.js';
 import { diagnoseSchema, isError } from './schema-diagnostics.js';
@@ -76,7 +77,11 @@ export function compileSignalCheck({ root, subFlows, createMask }: Plan): Signal
     }
     let problems = schemas.flatMap((schema) => findProblems(schema, payload));
     if (problems.length === 0) return;
-    if (createMask) problems = maskSchemaProblems(problems, schemas, payload, createMask());
+    const mask = createMask?.();
+    if (mask) {
+      const masked = maskSchemaProblems(problems, schemas, payload, mask);
+      problems = masked.map((problem) => maskQuotedKeys(problem, mask));
+    }
     const subject = `signal ${JSON.stringify(name)} of flow "${root.name}"`;
     throw invalidInput(
       `Invalid payload for ${subject}: ${listProblems(problems, 'the payload')}`,

@@ -1,5 +1,6 @@
 import type { Reference, StepEvaluator } from '../../../core/src/index.js';
 import {
+  ERROR_FIELD_KEYS,
   isRecord,
   RunMask,
   type CompiledFlow,
@@ -84,6 +85,10 @@ function* writesOf({ mappings, nodes }: CompiledFlow): Generator<Write> {
   }
 }
 
+/** Without these, a secret named `errorCode` or `errorDetails` says nothing about the run's errors. */
+const hasFailOrCatch = (flow: CompiledFlow): boolean =>
+  flow.catch !== undefined || flow.nodes.some((node) => node.kind === 'fail' || node.catch);
+
 const SECRET = 'is:';
 const HOLDS_SECRET = 'holds:';
 
@@ -130,7 +135,12 @@ export function findSecretKeys(flows: readonly CompiledFlow[]): SecretKeys {
   );
   const declared = flows.flatMap(({ definition }) => definition.sensitive ?? []);
   const sources = reachable(declared, backward);
-  return { sources, hidden: spread([...sources, ...untraceable], assignments) };
+  const hidden = spread([...sources, ...untraceable], assignments);
+  if (flows.some(hasFailOrCatch)) {
+    for (const [name, key] of Object.entries(ERROR_FIELD_KEYS))
+      if (hidden.has(name)) hidden.add(key);
+  }
+  return { sources, hidden };
 }
 
 /** Gives a factory of masks, one for each run. All output is masked by `serialize`, which asks it. */

@@ -3,19 +3,19 @@ import type { ValueSite } from '../../language/node.js';
 import type { FailNode } from '../../language/steps/fail.js';
 import { maskReads } from '../../secrets/masked-reads.js';
 import { MASKED } from '../../values/serialize.js';
-import { evaluateInput, evaluateValue, wrongValue } from '../evaluation.js';
+import { evaluateInput, evaluateOperand, wrongValue } from '../evaluation.js';
 import type { Task } from '../fiber.js';
 import type { Frame, StepResult } from '../frame.js';
 import { noteStep } from '../notes.js';
 
 export function runFail(node: FailNode, frame: Frame, path: string): Task<StepResult> {
   const textOf = (site: ValueSite | undefined) => {
-    const value = site ? evaluateValue(frame, path, site) : null;
+    const value = site ? evaluateOperand(frame, path, site) : null;
     if (value === null || typeof value === 'string') return value ?? undefined;
     throw wrongValue(frame, path, site!, value, 'text or null');
   };
   const detailsOf = (site: FailNode['details']) =>
-    site && ('written' in site ? evaluateValue : evaluateInput)(frame, path, site as ValueSite);
+    site && ('written' in site ? evaluateOperand : evaluateInput)(frame, path, site as ValueSite);
 
   return noteStep(node, frame, path, () => {
     const code = textOf(node.code);
