@@ -7,4 +7,5 @@ export const CLIENT_ERROR_STATUS = new Map<string | undefined, number>([
   ['RUN_CONFLICT', HttpStatus.CONFLICT],
   ['RUN_ENDED', HttpStatus.CONFLICT],
   ['NOT_RETRYABLE', HttpStatus.CONFLICT],
+  ['TOO_MANY_SIGNALS', HttpStatus.TOO_MANY_REQUESTS],
 ]);

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Inject, Injectable } from '@nestjs/common';
 import { hasEnded } from '../../libs/durable/src/internal.js';
 import type { RunView } from '../../libs/inspect/src/internal.js';
 import type { RunStreamEvents } from './api.js';
@@ -11,7 +12,8 @@ import {
   type HttpRequest,
   type HttpResponse,
 } from './exchange.js';
-import type { HttpSettings } from './options.js';
+import { HTTP_SETTINGS, type HttpSettings } from './options.js';
+import { ProblemException } from './problem.js';
 
 const MAX_ITEMS_PER_READ = 100;
 
@@ -31,42 +33,63 @@ export function openStream(request: HttpRequest, response: HttpResponse): Server
   return raw;
 }
 
-/** Sends a run's journal from `after` on, until the run ends. A slow client slows the reading. */
-export async function streamRun(
-  view: RunView,
-  after: number,
-  out: ServerResponse,
-  signal: AbortSignal,
-  { pollMillis, keepAliveMillis }: HttpSettings,
-): Promise<void> {
-  let wroteAt = performance.now();
-  const write = async (text: string) => {
-    signal.throwIfAborted();
-    if (!out.write(text)) await once(out, 'drain', { signal });
-    wroteAt = performance.now();
-  };
-  const emit = <Name extends keyof RunStreamEvents>(
-    name: Name,
-    data: RunStreamEvents[Name],
-    id?: number,
-  ) =>
-    write(
-      `${id === undefined ? '' : `id: ${id}\n`}event: ${name}\ndata: ${JSON.stringify(data)}\n\n`,
-    );
+/** Sends runs' journals to their readers. */
+@Injectable()
+export class EventStreams {
+  #open = 0;
+  /** All streams wait for the same moment, so that the store gets their reads as one. */
+  #nextPoll: Promise<void> | undefined;
 
-  for (let seq = after, lastStatus = ''; ;) {
-    const { info, items, next } = await view.read(() => ({
-      info: view.info(),
-      ...view.trace({ after: seq, limit: MAX_ITEMS_PER_READ }),
-    }));
-    for (const item of items) await emit('item', item, (seq = item.seq));
-    if (next !== null) continue;
+  constructor(@Inject(HTTP_SETTINGS) private readonly settings: HttpSettings) {}
 
-    const status = JSON.stringify(info);
-    if (status !== lastStatus) await emit('status', info);
-    lastStatus = status;
-    if (hasEnded(info.status)) return emit('end', info);
-    await sleep(pollMillis, undefined, { signal });
-    if (performance.now() - wroteAt >= keepAliveMillis) await write(': keep-alive\n\n');
+  refuseIfFull(): void {
+    const { maxStreams } = this.settings;
+    if (this.#open < maxStreams) return;
+    const text = `${maxStreams} event streams are open, which is the most that maxStreams allows`;
+    throw new ProblemException(503, 'TOO_MANY_STREAMS', text);
+  }
+
+  /** Sends a run's journal from `after` on, until the run ends. A slow client slows the reading. */
+  async send(view: RunView, after: number, out: ServerResponse, signal: AbortSignal): Promise<void> {
+    this.#open++;
+    out.once('close', () => this.#open--);
+    let wroteAt = performance.now();
+    const write = async (text: string) => {
+      signal.throwIfAborted();
+      if (!out.write(text)) await once(out, 'drain', { signal });
+      wroteAt = performance.now();
+    };
+    const emit = <Name extends keyof RunStreamEvents>(
+      name: Name,
+      data: RunStreamEvents[Name],
+      id?: number,
+    ) =>
+      write(
+        `${id === undefined ? '' : `id: ${id}\n`}event: ${name}\ndata: ${JSON.stringify(data)}\n\n`,
+      );
+
+    for (let seq = after, lastStatus = ''; !signal.aborted;) {
+      const { info, items, next } = await view.read(() => ({
+        info: view.info(),
+        ...view.trace({ after: seq, limit: MAX_ITEMS_PER_READ }),
+      }));
+      for (const item of items) await emit('item', item, (seq = item.seq));
+      if (next !== null) continue;
+
+      const status = JSON.stringify(info);
+      if (status !== lastStatus) await emit('status', info);
+      lastStatus = status;
+      if (hasEnded(info.status)) return emit('end', info);
+      await this.#untilPoll();
+      if (performance.now() - wroteAt >= this.settings.keepAliveMillis) {
+        await write(': keep-alive\n\n');
+      }
+    }
+  }
+
+  #untilPoll(): Promise<void> {
+    return (this.#nextPoll ??= sleep(this.settings.pollMillis, undefined, { ref: false }).then(
+      () => (this.#nextPoll = undefined),
+    ));
   }
 }

@@ -12,6 +12,7 @@ import { installDeferredSend } from './deferred-send.js';
 import { FlowCatalog } from './flow-catalog.js';
 import { BareFlowFlowsController } from './flows.controller.js';
 import { IgnoredParametersInterceptor } from './ignored-parameters.js';
+import { EventStreams } from './event-stream.js';
 import { OpenResponses } from './open-responses.js';
 import {
   HTTP_SETTINGS,
@@ -110,6 +111,7 @@ export class FlowHttpModule implements NestModule {
         contestsProvider(contests),
         FlowCatalog,
         OpenResponses,
+        EventStreams,
       ],
     };
   }

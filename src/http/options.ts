@@ -19,7 +19,9 @@ export interface FlowHttpOptions {
   readonly maxBodyBytes?: number;
   /** The largest `?wait=`. Default: 60. */
   readonly maxWaitSeconds?: number;
-  /** How often an event stream polls the store. Default: 500. */
+  /** The most event streams that are open at once. Default: 10000. */
+  readonly maxStreams?: number;
+  /** How often the store is polled for all event streams together. Default: 500. */
   readonly pollMillis?: number;
   /** How long an event stream stays silent before it sends a comment. Default: 15000. */
   readonly keepAliveMillis?: number;
@@ -38,6 +40,7 @@ const DEFAULTS: HttpSettings = {
   trustedOrigins: [],
   maxBodyBytes: 1024 * 1024,
   maxWaitSeconds: 60,
+  maxStreams: 10_000,
   pollMillis: 500,
   keepAliveMillis: 15_000,
 };
@@ -83,7 +86,7 @@ export function resolveHttpSettings(options: FlowHttpOptions = {}): HttpSettings
   for (const key of ['allowUnauthenticated', 'readOnly'] as const) {
     if (typeof settings[key] !== 'boolean') refuse(key, 'true or false', settings[key]);
   }
-  for (const key of ['maxBodyBytes', 'maxWaitSeconds', 'pollMillis', 'keepAliveMillis'] as const) {
+  for (const key of ['maxBodyBytes', 'maxWaitSeconds', 'maxStreams', 'pollMillis', 'keepAliveMillis'] as const) {
     wholeNumberOption(key, settings[key], 1);
   }
   for (const origin of settings.trustedOrigins) {

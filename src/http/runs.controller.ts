@@ -5,7 +5,7 @@ import { RUN_STATUSES } from '../../libs/durable/src/internal.js';
 import { RunInspector, type RunView } from '../../libs/inspect/src/internal.js';
 import type { RunDetail } from './api.js';
 import { afterInterceptors } from './deferred-send.js';
-import { openStream, streamRun } from './event-stream.js';
+import { openStream, EventStreams } from './event-stream.js';
 import { JSON_HEADERS, rawResponse, send, sendJson } from './exchange.js';
 import type { HttpRequest, HttpResponse } from './exchange.js';
 import { OpenResponses } from './open-responses.js';
@@ -28,6 +28,7 @@ const readTime = (text: string | undefined) =>
 export class BareFlowRunsController {
   constructor(
     @Inject(HTTP_SETTINGS) private readonly settings: HttpSettings,
+    @Inject(EventStreams) private readonly streams: EventStreams,
     @Inject(RunInspector) private readonly inspector: RunInspector,
     @Inject(OpenResponses) private readonly open: OpenResponses,
   ) {}
@@ -119,6 +120,7 @@ export class BareFlowRunsController {
       wholeNumber('Last-Event-ID', lastId, 0) ??
       wholeNumber('after', readQuery(request, ['after']).after, 0);
     const view = await this.inspector.read(request.params.id!, (found) => found);
+    this.streams.refuseIfFull();
     afterInterceptors(response, () => this.stream(view, after ?? 0, request, response));
   }
 
@@ -130,7 +132,8 @@ export class BareFlowRunsController {
     // Ended at once, because the stream may be waiting for a store that does not answer.
     signal.addEventListener('abort', () => out.end());
     // Not awaited, so that an interceptor that limits a handler's time leaves the stream alone.
-    void streamRun(view, after, out, signal, this.settings)
+    void this.streams
+.send(view, after, out, signal)
       .catch((error: unknown) => signal.aborted || logFailure(error))
       .then(() => out.end());
   }

@@ -44,10 +44,10 @@ export class Observer {
     const known = open.map(({ id }) => `('${id}', ${cursors.get(id) ?? 0})`).join();
     const records = await connection.read(
       `with known (id, seq) as (values ${known})
-       select j.run_id, j.seq, j.body from known
-       join bareflow_journal j on j.run_id = known.id and j.seq > known.seq order by j.seq`,
+       select j.run, j.seq, j.body from known
+       join bareflow_journal j on j.run = known.id and j.seq > known.seq order by j.seq`,
     );
-    for (const { run_id: runId, seq, body } of records) {
+    for (const { run: runId, seq, body } of records) {
       cursors.set(runId, seq);
       const { kind, path, attempt, outcome } = JSON.parse(body);
       if (kind !== 'call' && kind !== 'undo') continue;
@@ -62,7 +62,7 @@ export class Observer {
 
   /** Whether some run is under suspicion of having crashed a worker all by itself. */
   async hasSuspect(): Promise<boolean> {
-    const sql = 'select id from bareflow_runs where strikes > 0';
+    const sql = 'select id from bareflow_runs where isolated_crashes > 0';
     return (await this.connection.read(sql)).length > 0;
   }
 

@@ -26,8 +26,8 @@ async function start(options) {
   const [seen, errors] = [[], []];
   cleanUps.push(() => dispatcher.close());
   await dispatcher.open((error) => errors.push(error.message));
-  dispatcher.consume({ concurrency: 2, work: async (id) => void seen.push(id) });
-  const offer = (id) => dispatcher.offer([{ id, epoch: 0 }]);
+  dispatcher.consume(async (due) => void seen.push(...due.keys()));
+  const offer = (id) => dispatcher.offer(new Map([[id, 1]]));
   return {
     dispatcher,
     errors,

@@ -33,7 +33,7 @@ onEveryBackend((backend) => {
         'Invalid payload for signal "approve" of flow "main": "by" must be string, but is a number',
       details: { problems: [{ path: 'by', message: 'must be string, but is a number' }] },
     });
-    expect(await store.signals('r', 0)).toEqual([]);
+    expect((await store.signals('r', 0)).items).toEqual([]);
     expect(await store.get('r')).toEqual(before);
 
     await runs.signal('r', 'reject', undefined, { id: 'r' });
@@ -41,7 +41,7 @@ onEveryBackend((backend) => {
     // The refusal has not used up its id, and a key that the schema does not name is let through.
     await runs.signal('r', 'approve', { by: 'Ada', note: 1 }, { id: 'a' });
     expect((await end()).context).toEqual({ approver: 'Ada' });
-    expect(await store.signals('r', 0)).toHaveLength(2);
+    expect((await store.signals('r', 0)).items).toHaveLength(2);
     await runs.signal('r', 'approve', { by: 'Ada' }, { id: 'a' });
     await expect(runs.signal('r', 'other')).rejects.toMatchObject({ code: 'RUN_ENDED' });
     await expect(runs.signal('x', 'other')).rejects.toMatchObject({ code: 'RUN_NOT_FOUND' });

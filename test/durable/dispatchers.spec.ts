@@ -2,9 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
-import { afterAll, afterEach, beforeAll, describe, expect, it } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, expect, it } from '@jest/globals';
 import { bullmqDispatcher } from '../../libs/bullmq/src/index.js';
-import { LocalDispatcher } from '../../libs/durable/src/worker/local-dispatcher.js';
 import { startPostgres, startRedis } from '../support/servers.js';
 import { describeWith } from '../support/stores.js';
 
@@ -12,7 +11,8 @@ const opened = [];
 const closeAll = () => Promise.all(opened.splice(0).map((dispatcher) => dispatcher.close()));
 afterEach(closeAll);
 
-const runs = (...ids) => ids.map((id) => ({ id, epoch: 0 }));
+/** One due run in each of these lanes. */
+const runs = (...lanes) => new Map(lanes.map((lane) => [lane, 1]));
 const numbered = (count) => Array.from({ length: count }, (_, index) => `run-${index}`);
 const create = (options) => bullmqDispatcher(options).createDispatcher();
 /** Long enough for a delivery that should not happen to show. */
@@ -26,19 +26,19 @@ async function until(condition, meanwhile = () => {}) {
   }
 }
 
-/** Opens a dispatcher. With `hold`, each run it is given stays in hand until `release`. */
-async function start(dispatcher, { concurrency = 5, hold = false, consume = true } = {}) {
+/** Opens a dispatcher. With `hold`, each offer that it is given stays in hand until `release`. */
+async function start(dispatcher, { hold = false, consume = true } = {}) {
   const seen = [];
   const errors = [];
   let release;
   const released = new Promise((resolve) => (release = resolve));
   opened.push(dispatcher);
   await dispatcher.open((error) => errors.push(error));
-  const work = async (id) => {
-    seen.push(id);
+  const work = async (due) => {
+    for (const [lane, count] of due) seen.push(...Array(count).fill(lane));
     if (hold) await released;
   };
-  if (consume) dispatcher.consume({ concurrency, work });
+  if (consume) dispatcher.consume(work);
   return { dispatcher, seen, errors, release };
 }
 
@@ -47,7 +47,7 @@ function contract(newQueue) {
   const startOne = (options) => start(newQueue()(), options);
 
   it('delivers offers in order, and never inside offer', async () => {
-    const { dispatcher, seen, errors } = await startOne({ concurrency: 1 });
+    const { dispatcher, seen, errors } = await startOne();
     dispatcher.offer(runs(...numbered(20)));
     expect(seen).toEqual([]);
     await until(() => seen.length === 20);
@@ -55,38 +55,28 @@ function contract(newQueue) {
     expect(errors).toEqual([]);
   });
 
-  it('takes any text as a run id', async () => {
+  it('takes any text as a lane', async () => {
     const ids = ['123', '0', 'a:b', 'nul\0', '\ud800', '\ud801', `"';--`, 'é'.repeat(5000)];
-    const { dispatcher, seen } = await startOne({ concurrency: 1 });
+    const { dispatcher, seen } = await startOne();
     dispatcher.offer(runs(...ids));
     await until(() => seen.length === ids.length);
     expect(seen).toEqual(ids);
   });
 
-  it('keeps to the concurrency, and adds nothing for an offer that is pending', async () => {
-    const { dispatcher, seen, release } = await startOne({ concurrency: 3, hold: true });
-    dispatcher.offer(runs(...numbered(10)));
-    await until(() => seen.length === 3);
-    dispatcher.offer(runs('run-9', 'run-9'));
-    await quiet();
-    expect(seen).toHaveLength(3);
-    release();
-    await until(() => seen.length >= 10);
-    await quiet();
-    expect(seen.toSorted()).toEqual(numbered(10));
-  });
-
-  it('delivers the next epoch of a run that is in hand', async () => {
-    const { dispatcher, seen, release } = await startOne({ concurrency: 1, hold: true });
+  it('hands out one offer at a time, and adds up those that come together', async () => {
+    const { dispatcher, seen, release } = await startOne({ hold: true });
     dispatcher.offer(runs('a'));
     await until(() => seen.length === 1);
-    dispatcher.offer([{ id: 'a', epoch: 1 }]);
+    dispatcher.offer(runs('a', 'b'));
+    dispatcher.offer(runs('a'));
+    await quiet();
+    expect(seen).toEqual(['a']);
     release();
-    await until(() => seen.length === 2);
-    expect(seen).toEqual(['a', 'a']);
+    await until(() => seen.length === 4);
+    expect(seen).toEqual(['a', 'a', 'a', 'b']);
   });
 
-  it('delivers a run again in the same epoch if it is still offered', async () => {
+  it('delivers a lane again if it is still offered', async () => {
     const { dispatcher, seen } = await startOne();
     await until(
       () => seen.length >= 3,
@@ -106,39 +96,6 @@ function contract(newQueue) {
     expect(seen).toEqual(['a']);
   });
 }
-
-describe('in process', () => {
-  contract(() => () => new LocalDispatcher());
-
-  it('drops offers while nothing consumes', async () => {
-    const dispatcher = new LocalDispatcher();
-    dispatcher.offer(runs('early'));
-    const { seen } = await start(dispatcher);
-    dispatcher.offer(runs('late'));
-    await until(() => seen.length > 0);
-    expect(seen).toEqual(['late']);
-  });
-
-  it('holds 10,000 offers at most', async () => {
-    const { dispatcher, seen } = await start(new LocalDispatcher());
-    dispatcher.offer(runs(...numbered(10_500)));
-    await until(() => seen.length > 0);
-    expect(seen).toEqual(numbered(10_000));
-  });
-
-  it('delivers the same epoch of a run that is in hand', async () => {
-    const { dispatcher, seen, release } = await start(new LocalDispatcher(), {
-      concurrency: 1,
-      hold: true,
-    });
-    dispatcher.offer(runs('a'));
-    await until(() => seen.length === 1);
-    dispatcher.offer(runs('a'));
-    release();
-    await until(() => seen.length === 2);
-    expect(seen).toEqual(['a', 'a']);
-  });
-});
 
 for (const [broker, startServer] of [
   ['postgres', startPostgres],
@@ -167,14 +124,15 @@ for (const [broker, startServer] of [
 
     contract(newQueue);
 
-    it('starts replicas together, and gives each run to one of them', async () => {
+    it('starts replicas together, and gives each offer to one of them', async () => {
       const make = newQueue(await server.createDatabase?.());
       const apis = await Promise.all([1, 2].map(() => start(make(), { consume: false })));
-      const ids = numbered(400);
-      apis[0].dispatcher.offer(runs(...ids));
-      apis[1].dispatcher.offer(runs(...ids.toReversed()));
       const workers = await Promise.all([1, 2, 3].map(() => start(make(), { hold: true })));
-      await until(() => workers.every(({ seen }) => seen.length === 5));
+      const ids = [];
+      await until(
+        () => workers.every(({ seen }) => seen.length > 0),
+        () => apis[ids.push(`run-${ids.length}`) % 2].dispatcher.offer(runs(ids.at(-1))),
+      );
       await Promise.all(apis.map(({ dispatcher }) => dispatcher.close()));
       for (const { release } of workers) release();
       const all = () => workers.flatMap(({ seen }) => seen);
@@ -199,7 +157,8 @@ for (const [broker, startServer] of [
     it('gives the job of a worker that is gone to another', async () => {
       const make = newQueue();
       const gone = await start(make(), { hold: true });
-      await expectDelivery(gone, 'a');
+      gone.dispatcher.offer(runs('a'));
+      await until(() => gone.seen.length > 0);
       await gone.dispatcher.close();
       const { seen } = await start(make());
       await until(() => seen.length > 0);
@@ -267,7 +226,7 @@ for (const [broker, startServer] of [
     } else {
       it('takes ioredis options, and goes on after FLUSHALL with a run in hand', async () => {
         const redis = { host: '127.0.0.1', port: Number(new URL(server.url).port) };
-        const worker = await start(create({ redis }), { concurrency: 1, hold: true });
+        const worker = await start(create({ redis }), { hold: true });
         await expectDelivery(worker, 'first');
         worker.dispatcher.offer(runs('flushed'));
         await quiet();

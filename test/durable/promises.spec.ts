@@ -14,7 +14,7 @@ onEveryBackend((backend) => {
     await api.start();
     expect(await api.runs.get('r')).toMatchObject({ status: 'queued', startedAt: null });
     const lengths = [];
-    const look = async () => void lengths.push((await api.store.journal('r')).length);
+    const look = async () => void lengths.push(((await api.store.journal('r')).items).length);
     await open({ ops: { reserve: look, charge: look, ship: look } });
     expect((await api.end()).status).toBe('completed');
     expect(lengths).toEqual([0, 1, 2]);
@@ -43,13 +43,13 @@ onEveryBackend((backend) => {
     const thaw = frozen.freeze();
     const next = await open({ ops: { charge: () => ({ by: 'next' }), ship: hang } });
     await called('ship');
-    const journal = await next.store.journal('r');
+    const journal = (await next.store.journal('r')).items;
 
     answer.open({ by: 'frozen' });
     thaw();
     await until(() => frozen.eventsOf('FlowSuspended').length > 0);
     expect(frozen.eventsOf('FlowSuspended')).toMatchObject([{ reason: 'leaseLost' }]);
-    expect(await next.store.journal('r')).toEqual(journal);
+    expect((await next.store.journal('r')).items).toEqual(journal);
     expect(made()).toEqual(['reserve', 'charge', 'charge', 'ship']);
     expect(calls[2]).toMatchObject({ attempt: 1, idempotencyKey: calls[1].idempotencyKey });
 

@@ -98,11 +98,11 @@ export function scene(flow, { backend = sqlite(), ...shared } = {}) {
       eventsOf: (type) => events.filter((event) => event.type === type),
       /** Holds back all that the worker asks of the store, until the given function is called. */
       freeze() {
-        for (const name of ['renew', 'append', 'release', 'claim', 'due']) {
+        for (const name of ['renew', 'renewAll', 'append', 'release', 'claim', 'due']) {
           const real = store[name].bind(store);
           store[name] = (...args) => thaw.wait().then(() => real(...args));
         }
-        void host.services.dispatcher.pause();
+        void host.services.dispatcher?.pause();
         return thaw.open;
       },
     };

@@ -3,9 +3,12 @@ import { Performer } from '../../libs/core/src/internal.js';
 import { FlowEngine } from '../../libs/platform/src/index.js';
 import { Cipher } from '../../libs/durable/src/codec/cipher.js';
 import { Codec } from '../../libs/durable/src/codec/codec.js';
+import { JournalCodec } from '../../libs/durable/src/codec/journal-codec.js';
+import { JournalCursor } from '../../libs/durable/src/journal/journal-cursor.js';
+import { Playback } from '../../libs/durable/src/journal/playback.js';
+import { readHistory } from '../../libs/durable/src/journal/read-history.js';
 import { effectKey } from '../../libs/durable/src/journal/records.js';
 import { retryRun } from '../../libs/durable/src/retry.js';
-import { readHistory, replay } from '../../libs/durable/src/services.js';
 import { createProjector } from '../../libs/inspect/src/internal.js';
 import { behaviourOf, chance, randomFlows } from '../support/random-flows.js';
 
@@ -74,30 +77,31 @@ export async function simulate(
     id: 'run',
     status: 'failed',
     createdAt: 0,
-    input: codec.encode('run', 'input', input),
+    input: new JournalCodec(codec, 'run').encodeInput(input),
     attributes: codec.encode('run', 'attributes', { attributes: {} }),
   };
   const servicesOver = (bodies) => ({
     interpreter,
+    engine: interpreter.settings,
     codec,
     definitions: { load: () => plan },
     store: {
-      journal: (_id, after = 0, limit = Infinity) => bodies.slice(after, after + limit),
+      journal: (_id, after) => ({ items: bodies.slice(after), more: false }),
       reopen: (_run, _seq, body) => bodies.push(body),
     },
-    dispatcher: { offer() {} },
   });
 
   /** Takes the run from `stored` to its end. `earlier` are the calls of the process that died. */
   async function drive(stored = [], earlier?) {
     const bodies = [...stored];
     const services = servicesOver(bodies);
-    const history = await readHistory(services, row);
+    const cursor = new JournalCursor(services, 'run');
+    const history = await readHistory(services, row, cursor);
     const records = [...history.records];
     [calls, firstStarts] = [[], new Map(earlier?.map(({ key, start }) => [key, start]))];
     clock.time = records.at(-1)?.at ?? 0;
     clock.timers.clear();
-    const playback = await replay(services, history);
+    const playback = await new Playback(interpreter.settings, codec, history).replay();
     const { journal } = playback;
     journal.inDoubt = earlier !== undefined;
     const inDoubt = [...journal.open]
@@ -107,13 +111,16 @@ export async function simulate(
     const ready = new Map();
     let cancelled = records.some(({ kind }) => kind === 'cancel');
     const performer = new Performer(interpreter.settings, playback.setup, {
-      startWait: ({ request, stop }, wait, wake) =>
-        journal.waits.add(request, stop.rank, wait, wake),
+      startWait: (pending, wait) => journal.waits.add(pending, wait),
       onOutcome({ request }, outcome) {
         const { kind, path, attempt } = request;
         ready.set(effectKey(request), { kind, path, attempt, outcome: outcome ?? undefined });
       },
     });
+
+    journal.waits.listen((pending, { answer }) =>
+      performer.finishAfter(pending, Promise.resolve(answer)),
+    );
 
     while (!playback.runResult) {
       const isParked = journal.parkedOn.length > 0;
@@ -159,7 +166,7 @@ export async function simulate(
       cancelled ||= key === 'cancel';
       callsBeforeWrite.push(calls.length);
       records.push(record);
-      bodies.push(codec.encodeRecord('run', records.length, record));
+      bodies.push(cursor.codec.encodeRecord(records.length, record));
       playback.deliver(record);
     }
     return { ...playback.runResult, bodies, records, calls, callsBeforeWrite, inDoubt };

@@ -81,7 +81,7 @@ describe('a call in doubt', () => {
     await until(() => signal);
     await first.host.drain(0);
     expect(signal.aborted).toBe(true);
-    expect(await first.store.journal('r')).toEqual([]);
+    expect((await first.store.journal('r')).items).toEqual([]);
     const next = await open({ ops: { a: (_, { attempt }) => (attempt < 2 ? breakDown() : {}) } });
     expect((await next.end()).status).toBe('completed');
     expect(calls.map(({ attempt }) => attempt)).toEqual([1, 1, 2]);
@@ -99,7 +99,7 @@ describe('a call in doubt', () => {
 
 describe('a store that fails for a while', () => {
   it.each(
-    ['claim', 'journal', 'append', 'renew', 'signals', 'release'].flatMap((name) => [
+    ['claim', 'journal', 'append', 'signals', 'release'].flatMap((name) => [
       [name, 'before'],
       [name, 'after'],
     ]),
@@ -156,14 +156,12 @@ describe('a worker', () => {
   it('waits for the next poll when it can read a backlog but not claim it', async () => {
     const { open } = scene([step('a')]);
     const { host, store, errors } = await open({ worker: { pollMillis: 60_000 } });
-    const backlog = Array.from({ length: 500 }, (_, index) => ({ id: `${index}`, epoch: 0 }));
-    await store.due(0, 1);
-    const due = jest.spyOn(store, 'due').mockResolvedValue(backlog);
-    jest.spyOn(store, 'claim').mockRejectedValue(away());
-    host.worker.poller.start();
-    await until(() => errors.length >= backlog.length);
-    await store.get('r');
-    expect(due).toHaveBeenCalledTimes(1);
+    await until(() => host.worker.idle);
+    const due = jest.spyOn(store, 'due').mockResolvedValue({ lanes: new Map([['new:main', 500]]) });
+    const claim = jest.spyOn(store, 'claim').mockRejectedValue(away());
+    host.worker.scheduler.start();
+    await until(() => errors.length > 0 && host.worker.idle);
+    expect([due.mock.calls.length, claim.mock.calls.length]).toEqual([1, 1]);
   });
 
   it('starts no step after a cancellation that it has not heard of yet', async () => {

@@ -15,7 +15,7 @@ const loop = (rounds, operation) => ({
 /** Counts the journal records that the app reads from now on. */
 function countReads(app) {
   const { results } = jest.spyOn(app.get(DurableHost).services.store, 'journal').mock;
-  return async () => (await Promise.all(results.splice(0).map(({ value }) => value))).flat().length;
+  return async () => (await Promise.all(results.splice(0).map(({ value }) => value))).flatMap(({ items }) => items).length;
 }
 
 describe.each(PLATFORMS)('a body that never ends, on %s', (platform) => {
@@ -72,15 +72,16 @@ it('lists a long run from the start of its journal, and hides what it cannot vou
 });
 
 it("ends a flow's statistics within a run of large values", async () => {
+  let loads = 0;
   const { app, get, runs } = await serve('express', {
     flows: [{ name: 'bulky', steps: [loop(120, 'load')] }],
-    work: { load: () => ({ text: 'x'.repeat(350_000) }) },
+    work: { load: () => ({ text: `${loads++}`.padEnd(350_000) }) },
   });
   await runs.result((await runs.start('bulky', {})).runId);
   const reads = countReads(app);
   expect((await get('flows/bulky')).body.statistics).toMatchObject({
     runs: 1,
-    steps: [{ step: 'each/one', attempts: 50 }],
+    steps: [{ step: 'each/one', attempts: 55 }],
   });
-  expect(await reads()).toBe(50);
+  expect(await reads()).toBe(55);
 });

@@ -1,6 +1,6 @@
 import { describe, expect, it, jest } from '@jest/globals';
 import { replay } from '../../libs/testing/src/replay/replay.js';
-import { DurableHost } from '../../libs/durable/src/internal.js';
+import { DurableHost, JournalCodec } from '../../libs/durable/src/internal.js';
 import { BusinessException, SystemException } from '../../src/index.js';
 import { call, FLOWS, serve, until } from './support.js';
 
@@ -58,7 +58,7 @@ describe('reading a run', () => {
         { name: 'ok', waitFor: { signal: 'ok' }, output: { total: 3 } },
       ],
     });
-    const { app, get, runs } = await serve('express', {
+    const { get, runs } = await serve('express', {
       flows: [flow, ...FLOWS],
       work: { ...work, hold },
     });
@@ -86,9 +86,10 @@ describe('reading a run', () => {
     release();
     await runs.signal('r', 'ok');
     await runs.result('r');
-    const decoded = jest.spyOn(app.get(DurableHost).services.codec, 'decodeRecord');
+    const decoded = jest.spyOn(JournalCodec.prototype, 'decodeRecord');
     const ended = (await get('runs/r')).body;
     expect(decoded).toHaveBeenCalledTimes(2);
+    decoded.mockRestore();
     expect([statesOf(ended).both, overwritten(ended, 'both/ok')]).toEqual([
       'succeeded',
       { total: 2 },
@@ -173,12 +174,13 @@ describe('reading a run', () => {
     await runs.start('approval', {}, { runId: 'r' });
     await reaches('r', 'waiting');
     const { store } = app.get(DurableHost).services;
-    const [record] = await store.journal('r');
+    const [record] = (await store.journal('r')).items;
     jest
       .spyOn(store, 'journal')
-      .mockImplementation(async (_id, after) =>
-        after ? [] : [record.replace('"path":"ask"', '"path":"gone"')],
-      );
+      .mockImplementation(async (_id, after) => ({
+        items: after ? [] : [record.replace('"path":"ask"', '"path":"gone"')],
+        more: false,
+      }));
     await runs.signal('r', 'ok');
     await reaches('r', 'parked');
     expect((await get('runs/r')).body).toMatchObject({

@@ -1,6 +1,7 @@
-import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { FlowExecutor } from 'bareflow';
 import { withoutIndexes } from '../../libs/core/src/internal.js';
+import { JournalCodec } from '../../libs/durable/src/internal.js';
 import { chance, randomFlows, randomWorld } from '../support/random-flows.js';
 import { HOUR, startInspected } from './support.js';
 
@@ -99,11 +100,15 @@ async function picturesOf(cases, begin, rewrite = (record) => record) {
     invokerOn,
   );
   tests.push(test);
-  const { codec } = test.host.services;
-  const encode = codec.encodeRecord.bind(codec);
-  codec.encodeRecord = (id, seq, record) => encode(id, seq, rewrite(record));
+  const { encodeRecord } = JournalCodec.prototype;
+  const encoding = jest
+    .spyOn(JournalCodec.prototype, 'encodeRecord')
+    .mockImplementation(function (seq, record) {
+      return encodeRecord.call(this, seq, rewrite(record));
+    });
   for (const each of cases) await begin(test, each);
   await test.advance(HOUR);
+  encoding.mockRestore();
   const pictures = [];
   for (const each of cases) pictures.push(await pictureOf(test, each));
   return pictures;

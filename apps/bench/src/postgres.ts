@@ -22,7 +22,7 @@ export async function copyRun(url: string, runId: string, copies: number): Promi
       [runId, copies],
     );
   await copy('bareflow_runs', 'id', `, 'created_at', original.created_at - i`);
-  await copy('bareflow_journal', 'run_id');
+  await copy('bareflow_journal', 'run');
   const [first] = await query(url, `select ${id} as id from generate_series(1, 1) i`, [runId]);
   return String(first?.id);
 }

@@ -1,12 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import type { IQueueBackend, Job, JobProgress, Worker } from 'bullmq';
 import type { DispatchTarget } from '../../durable/src/internal.js';
+import { waitAtMost } from '../../platform/src/internal.js';
 import type { Backend } from './backend.js';
-import { toRunId, type JobData } from './job.js';
-import { RETRY_MILLIS, sleep, waitAtMost } from './timers.js';
+import { toCounts, type JobData } from './job.js';
+import { RETRY_MILLIS, sleep } from './timers.js';
 
 const WORKER_OPTIONS = {
-  // A dead worker's job is back after the lock and at most two checks: 7 s, less than a lease.
+  // A dead worker's job is back after the lock and at most two checks, which frees its id.
   lockDuration: 4000,
   stalledInterval: 1500,
   // BullMQ must never fail a job for stalling: the store counts crashes, and parks a poison run.
@@ -18,12 +19,7 @@ const WORKER_OPTIONS = {
 
 type RunWorker = Worker<JobData, void, string, IQueueBackend, JobProgress, object>;
 
-export interface ConsumerListener {
-  readonly report: (error: unknown) => void;
-  readonly jobEnded: (jobId: string) => void;
-}
-
-/** Takes jobs and hands their runs to the target. */
+/** Takes jobs, one at a time, and hands their offers to the target. */
 export class Consumer {
   private readonly paused = new AbortController();
   private worker: RunWorker | undefined;
@@ -31,7 +27,7 @@ export class Consumer {
   constructor(
     private readonly backend: Backend,
     private readonly target: DispatchTarget,
-    private readonly listener: ConsumerListener,
+    private readonly report: (error: unknown) => void,
   ) {
     setMaxListeners(0, this.paused.signal);
     void this.run();
@@ -58,7 +54,7 @@ export class Consumer {
         // On a new database, this worker is ahead of the producer, which makes the schema.
         // By name, because early versions of BullMQ 6 lack the class.
         const lacksSchema = (error as Error).name === 'SchemaMigrationRequiredError';
-        if (!lacksSchema) this.listener.report(error);
+        if (!lacksSchema) this.report(error);
         // A BullMQ worker never recovers from a failed start, so make a new one.
         await this.disconnect();
         await sleep(lacksSchema ? 100 : RETRY_MILLIS, signal);
@@ -67,7 +63,7 @@ export class Consumer {
   }
 
   private async handle(job: Job<JobData>, token: string | undefined): Promise<void> {
-    if (!this.paused.signal.aborted) return this.target.work(toRunId(job.data));
+    if (!this.paused.signal.aborted) return this.target(toCounts(job.data));
     // A fetch that was under way at the pause still brings a job. Another worker should have it.
     await job.moveToWait(token);
     throw new this.backend.bullmq.WaitingError();
@@ -107,17 +103,15 @@ export class Consumer {
       {
         ...WORKER_OPTIONS,
         connection: workerConnection,
-        concurrency: this.target.concurrency,
         autorun: false,
       },
       factory,
     );
-    worker.on('error', this.listener.report);
-    worker.on('completed', (job) => this.listener.jobEnded(job.id ?? ''));
+    worker.on('error', this.report);
     return worker;
   }
 
-  private disconnect(): Promise<void> {
-    return waitAtMost(RETRY_MILLIS, this.worker?.close(true));
+  private async disconnect(): Promise<void> {
+    await waitAtMost(RETRY_MILLIS, this.worker?.close(true));
   }
 }

@@ -1,6 +1,6 @@
 import { SystemException } from '../../core/src/index.js';
 import { messageOf } from '../../core/src/internal.js';
-import type { DispatchTarget, Lease, RunDispatcher } from '../../durable/src/internal.js';
+import type { DispatchTarget, LaneCounts, RunDispatcher } from '../../durable/src/internal.js';
 import { loadBackend, type Backend } from './backend.js';
 import { Consumer } from './consumer.js';
 import type { Settings } from './options.js';
@@ -39,17 +39,14 @@ export class BullmqDispatcher implements RunDispatcher {
     this.producer = new Producer(backend, this.report);
   }
 
-  offer(runs: readonly Lease[]): void {
-    this.producer?.offer(runs);
+  offer(due: LaneCounts): void {
+    this.producer?.offer(due);
   }
 
   consume(target: DispatchTarget): void {
     if (this.closing) return;
-    if (!this.backend) throw new Error('The dispatcher must be open before it hands out runs');
-    this.consumer = new Consumer(this.backend, target, {
-      report: this.report,
-      jobEnded: (jobId) => this.producer?.forget(jobId),
-    });
+    if (!this.backend) throw new Error('The dispatcher must be open before it hands out offers');
+    this.consumer = new Consumer(this.backend, target, this.report);
   }
 
   async pause(): Promise<void> {

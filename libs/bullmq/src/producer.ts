@@ -1,25 +1,18 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { IQueueBackend, Queue } from 'bullmq';
-import type { Lease } from '../../durable/src/internal.js';
+import type { Lane, LaneCounts } from '../../durable/src/internal.js';
+import { waitAtMost } from '../../platform/src/internal.js';
 import type { Backend } from './backend.js';
-import { jobIdOf, toJobData, type JobData } from './job.js';
-import { RETRY_MILLIS, sleep, waitAtMost } from './timers.js';
+import { nextJobId, toJobData, type JobData } from './job.js';
+import { RETRY_MILLIS, sleep } from './timers.js';
 
-/** Further offers are dropped: the runs stay due in the store and are offered again. */
-const MAX_PENDING = 10_000;
-const MAX_BATCH = 500;
-/** Workers offer each due run on every poll. Its job is sent only this often. */
-const DEDUPLICATE_MILLIS = 3000;
 const FLUSH_MILLIS = 1500;
 
 type RunQueue = Queue<JobData, void, string, JobData, void, string, IQueueBackend, object>;
 
-/** Turns offers into jobs, one batch at a time. */
+/** Turns offers into jobs. Those that come while a job is being sent share the next. */
 export class Producer {
-  /** Run ids by job id. */
-  private readonly pending = new Map<string, string>();
-  /** When each job was sent, oldest first. */
-  private readonly sent = new Map<string, number>();
+  private readonly pending = new Map<Lane, number>();
   private readonly closed = new AbortController();
   private queue: RunQueue | undefined;
   private sending: Promise<void> | undefined;
@@ -31,24 +24,10 @@ export class Producer {
     this.sending = this.send();
   }
 
-  offer(runs: readonly Lease[]): void {
+  offer(due: LaneCounts): void {
     if (this.closed.signal.aborted) return;
-    const oldest = performance.now() - DEDUPLICATE_MILLIS;
-    for (const [jobId, sentAt] of this.sent) {
-      if (sentAt > oldest) break;
-      this.sent.delete(jobId);
-    }
-    for (const run of runs) {
-      if (this.pending.size >= MAX_PENDING) break;
-      const jobId = jobIdOf(run);
-      if (!this.sent.has(jobId)) this.pending.set(jobId, run.id);
-    }
+    for (const [lane, count] of due) this.pending.set(lane, (this.pending.get(lane) ?? 0) + count);
     if (this.pending.size > 0) this.sending ??= this.send();
-  }
-
-  /** The job is gone, so the next offer of it must be sent. */
-  forget(jobId: string): void {
-    this.sent.delete(jobId);
   }
 
   async close(): Promise<void> {
@@ -63,27 +42,18 @@ export class Producer {
       try {
         this.queue ??= this.connect();
         await this.queue.waitUntilReady();
-        if (this.pending.size > 0) await this.queue?.addBulk(this.takeBatch());
+        if (this.pending.size === 0) continue;
+        const data = toJobData(this.pending);
+        this.pending.clear();
+        await this.queue?.add('due', data, { jobId: nextJobId() });
       } catch (error) {
         this.report(error);
-        this.sent.clear();
         // A BullMQ queue never recovers from a failed start. A new one also restores a lost schema.
         await this.disconnect();
         await sleep(RETRY_MILLIS, this.closed.signal);
       }
     }
     this.sending = undefined;
-  }
-
-  private takeBatch(): Parameters<RunQueue['addBulk']>[0] {
-    const batch = [];
-    for (const [jobId, runId] of this.pending) {
-      if (batch.length === MAX_BATCH) break;
-      this.pending.delete(jobId);
-      this.sent.set(jobId, performance.now());
-      batch.push({ name: 'run', data: toJobData(runId), opts: { jobId } });
-    }
-    return batch;
   }
 
   private connect(): RunQueue {

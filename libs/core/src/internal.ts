@@ -9,6 +9,7 @@ export type * from './language/rules.js';
 export { readFlow as readFlowWith } from './language/read-flow.js';
 export type { Problem } from './language/validators.js';
 export type { DefinitionPath } from './language/definition.js';
+export { createWatcher, unwatch, type Watcher } from './engine/scope.js';
 export { originOf, type RunOrigin } from './engine/origin.js';
 export { notifyListener } from './engine/notify.js';
 export { brand, ERROR_CLASSES, FlowError, hasBrand, messageOf } from './errors.js';

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { frozenCopy, StepTraceEntry } from '../../core/src/internal.js';
 import type {
   AttemptKind,
@@ -7,6 +8,7 @@ import type {
   RunResult,
 } from '../../core/src/internal.js';
 import type { DataRecord } from '../../core/src/index.js';
+import { JournalCodec } from './codec/journal-codec.js';
 import { runError } from './errors.js';
 import type { EffectRecord, JournalRecord } from './journal/records.js';
 import type { Services } from './services.js';
@@ -37,11 +39,13 @@ export async function archiveRun(
     const problem = copy && codec.validate(copy);
     return problem ? ({ notStored: `The value ${problem}` } as unknown as typeof value) : copy;
   };
+  const journalCodec = new JournalCodec(codec, id);
   const run = {
     id,
+    uid: randomUUID(),
     flowName,
     definitionHash: definitions.hashOf(plan),
-    input: codec.encode(id, 'input', toStorable(input)),
+    input: journalCodec.encodeInput(toStorable(input)),
     attributes: codec.encode(id, 'attributes', { attributes: toStorable(attributes) }),
     createdAt: startTime,
     status: runResult.result.status,
@@ -49,7 +53,7 @@ export async function archiveRun(
     summary: codec.encode(id, 'summary', summarizeEnd(runResult)),
   };
   const records = toRecords(runResult, toStorable);
-  const journal = records.map((record, index) => codec.encodeRecord(id, index + 1, record));
+  const journal = records.map((record, index) => journalCodec.encodeRecord(index + 1, record));
   await definitions.save([plan]);
   if (await store.archive(run, journal)) return;
   throw runError('RUN_CONFLICT', id, 'was executed but not stored, because its id is taken');

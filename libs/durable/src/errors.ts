@@ -1,7 +1,8 @@
+import { hash } from 'node:crypto';
 import { BusinessException, SystemException } from '../../core/src/index.js';
 
 export function runError(
-  code: 'RUN_NOT_FOUND' | 'RUN_CONFLICT' | 'RUN_ENDED' | 'NOT_RETRYABLE',
+  code: 'RUN_NOT_FOUND' | 'RUN_CONFLICT' | 'RUN_ENDED' | 'NOT_RETRYABLE' | 'TOO_MANY_SIGNALS',
   runId: string,
   text: string,
 ): BusinessException {
@@ -19,12 +20,16 @@ export const shutDown = (): SystemException =>
     code: 'SHUT_DOWN',
   });
 
+/** A longer name may not fit the store's index, and is replaced by its hash. */
+const MAX_CAPABILITY_LENGTH = 300;
+
 /** Names something that a run needs and a worker may lack. The name is stored with a parked run. */
 export function capability(
   kind: 'operation' | 'evaluator' | 'valueType' | 'key',
   ...name: string[]
 ) {
-  return JSON.stringify([kind, ...name]);
+  const text = JSON.stringify([kind, ...name]);
+  return text.length <= MAX_CAPABILITY_LENGTH ? text : hash('sha256', text);
 }
 
 /** What is stored cannot be read by this process. A worker parks such a run. */

@@ -1,22 +1,26 @@
-import { validateId, invalidInput, toException, type RunResult } from '../../core/src/internal.js';
+import { randomUUID } from 'node:crypto';
+import { validateId, toException, type RunResult } from '../../core/src/internal.js';
 import type { FlowResult } from '../../core/src/index.js';
-import { describeValue, type Plan } from '../../core/src/internal.js';
+import type { Plan } from '../../core/src/internal.js';
 import { refuseUnknownOptions, requireMethods } from '../../platform/src/internal.js';
 import type { FlowName, FlowOutput } from '../../runtime/src/index.js';
 import { compileSignalCheck, type SignalCheck } from '../../runtime/src/internal.js';
 import type { FlowArguments, SignalArguments } from '../../runtime/src/internal.js';
-import { hasEnded, type Lease, type StoredRun } from './contracts/run-store.js';
+import type { Lane } from './contracts/lane.js';
+import { hasEnded, type StoredRun } from './contracts/run-store.js';
 import { runError, unknownRun, UnreadableRun } from './errors.js';
 import type { DurableHost } from './host.js';
+import { JournalCursor } from './journal/journal-cursor.js';
 import { listRuns } from './listing.js';
 import { retryCompensations, retryRun } from './retry.js';
 import type { RunFilter, RunInfo, RunPage, SignalOptions, StartOptions } from './run-info.js';
+import { maxUnusedSignalBytes, readSignalKey, signalBytes } from './signal-limits.js';
 import { toRunInfo } from './summary.js';
 
 /**
  * Starts, watches and controls durable runs, from any process that shares the store. A refusal is a
- * `BusinessException` with the code `INVALID_INPUT`, `RUN_NOT_FOUND`, `RUN_CONFLICT`, `RUN_ENDED`
- * or `NOT_RETRYABLE`.
+ * `BusinessException` with the code `INVALID_INPUT`, `RUN_NOT_FOUND`, `RUN_CONFLICT`, `RUN_ENDED`,
+ * `NOT_RETRYABLE` or `TOO_MANY_SIGNALS`.
  */
 export class FlowRuns {
   readonly #host: DurableHost;
@@ -38,8 +42,8 @@ export class FlowRuns {
     options: StartOptions = {},
   ): Promise<{ runId: string }> {
     const host = this.#host;
-    const { codec, store, definitions, dispatcher, interpreter } = host.services;
-    const { clock, generateRunId } = interpreter.settings;
+    const { codec, store, definitions, engine } = host.services;
+    const { clock, generateRunId } = engine;
     refuseUnknownOptions('start()', options, ['runId', 'attributes', 'transaction']);
     const { transaction: within } = options;
     if (within !== undefined) requireMethods('transaction', within, 'query');
@@ -54,11 +58,13 @@ export class FlowRuns {
     this.#signalCheck(plan);
     const baggage = host.environment.baggageFor?.(flowName);
     await definitions.save([plan], within);
+    const cursor = new JournalCursor(host.services, id);
     const run = {
       id,
+      uid: randomUUID(),
       flowName,
       definitionHash: definitions.hashOf(plan),
-      input: codec.encode(id, 'input', frozenInput),
+      input: cursor.encodeInput(frozenInput),
       attributes: codec.encode(id, 'attributes', { attributes, ...(baggage && { baggage }) }),
       createdAt: clock.now(),
     };
@@ -71,7 +77,7 @@ export class FlowRuns {
       startedAt: run.createdAt,
       records: [],
     };
-    const startedHere = within ? undefined : host.localWorker?.tryStart(run, history);
+    const startedHere = within ? undefined : host.localWorker?.tryStart(run, { history, cursor });
     const existing = await (startedHere ?? store.create(run, { within }));
 
     if (existing && existing.flowName !== flowName) {
@@ -81,11 +87,11 @@ export class FlowRuns {
         `exists already, as a run of the flow "${existing.flowName}"`,
       );
     }
-    if (existing && !codec.sameInput(id, existing.input, run.input)) {
+    if (existing && !cursor.codec.sameInput(existing.input, run.input)) {
       throw runError('RUN_CONFLICT', id, 'exists already, with another input');
     }
     // A run in the caller's transaction is found by the first poll after the commit.
-    if (!existing && !startedHere && !within) dispatcher.offer([{ id, epoch: 0 }]);
+    if (!existing && !startedHere && !within) host.announce(`new:${flowName}`);
     return { runId: id };
   }
 
@@ -94,14 +100,12 @@ export class FlowRuns {
     runId: string,
     options: { readonly signal?: AbortSignal } = {},
   ): Promise<FlowResult<FlowOutput<Name>>> {
-    const { completions } = this.#host;
     await this.#host.ready(validateId('runId', runId));
     let runResult: RunResult | undefined;
-    if (this.#host.worker?.hasLease(runId))
-      runResult = await completions.wait(runId, options.signal);
+    if (this.#host.worker?.hasLease(runId)) runResult = await this.#untilEnd(runId, options.signal);
     while (!runResult) {
       runResult =
-        (await this.#storedResult(runId)) ?? (await completions.wait(runId, options.signal));
+        (await this.#storedResult(runId)) ?? (await this.#untilEnd(runId, options.signal));
     }
     if (runResult.failure) throw toException(runResult.result, runResult.failure);
     return runResult.result;
@@ -145,36 +149,41 @@ export class FlowRuns {
     payload?: object,
     options: SignalOptions = {},
   ): Promise<void> {
-    const { codec, store, definitions, interpreter } = this.#host.services;
+    const { codec, store, definitions, engine } = this.#host.services;
     refuseUnknownOptions('signal()', options, ['id', 'key']);
     const signalId = options.id === undefined ? null : validateId('id', options.id);
     const signal = {
       name: validateId('name', name),
-      key: readKey(options.key),
+      key: readSignalKey(options.key),
       payload: codec.validateAndCopy('payload', payload),
     };
     await this.#host.ready(validateId('runId', runId));
     const body = codec.encode(runId, 'signal', signal);
-    const { clock } = interpreter.settings;
-    let answer = await store.signal(runId, { signalId, body, now: clock.now() });
+    const maxUnusedBytes = maxUnusedSignalBytes(codec.maxValueBytes);
+    const stored = { signalId, body, bytes: signalBytes(body), maxUnusedBytes };
+    let answer = await store.signal(runId, { ...stored, now: engine.clock.now() });
     // It repeats only if the run is pruned meanwhile, and its id given to one of another flow.
     while (answer.outcome === 'unvalidated') {
       const validatedFor = answer.definitionHash;
       this.#signalCheck(await definitions.load(validatedFor))?.(signal.name, signal.payload);
-      answer = await store.signal(runId, { signalId, body, now: clock.now(), validatedFor });
+      answer = await store.signal(runId, { ...stored, now: engine.clock.now(), validatedFor });
     }
-    const { outcome, due } = answer;
+    const { outcome, lane } = answer;
     if (outcome === 'unknown') throw unknownRun(runId);
     if (outcome === 'ended') throw runError('RUN_ENDED', runId, 'has ended, and takes no signal');
-    this.#wake(runId, due);
+    if (outcome === 'full') {
+      const text = `holds as many signals that no step has taken as it may: ${maxUnusedBytes} bytes. Send this one again once it has taken some`;
+      throw runError('TOO_MANY_SIGNALS', runId, text);
+    }
+    this.#wake(runId, lane);
   }
 
   /** Resolves once the request is on disk. The run then stops and undoes its calls. */
   async cancel(runId: string): Promise<void> {
-    const { store, interpreter } = this.#host.services;
+    const { store, engine } = this.#host.services;
     await this.#host.ready(validateId('runId', runId));
-    const { outcome, due } = await store.requestCancel(runId, interpreter.settings.clock.now());
-    if (outcome === 'requested') return this.#wake(runId, due);
+    const { outcome, lane } = await store.requestCancel(runId, engine.clock.now());
+    if (outcome === 'requested') return this.#wake(runId, lane);
     const { status } = await this.#find(runId);
     if (status !== 'cancelled') throw runError('RUN_ENDED', runId, `has ended: it is ${status}`);
   }
@@ -182,13 +191,13 @@ export class FlowRuns {
   /** Continues a failed or parked run from where it stopped, with fresh attempts and deadline. */
   async retry(runId: string): Promise<void> {
     const { services, projector } = this.#host;
-    await retryRun(services, projector, await this.#find(runId));
+    this.#host.announce(await retryRun(services, projector, await this.#find(runId)));
   }
 
   /** Tries the compensations that failed again, and nothing else. */
   async retryCompensation(runId: string): Promise<void> {
     const { services, projector } = this.#host;
-    await retryCompensations(services, projector, await this.#find(runId));
+    this.#host.announce(await retryCompensations(services, projector, await this.#find(runId)));
   }
 
   #signalCheck(plan: Plan): SignalCheck | undefined {
@@ -203,27 +212,28 @@ export class FlowRuns {
     return run;
   }
 
+  #untilEnd(runId: string, signal: AbortSignal | undefined): Promise<RunResult | undefined> {
+    const { completions, worker } = this.#host;
+    const ended = completions.wait(runId, signal);
+    return worker ? worker.withoutSlot(ended) : ended;
+  }
+
   async #storedResult(runId: string): Promise<RunResult | undefined> {
     const run = await this.#find(runId);
     if (!hasEnded(run.status)) return undefined;
     const runResult = await this.#host.projector.result(run);
     // It may have been retried, or deleted, since its status was read.
-    if (runResult || (await this.#find(runId)).epoch !== run.epoch) return runResult;
+    if (runResult) return runResult;
+    const { uid, epoch } = await this.#find(runId);
+    if (uid !== run.uid || epoch !== run.epoch) return undefined;
     throw new UnreadableRun(
       `Run ${JSON.stringify(runId)} is ${run.status}, but its journal has no end`,
     );
   }
 
-  /** `due` is given when the request has queued the run. Otherwise a worker may have it now. */
-  #wake(runId: string, due: Lease | undefined): void {
-    if (due) this.#host.services.dispatcher.offer([due]);
+  /** `lane` is given when the run is queued. Otherwise a worker may have it now. */
+  #wake(runId: string, lane: Lane | undefined): void {
+    if (lane) this.#host.announce(lane);
     else this.#host.worker?.notify(runId);
   }
-}
-
-function readKey(key: unknown): string | undefined {
-  if (key === undefined) return undefined;
-  if (['string', 'number', 'bigint'].includes(typeof key)) return String(key as string);
-  const message = `key must be text or a number, but is ${describeValue(key)}`;
-  throw invalidInput(message, [{ path: 'key', message }]);
 }

@@ -1,10 +1,11 @@
-import type { RunResult, Plan, Run } from '../../core/src/internal.js';
+import type { RunResult, Plan, Run, Settings } from '../../core/src/internal.js';
 import { FlowDefinitionException } from '../../core/src/index.js';
 import type { DataRecord, FlowDefinitionResolver } from '../../core/src/index.js';
 import type { FlowEngine } from '../../platform/src/index.js';
 import { unknownFlow, type ModuleCatalog } from '../../runtime/src/internal.js';
 import { archiveRun } from './archive-run.js';
 import { Codec } from './codec/codec.js';
+import type { Lane } from './contracts/lane.js';
 import type { RunProjector } from './contracts/run-projector.js';
 import { Definitions } from './definitions.js';
 import { CompletionWaiters } from './completion-waiters.js';
@@ -12,8 +13,9 @@ import { isFileConflict, shutDown } from './errors.js';
 import { FlowRuns } from './flow-runs.js';
 import { resolveDurableSettings, type DurableOptions } from './options.js';
 import type { Services } from './services.js';
+import { StoreClock } from './store-clock.js';
 import { Capabilities } from './worker/capabilities.js';
-import { LocalDispatcher } from './worker/local-dispatcher.js';
+import { PeriodicTask } from './worker/periodic-task.js';
 import { Worker } from './worker/worker.js';
 
 export interface DurableEnvironment {
@@ -29,6 +31,8 @@ export interface DurableEnvironment {
   readonly warn?: (message: string) => void;
 }
 
+const CLOCK_CHECK_MILLIS = 60_000;
+
 /** Joins the store, the dispatcher and the worker, and takes them through start and shutdown. */
 export class DurableHost {
   readonly runs = new FlowRuns(this);
@@ -38,6 +42,8 @@ export class DurableHost {
   worker: Worker | undefined;
   /** The writes of executed runs that are under way, each with its run's id. */
   private readonly archiving = new Map<Promise<void>, string>();
+  private readonly clock: StoreClock;
+  private readonly clockCheck: PeriodicTask;
   private opening: Promise<void> | undefined;
   private draining: Promise<void> | undefined;
   private closing: Promise<void> | undefined;
@@ -50,11 +56,16 @@ export class DurableHost {
     const interpreter = environment.engine.bareflowInterpreter;
     const { limits, valueTypes } = interpreter.settings;
     const store = settings.store.createRunStore();
+    const clock = (this.clock = new StoreClock(interpreter.settings.clock, store));
+    // A failure is no news: whatever needs the store reports it.
+    this.clockCheck = new PeriodicTask(() => clock.synchronize(), CLOCK_CHECK_MILLIS, () => {});
     this.services = {
       settings,
       interpreter,
+      // Not a copy, because integrations replace the invoker later.
+      engine: Object.create(interpreter.settings, { clock: { value: clock } }) as Settings,
       store,
-      dispatcher: settings.dispatcher?.createDispatcher() ?? new LocalDispatcher(),
+      dispatcher: settings.dispatcher?.createDispatcher(),
       codec: new Codec(
         { limits, valueTypes, stored: true },
         settings.cipher,
@@ -73,6 +84,13 @@ export class DurableHost {
   /** The worker, unless a dispatcher spreads new runs over several processes. */
   get localWorker(): Worker | undefined {
     return this.services.settings.dispatcher ? undefined : this.worker;
+  }
+
+  /** Tells a worker that a run has become due, so that it need not wait for a poll. */
+  announce(lane: Lane): void {
+    const { dispatcher } = this.services;
+    if (dispatcher) dispatcher.offer(new Map([[lane, 1]]));
+    else this.worker?.scheduler.add(lane, 1);
   }
 
   /** Connects on first use. With `runId`, also waits until an executed run of that id is stored. */
@@ -129,21 +147,27 @@ export class DurableHost {
       this.completions.close();
       await this.archived();
       await this.opening?.catch(() => undefined);
-      await dispatcher.close();
-      await store.close();
+      void this.clockCheck.stop();
+      await Promise.all([dispatcher?.close(), store.close()]);
     })());
   }
 
   private open(): Promise<void> {
     const { store, dispatcher, settings } = this.services;
-    return (this.opening ??= store.open(this.environment.warn).then(
-      () => dispatcher.open(settings.onError),
-      (error: unknown) => {
-        // The app has booted without a worker, so a later success would take runs that nobody runs.
-        if (!isFileConflict(error)) this.opening = undefined;
-        throw error;
-      },
-    ));
+    return (this.opening ??= store
+      .open(this.environment.warn)
+      .then(() => this.clock.synchronize())
+      .then(
+        () => {
+          if (this.clock.followsMachine) this.clockCheck.startInBackground();
+          return dispatcher?.open(settings.onError);
+        },
+        (error: unknown) => {
+          // The app has booted without a worker, so a later success would take runs that nobody runs.
+          if (!isFileConflict(error)) this.opening = undefined;
+          throw error;
+        },
+      ));
   }
 
   private readonly archive = (run: Run, runResult: RunResult, startTime: number): void => {

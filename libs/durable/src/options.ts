@@ -1,3 +1,4 @@
+import { getHeapStatistics } from 'node:v8';
 import type { DataRecord } from '../../core/src/index.js';
 import { describeValue } from '../../core/src/internal.js';
 import { refuseUnknownOptions, wholeNumberOption } from '../../platform/src/internal.js';
@@ -12,6 +13,10 @@ export interface WorkerOptions {
   readonly leaseMillis?: number;
   /** How often the store is asked for due runs, signals and cancellations. Default: 1000. */
   readonly pollMillis?: number;
+  /** Memory for waiting runs, so that they wake cheaply. Default: 128 MB, or a quarter of the heap. */
+  readonly cacheBytes?: number;
+  /** `onError` is told when every slot has been taken this long with no progress. Default: 30000. */
+  readonly stallMillis?: number;
 }
 
 export interface RunScope {
@@ -51,7 +56,13 @@ export interface DurableSettings extends Omit<DurableOptions, 'worker' | 'encryp
   readonly onError: (error: unknown) => void;
 }
 
-const WORKER_DEFAULTS = { concurrency: 50, leaseMillis: 10_000, pollMillis: 1000 };
+const WORKER_DEFAULTS = {
+  concurrency: 50,
+  leaseMillis: 10_000,
+  pollMillis: 1000,
+  cacheBytes: Math.min(128 * 1024 * 1024, Math.floor(getHeapStatistics().heap_size_limit / 4)),
+  stallMillis: 30_000,
+};
 const KEYS = [
   'store',
   'dispatcher',
@@ -80,6 +91,8 @@ function resolveWorker(given: WorkerOptions): Required<WorkerOptions> {
     concurrency: read('concurrency', 1),
     leaseMillis: read('leaseMillis', 100),
     pollMillis: read('pollMillis', 1),
+    cacheBytes: read('cacheBytes', 0),
+    stallMillis: read('stallMillis', 1),
   };
 }
 

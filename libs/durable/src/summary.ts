@@ -52,7 +52,9 @@ export function summarizePark(cause: FlowError, path: string): Summary {
 
 export function summarizeWaits(waits: Iterable<OpenWait>, mask: Mask | undefined): RunWait[] {
   const maskKey = (key: string) => (mask?.hides('key') ? MASKED : (mask?.scrub(key) ?? key));
-  return [...waits].slice(0, MAX_LISTED).map(({ id, until, signal }) => ({
+  const listed: OpenWait[] = [];
+  for (const wait of waits) if (listed.push(wait) === MAX_LISTED) break;
+  return listed.map(({ id, until, signal }) => ({
     path: id.path,
     ...(until !== Infinity && { until }),
     ...(signal && { signal: signal.name }),

@@ -2,12 +2,12 @@ import { LRUCache } from 'lru-cache';
 import { validateId, MASKED } from '../../core/src/internal.js';
 import type { RunFilter, RunInfo, RunPage } from '../../durable/src/index.js';
 import {
+  JournalCursor,
   unknownRun,
   UnreadableRun,
   type DurableHost,
   type StoredRun,
 } from '../../durable/src/internal.js';
-import { readRecords } from './read-records.js';
 import { RunSecrets } from './run-secrets.js';
 import { RunView } from './run-view.js';
 import type { FlowStatistics } from './view-types.js';
@@ -19,11 +19,11 @@ const MAX_MASKS = 1000;
 /** A page lists many runs, so only the start of a long journal is searched for secrets. */
 const MAX_RECORDS_PER_LISTED_RUN = 500;
 
-/** The secrets found in a listed run's journal, up to the record `seq`. */
+/** The secrets found in a listed run's journal, as far as the cursor. */
 interface KnownSecrets {
-  readonly createdAt: number;
+  readonly uid: string;
   readonly secrets: RunSecrets;
-  seq: number;
+  readonly cursor: JournalCursor;
 }
 
 /** Whether any field could hold a secret. */
@@ -48,7 +48,12 @@ export class RunInspector {
     // A view over the limit is still kept, alone, so that paging through it does not read it again.
     sizeCalculation: ({ size }) => Math.min(size, MAX_CHARACTERS_IN_VIEWS),
   });
-  private readonly masks = new LRUCache<string, KnownSecrets>({ max: MAX_MASKS });
+  private readonly opening = new Map<string, Promise<RunView>>();
+  private readonly masks = new LRUCache<string, KnownSecrets>({
+    max: MAX_MASKS,
+    maxSize: MAX_CHARACTERS_IN_VIEWS,
+    sizeCalculation: ({ cursor }) => cursor.characters,
+  });
 
   constructor(private readonly host: DurableHost) {}
 
@@ -57,9 +62,7 @@ export class RunInspector {
     await this.host.ready(validateId('runId', runId));
     const run = await services.store.get(runId);
     if (!run) throw unknownRun(runId);
-    const plan = await services.definitions.load(run.definitionHash);
-    const known = this.views.get(runId);
-    const view = known?.isOf(run) ? known : new RunView(services, run, plan);
+    const view = await this.viewOf(run);
     this.views.set(runId, view);
     const value = await view.read(use);
     // Reading may have made it larger, and the cache measures only a value that is new to it.
@@ -81,6 +84,15 @@ export class RunInspector {
     return sampleStatistics(this.host.services, flowName);
   }
 
+  /** Callers that come at once get the same view. */
+  private async viewOf(run: StoredRun): Promise<RunView> {
+    const known = this.views.get(run.id);
+    if (known?.isOf(run)) return known;
+    const key = `${run.uid} ${run.id}`;
+    if (!this.opening.has(key)) this.opening.set(key, RunView.open(this.host.services, run));
+    return this.opening.get(key)!.finally(() => this.opening.delete(key));
+  }
+
   private async maskListed(info: RunInfo): Promise<RunInfo> {
     try {
       const run = await this.host.services.store.get(info.runId);
@@ -99,22 +111,19 @@ export class RunInspector {
       secrets.collectSecrets(info.attributes);
       return secrets.maskInfo(info);
     }
+    // Taken out meanwhile, because a cursor serves one reader at a time.
     let known = this.masks.get(run.id);
-    if (known?.createdAt !== run.createdAt) {
-      known = { createdAt: run.createdAt, secrets: new RunSecrets(plan), seq: 0 };
-      known.secrets.collectSecrets([
-        services.codec.decode(run.id, 'input', run.input),
-        info.attributes,
-      ]);
-      this.masks.set(run.id, known);
+    this.masks.delete(run.id);
+    if (known?.uid !== run.uid) {
+      const cursor = new JournalCursor(services, run.id);
+      known = { uid: run.uid, secrets: new RunSecrets(plan), cursor };
+      known.secrets.collectSecrets([await cursor.readInput(run), info.attributes]);
     }
-    const left = MAX_RECORDS_PER_LISTED_RUN - known.seq;
-    const records = left > 0 ? await readRecords(services, run.id, known.seq, left) : [];
-    for (const { seq, record } of records) {
-      known.secrets.collectFromRecord(record);
-      known.seq = Math.max(known.seq, seq);
-    }
-    const masked = known.secrets.maskInfo(info);
-    return known.seq < MAX_RECORDS_PER_LISTED_RUN ? masked : hideAttributes(masked);
+    const { secrets, cursor } = known;
+    const records = await cursor.read(MAX_RECORDS_PER_LISTED_RUN);
+    for (const { record } of records) secrets.collectFromRecord(record);
+    this.masks.set(run.id, known);
+    const masked = secrets.maskInfo(info);
+    return cursor.seq < MAX_RECORDS_PER_LISTED_RUN ? masked : hideAttributes(masked);
   }
 }

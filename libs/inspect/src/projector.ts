@@ -1,23 +1,22 @@
-import { attributesOf, readSummary } from '../../durable/src/internal.js';
+import { attributesOf, JournalCursor, readSummary } from '../../durable/src/internal.js';
 import type { RunProjector, Services, StoredRun } from '../../durable/src/internal.js';
-import { refuseCompensationRetryByStatus, refuseRetryByStatus } from './projection/retry-rules.js';
+import { refuseCompensationRetryByResult, refuseCompensationRetryByStatus, refuseRetryByStatus } from './projection/retry-rules.js';
 import { RunProjection } from './projection/run-projection.js';
-import { readAllRecords } from './read-records.js';
 
 /** Answers `FlowRuns` from the projection. It keeps nothing between calls. */
 export function createProjector(services: Services): RunProjector {
-  const { store, codec, definitions } = services;
+  const { store, definitions } = services;
 
   async function project(run: StoredRun): Promise<RunProjection> {
     const { id } = run;
-    const [plan, records] = await Promise.all([
+    const cursor = new JournalCursor(services, id);
+    const [plan, input] = await Promise.all([
       definitions.load(run.definitionHash),
-      readAllRecords(services, id, 0),
+      cursor.readInput(run),
     ]);
-    const input = codec.decode(id, 'input', run.input);
     const attributes = attributesOf(services, run);
     const projection = new RunProjection(services, run, { id, plan, input, attributes });
-    await projection.update(run, records);
+    await projection.update(run, await cursor.read());
     if (projection.replayError) throw projection.replayError;
     return projection;
   }
@@ -30,7 +29,7 @@ export function createProjector(services: Services): RunProjector {
       if (refusal) return refusal;
       // Unless a `catch` parked it, its records may be unreadable here, so they are only counted.
       if (run.status === 'parked' && !readSummary(services, run).error) {
-        return { lastSeq: (await store.journal(run.id)).length, setAside: [] };
+        return { lastSeq: await store.lastSeq(run.id), setAside: [] };
       }
       const projection = await project(run);
       const setAside = projection.retry();
@@ -40,6 +39,9 @@ export function createProjector(services: Services): RunProjector {
     async planCompensationRetry(run) {
       const refusal = refuseCompensationRetryByStatus(run);
       if (refusal) return refusal;
+      // The summary of an ended run lists the failed compensations, unless it cannot be read here.
+      const { compensationErrors, reason } = readSummary(services, run);
+      if (!compensationErrors && !reason) return refuseCompensationRetryByResult(undefined)!;
       const projection = await project(run);
       return projection.refuseCompensationRetry() ?? { lastSeq: projection.lastSeq };
     },

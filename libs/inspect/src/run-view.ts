@@ -1,33 +1,33 @@
 import type { DataRecord } from '../../core/src/index.js';
 import type { Plan } from '../../core/src/internal.js';
 import type { RunInfo } from '../../durable/src/index.js';
-import { attributesOf, toRunInfo, unknownRun } from '../../durable/src/internal.js';
+import { attributesOf, JournalCursor, toRunInfo, unknownRun } from '../../durable/src/internal.js';
 import type { Services, StoredRun } from '../../durable/src/internal.js';
 import { SecretLiterals } from './literals.js';
 import { RunProjection } from './projection/run-projection.js';
-import { readAllRecords } from './read-records.js';
 import { RunSecrets } from './run-secrets.js';
 import { serializeOutcome, tracePage } from './trace-page.js';
 import type { RunDetail, TracePage, TraceQuery } from './view-types.js';
 
 /** A run's projection, masked and ready for JSON. An update reads only the new records. */
 export class RunView {
-  /** The length of the stored text that it holds. */
-  size: number;
-  private readonly input: DataRecord;
   private readonly secrets: RunSecrets;
   private readonly projection: RunProjection;
   private updating: Promise<unknown> = Promise.resolve();
+  /** The readers that wait for an update which has not begun yet, and so can all share it. */
+  private readers: (() => void)[] | undefined;
+  /** The run's epoch at the last update, if no worker had the run then. */
+  private readAtRest: number | undefined;
 
-  constructor(
+  private constructor(
     private readonly services: Services,
     private run: StoredRun,
     private readonly plan: Plan,
+    private readonly cursor: JournalCursor,
+    private readonly input: DataRecord,
   ) {
     const { id } = run;
-    const input = (this.input = services.codec.decode(id, 'input', run.input));
     const attributes = attributesOf(services, run);
-    this.size = run.input.length;
     this.secrets = new RunSecrets(plan);
     this.secrets.collectSecrets([input, attributes]);
     // The replay also finds the secrets that no record holds, such as those in a sub-flow's input.
@@ -35,16 +35,37 @@ export class RunView {
     this.projection = new RunProjection(services, run, start, true);
   }
 
+  static async open(services: Services, run: StoredRun): Promise<RunView> {
+    const cursor = new JournalCursor(services, run.id);
+    const plan = await services.definitions.load(run.definitionHash);
+    return new RunView(services, run, plan, cursor, await cursor.readInput(run));
+  }
+
+  /** The length of the stored text that it holds. */
+  get size(): number {
+    return this.cursor.characters;
+  }
+
   /** An id can name a new run once the old one has been deleted. */
-  isOf({ createdAt, input }: StoredRun): boolean {
-    return createdAt === this.run.createdAt && input === this.run.input;
+  isOf({ uid }: StoredRun): boolean {
+    return uid === this.run.uid;
   }
 
   /** Brings the view up to date and reads it, while no other update is under way. */
   read<Value>(use: (view: this) => Value): Promise<Value> {
-    const reading = this.updating.then(() => this.update()).then(() => use(this));
-    this.updating = reading.catch(() => undefined);
-    return reading;
+    if (!this.readers) {
+      const readers: (() => void)[] = (this.readers = []);
+      const update = async () => {
+        this.readers = undefined;
+        await this.update();
+        for (const reader of readers) reader();
+      };
+      this.updating = this.updating.then(update, update);
+    }
+    return new Promise((resolve, reject) => {
+      this.readers!.push(() => resolve(new Promise((give) => give(use(this)))));
+      this.updating.catch(reject);
+    });
   }
 
   info(): RunInfo {
@@ -107,12 +128,12 @@ export class RunView {
   private async update(): Promise<void> {
     const run = await this.services.store.get(this.run.id);
     if (!run || !this.isOf(run)) throw unknownRun(this.run.id);
-    const fresh = await readAllRecords(this.services, run.id, this.projection.lastSeq);
+    // Only a worker, or a retry, adds records, and both raise the epoch.
+    const isUnchanged = this.readAtRest === run.epoch;
+    const fresh = isUnchanged ? [] : await this.cursor.read();
+    this.readAtRest = run.status === 'running' ? undefined : run.epoch;
     this.run = run;
-    for (const { record, size } of fresh) {
-      this.secrets.collectFromRecord(record);
-      this.size += size;
-    }
+    for (const { record } of fresh) this.secrets.collectFromRecord(record);
     await this.projection.update(run, fresh);
   }
 }

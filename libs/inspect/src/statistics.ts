@@ -1,16 +1,14 @@
 import type { RunStatus } from '../../durable/src/index.js';
-import { UnreadableRun, type RunHeader, type Services } from '../../durable/src/internal.js';
+import { JournalCodec, UnreadableRun } from '../../durable/src/internal.js';
+import type { ReadRecord, RunHeader, Services } from '../../durable/src/internal.js';
 import { completeLegacyArchive, isLegacyArchive } from './projection/legacy-archive.js';
 import { Timeline } from './projection/timeline.js';
-import { readBatches, type ReadRecord } from './read-records.js';
 import type { FlowStatistics } from './view-types.js';
 
 const MAX_RUNS = 100;
 const MAX_RECORDS_PER_RUN = 1000;
 const MAX_RECORDS = 10_000;
 const MAX_CHARACTERS = 16_000_000;
-/** Small, because one record may hold megabytes. */
-const BATCH_SIZE = 50;
 
 /** How much more may be read for one answer. */
 interface Budget {
@@ -59,11 +57,17 @@ export async function sampleStatistics(
 async function readSample(services: Services, run: RunHeader, budget: Budget) {
   const records: ReadRecord[] = [];
   try {
-    for await (const batch of readBatches(services, run.id, 0, BATCH_SIZE)) {
-      records.push(...batch);
-      budget.records -= batch.length;
-      for (const { size } of batch) budget.characters -= size;
-      if (records.length >= MAX_RECORDS_PER_RUN || budget.characters <= 0) break;
+    const codec = new JournalCodec(services.codec, run.id);
+    for (let more = true; more && records.length < MAX_RECORDS_PER_RUN && budget.characters > 0;) {
+      const left = MAX_RECORDS_PER_RUN - records.length;
+      const page = await services.store.journal(run.id, records.length, left);
+      for (const body of page.items) {
+        const seq = records.length + 1;
+        records.push({ seq, record: codec.decodeOutline(seq, body), size: body.length });
+        budget.records--;
+        budget.characters -= body.length;
+      }
+      more = page.more;
     }
     const legacy = isLegacyArchive(run, records) && (await services.store.get(run.id));
     if (!legacy) return records;

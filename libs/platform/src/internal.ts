@@ -2,5 +2,6 @@
 export { resolveLimits } from './engine-options.js';
 export type { Interpreter } from './interpreter.js';
 export { refuseUnknownOptions, requireMethods, wholeNumberOption } from './option-checks.js';
+export { Semaphore } from './semaphore.js';
 export { nearestName, readFlow, suggestName } from './spelling.js';
-export { nextTurn, startTimer, systemClock } from './timers.js';
+export { nextTurn, ShiftedClock, startTimer, systemClock, waitAtMost } from './timers.js';

@@ -1,4 +1,4 @@
-import { setTimeout as setTimeoutOfNode } from 'node:timers';
+import { clearTimeout as clearTimeoutOfNode, setTimeout as setTimeoutOfNode } from 'node:timers';
 import type { Clock } from '../../core/src/index.js';
 
 /** A longer timer overflows and fires at once. */
@@ -42,6 +42,21 @@ export const systemClock: Clock = {
     }),
 };
 
+/** Another clock, with a constant added to its time. */
+export class ShiftedClock implements Clock {
+  shift = 0;
+
+  constructor(readonly base: Clock) {}
+
+  now(): number {
+    return this.base.now() + this.shift;
+  }
+
+  sleep(millis: number, signal?: AbortSignal): Promise<void> {
+    return this.base.sleep(millis, signal);
+  }
+}
+
 // Copied at load, because fake timers may replace the module's export as well as the global.
 const realSetTimeout: unknown = setTimeoutOfNode;
 
@@ -50,7 +65,7 @@ const realSetTimeout: unknown = setTimeoutOfNode;
  * timers may have no working `refresh()`, and may fire in a row with no turn for promises between.
  */
 export const usesNodeTimers = (clock: Clock): boolean =>
-  clock === systemClock && setTimeout === realSetTimeout;
+  (clock === systemClock || (clock instanceof ShiftedClock && clock.base === systemClock)) && setTimeout === realSetTimeout;
 
 /** A timer on a `Clock`. After the function that it gives is called, `callback` never is. */
 export function startTimer(clock: Clock, millis: number, callback: () => void): () => void {
@@ -72,4 +87,16 @@ const defer: (callback: () => void) => unknown =
 /** Resolves after timers and I/O have had a turn. */
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => defer(resolve));
+}
+
+/** Waits for `work` to settle either way, but no longer than `millis`. Says whether it has. */
+export function waitAtMost(millis: number, work: Promise<unknown> | undefined): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeoutOfNode(resolve, millis, false);
+    const settled = () => {
+      clearTimeoutOfNode(timer);
+      resolve(true);
+    };
+    Promise.resolve(work).then(settled, settled);
+  });
 }

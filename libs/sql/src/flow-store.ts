@@ -2,7 +2,7 @@ import type { FlowStore } from '../../durable/src/index.js';
 import type { Backend } from './database/connection.js';
 import { Database } from './database/database.js';
 import { SqlRunStore } from './runs/sql-run-store.js';
-import type { RunStatements } from './runs/writes.js';
+import type { RunStatements } from './runs/queries.js';
 
 /** What `sqliteStore()` and `postgresStore()` really give. */
 export interface SqlFlowStore extends FlowStore {

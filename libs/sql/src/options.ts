@@ -1,7 +1,10 @@
 import { describeValue, isRecord } from '../../core/src/internal.js';
-import { refuseUnknownOptions } from '../../platform/src/internal.js';
+import { refuseUnknownOptions, wholeNumberOption } from '../../platform/src/internal.js';
 
-/** A store takes `migrate` and exactly one of two options that name its database. */
+export const timeoutOf = ({ timeoutMillis }: { readonly timeoutMillis?: number }): number =>
+  Math.min(wholeNumberOption('timeoutMillis', timeoutMillis ?? 15_000, 100), 2 ** 31 - 1);
+
+/** A store takes the shared options and exactly one of two that name its database. */
 export function checkOptions(
   factoryName: string,
   options: unknown,
@@ -11,7 +14,7 @@ export function checkOptions(
   // A string is not shown, as it may be a connection string.
   if (typeof options === 'string') throw new TypeError(`${accepted}, but got a string`);
   if (!isRecord(options)) throw new TypeError(`${accepted}, but got ${describeValue(options)}`);
-  refuseUnknownOptions(`${factoryName}()`, options, [...sources, 'migrate']);
+  refuseUnknownOptions(`${factoryName}()`, options, [...sources, 'migrate', 'timeoutMillis']);
   const given = sources.filter((source) => options[source] !== undefined).length;
   if (given !== 1) throw new TypeError(`${accepted}, but got ${given ? 'both' : 'neither'}`);
   if (options.migrate !== undefined && typeof options.migrate !== 'boolean') {

@@ -1,11 +1,13 @@
 import { afterAll, afterEach, beforeAll, beforeEach, expect, it } from '@jest/globals';
 import pg from 'pg';
+import { startProxy } from '../../../test/support/proxy.js';
 import { startPostgres } from '../../../test/support/servers.js';
 import { describeWith } from '../../../test/support/stores.js';
 import { postgresStore } from './postgres.js';
 
 const newRun = (id, input = '1') => ({
   id,
+  uid: 'u',
   flowName: 'f',
   definitionHash: 'h',
   input,
@@ -54,6 +56,7 @@ describeWith('postgres', 'the PostgreSQL store', () => {
       expect((await app.query('select * from bareflow_schema')).rows).toEqual([
         { version: 1 },
         { version: 2 },
+        { version: 3 },
       ]);
     },
   );
@@ -68,7 +71,7 @@ describeWith('postgres', 'the PostgreSQL store', () => {
   });
 
   it('refuses a newer store untouched', async () => {
-    await app.query('create table bareflow_schema as select 3 as version');
+    await app.query('create table bareflow_schema as select 4 as version');
     await expect(storeOf().open()).rejects.toMatchObject({ code: 'STORE_TOO_NEW' });
     expect(
       (await app.query(`select from pg_tables where tablename like 'bareflow%'`)).rowCount,
@@ -111,7 +114,7 @@ describeWith('postgres', 'the PostgreSQL store', () => {
     const contested = store.create(newRun('same'));
     expect(await store.create(newRun('free'), { leaseMillis: 9999 })).toBeUndefined();
     await store.saveDefinitions([{ hash: 'h', body: 'b' }]);
-    expect(await store.append({ id: 'free', epoch: 1 }, 1, ['x'], false)).toBe(true);
+    expect(await store.append({ id: 'free', uid: 'u', epoch: 1 }, 1, ['x'], false)).toBe(true);
     await app.query(end);
     expect(await contested).toEqual(expected);
   });
@@ -120,11 +123,65 @@ describeWith('postgres', 'the PostgreSQL store', () => {
     const store = storeOf();
     await store.create(newRun('a'), { leaseMillis: -1 });
     await app.query('begin; update bareflow_runs set epoch = 2');
-    expect(await store.claim('a', 1, 9999)).toBeUndefined();
-    const append = store.append({ id: 'a', epoch: 1 }, 1, ['x'], false);
+    expect(await store.claim('expired:', 1, 1, 9999)).toEqual([]);
+    const append = store.append({ id: 'a', uid: 'u', epoch: 1 }, 1, ['x'], false);
     await someoneWaits();
     await app.query('commit');
-    expect([await append, await store.journal('a')]).toEqual([false, []]);
+    expect([await append, (await store.journal('a')).items]).toEqual([false, []]);
+  });
+
+  it('renews leases past a locked run, and while every other connection waits', async () => {
+    const store = storeOf();
+    const ids = Array.from({ length: 3 }, (_, n) => `r${n}`);
+    await Promise.all(ids.map((id) => store.create(newRun(id), { leaseMillis: 9999 })));
+    const renewals = ids.map((id) => ({ lease: { id, uid: 'u', epoch: 1 }, usedSignalBytes: 0 }));
+    await app.query(`begin; select from bareflow_runs where id = 'r0' for update;
+      lock table bareflow_journal, bareflow_signals, bareflow_definitions`);
+    const stuck = Promise.all([
+      store.append(renewals[1].lease, 1, ['x'], false),
+      store.requestCancel('r0', 1),
+      store.journal('r1'),
+      store.signals('r1', 0),
+      store.input('r1'),
+      ...Array.from({ length: 50 }, () => store.definition('h')),
+    ]);
+    while ((await pool.query('select from pg_locks where not granted')).rowCount < 8);
+    expect((await store.renewAll(renewals, 9999)).map(({ id }) => id)).toEqual(['r1', 'r2']);
+    await app.query('commit');
+    await stuck;
+  });
+
+  it.each(['its own pool', "the app's pool"])(
+    'has the server end a statement that times out, on %s',
+    async (whose) => {
+      const source = whose === 'its own pool' ? { connectionString } : { pool };
+      const store = storeOf({ ...source, timeoutMillis: 900 });
+      await store.open();
+      await app.query('begin; lock table bareflow_runs');
+      const answers = await Promise.allSettled([store.get('a'), store.create(newRun('a'))]);
+      expect(answers).toMatchObject(Array(2).fill({ reason: { code: 'STORE_UNAVAILABLE' } }));
+      while ((await pool.query('select from pg_locks where not granted')).rowCount > 0);
+      await app.query('commit');
+      expect(await store.get('a')).toBeUndefined();
+    },
+  );
+
+  it('answers every request, and closes, when the server has stopped answering', async () => {
+    const proxy = await startProxy(connectionString);
+    const store = storeOf({ connectionString: proxy.url, timeoutMillis: 300 });
+    await store.create(newRun('a'));
+    proxy.hang();
+    const signal = { signalId: 'same', body: 'b', now: 1, bytes: 1, maxUnusedBytes: 9 };
+    const answers = await Promise.allSettled([
+      ...Array.from({ length: 2000 }, (_, n) => store.create(newRun(`${n}`))),
+      ...Array.from({ length: 200 }, () => store.signal('a', signal)),
+      ...Array.from({ length: 200 }, () => store.list({ limit: 1 })),
+    ]);
+    expect(new Set(answers.map(({ reason }) => reason?.code))).toEqual(new Set(['STORE_UNAVAILABLE']));
+    expect(answers.at(-1).reason.message).toMatch(/no answer within 300 ms \(option timeoutMillis/);
+    await store.close();
+    await proxy.allClosed();
+    await proxy.stop();
   });
 
   it('fails clearly while the database is down, and recovers', async () => {

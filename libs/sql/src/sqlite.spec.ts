@@ -16,6 +16,7 @@ import { sqliteStore } from './sqlite.js';
 
 const newRun = (id, input = '1') => ({
   id,
+  uid: 'u',
   flowName: 'f',
   definitionHash: 'h',
   input,
@@ -58,7 +59,7 @@ it("makes the app's database durable, shares one commit between kinds, and leave
   await Promise.all([
     store.create(newRun('b')),
     store.create(newRun('c')),
-    store.append({ id: 'a', epoch: 1 }, 1, ['x'], false),
+    store.append({ id: 'a', uid: 'u', epoch: 1 }, 1, ['x'], false),
   ]);
   await store.close();
   expect(sent.filter((sql) => !sql.startsWith('savepoint'))).toEqual(['begin immediate', 'commit']);
@@ -136,16 +137,17 @@ it('waits for a process that holds the new file, and migrates once', async () =>
   expect(new Database(file).prepare('select * from bareflow_schema').all()).toEqual([
     { version: 1 },
     { version: 2 },
+    { version: 3 },
   ]);
 });
 
 it('refuses a newer store without changing a byte', async () => {
   new Database(file).exec(
-    'create table bareflow_schema (version); insert into bareflow_schema values (3)',
+    'create table bareflow_schema (version); insert into bareflow_schema values (4)',
   );
   const before = readFileSync(file);
   await expect(storeOf({ file }).open()).rejects.toMatchObject({ code: 'STORE_TOO_NEW' });
-  await expect(sqliteStore({ file }).migrate()).rejects.toThrow('schema version 3');
+  await expect(sqliteStore({ file }).migrate()).rejects.toThrow('schema version 4');
   expect(readFileSync(file).equals(before)).toBe(true);
   expect(readdirSync(folder)).toEqual(['runs.db']);
 });
@@ -168,7 +170,7 @@ it('holds everything in the one file once closed', async () => {
 it('loses nothing to a full disk, and goes on when there is room', async () => {
   const database = new Database(file);
   const store = storeOf({ database });
-  const lease = { id: 'a', epoch: 1 };
+  const lease = { id: 'a', uid: 'u', epoch: 1 };
   await store.create(newRun('a'), { leaseMillis: 9999 });
   await store.append(lease, 1, ['kept'], false);
   database.exec('pragma max_page_count = 40');
@@ -176,7 +178,7 @@ it('loses nothing to a full disk, and goes on when there is room', async () => {
   const full = { code: 'STORE_UNAVAILABLE', message: expect.stringContaining('disk is full') };
   await expect(store.append(lease, 2, bodies, false)).rejects.toMatchObject(full);
   await expect(store.create(newRun('b', bodies[1]))).rejects.toMatchObject(full);
-  expect(await storeOf({ file }).journal('a')).toEqual(['kept']);
+  expect((await storeOf({ file }).journal('a')).items).toEqual(['kept']);
   database.exec('pragma max_page_count = 100000');
   expect(await store.append(lease, 2, bodies, false)).toBe(true);
   expect(await store.create(newRun('b'))).toBeUndefined();

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { FlowStore } from '../../durable/src/index.js';
 import type { Warn } from './database/connection.js';
 import { flowStore } from './flow-store.js';
-import { badOption, checkOptions } from './options.js';
+import { badOption, checkOptions, timeoutOf } from './options.js';
 import { SqliteConnection } from './sqlite/connection.js';
 import { SQLITE } from './sqlite/dialect.js';
 import { isSupported, type NodeSqliteDatabase, type SqliteDatabase } from './sqlite/driver.js';
@@ -15,12 +15,15 @@ export type SqliteStoreOptions = (
 ) & {
   /** `false` only checks the schema's version, and leaves the rest to `migrate()`. Default: true. */
   readonly migrate?: boolean;
+  /** A request that the database has not answered in this time fails. Default: 15000. */
+  readonly timeoutMillis?: number;
 };
 
 /** Keeps runs in a SQLite file, or in the app's own libsql, better-sqlite3 or node:sqlite database. */
 export function sqliteStore(options: SqliteStoreOptions): FlowStore {
   checkOptions('sqliteStore', options, ['file', 'database']);
   const { file, database, migrate } = options;
+  const shared = { dialect: SQLITE, timeoutMillis: timeoutOf(options), maxStatements: 8 };
 
   if (database !== undefined) {
     if (!isSupported(database)) {
@@ -29,7 +32,7 @@ export function sqliteStore(options: SqliteStoreOptions): FlowStore {
       throw badOption('sqliteStore', 'database', accepted, database);
     }
     const connect = async (warn: Warn) => new SqliteConnection({ shared: database }, warn);
-    const backend = { dialect: SQLITE, label: 'The SQLite store', connect };
+    const backend = { ...shared, label: 'The SQLite store', connect };
     return flowStore(backend, sqliteRunStatements(), migrate);
   }
 
@@ -38,6 +41,6 @@ export function sqliteStore(options: SqliteStoreOptions): FlowStore {
   // An absolute path also keeps libsql from taking the name for the address of a server.
   const path = file === ':memory:' ? file : resolve(file);
   const connect = async (warn: Warn) => new SqliteConnection({ owned: await openFile(path) }, warn);
-  const backend = { dialect: SQLITE, label: `The SQLite store at ${path}`, connect };
+  const backend = { ...shared, label: `The SQLite store at ${path}`, connect };
   return flowStore(backend, sqliteRunStatements(), migrate);
 }

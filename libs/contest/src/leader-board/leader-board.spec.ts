@@ -5,7 +5,9 @@ import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from
 import { Pool } from 'pg';
 import { sharedPostgres } from '../../../../test/support/shared.js';
 import { describeWith } from '../../../../test/support/stores.js';
+import { MIGRATIONS, VERSION_TABLE } from '../../../sql/src/database/migrations.js';
 import { postgresStore } from '../../../sql/src/postgres.js';
+import { POSTGRES } from '../../../sql/src/postgres/dialect.js';
 import { sqliteStore } from '../../../sql/src/sqlite.js';
 import { LeaderBoard } from './index.js';
 
@@ -33,6 +35,7 @@ const range = (count) => Array.from({ length: count }, (_, n) => n);
 const RUN = {
   id: 'r',
   flowName: 'f',
+  uid: 'u',
   definitionHash: 'h',
   input: '{}',
   attributes: '{}',
@@ -240,7 +243,7 @@ describe('the leader board on SQLite', () => {
     const file = join(folder, 'old.db');
     copyFileSync('test/fixtures/format-1/runs.db', file);
     await expect(new LeaderBoard(sqliteStore({ file, migrate: false })).open()).rejects.toThrow(
-      'has schema version 1, but version 2 is needed',
+      'has schema version 1, but version 3 is needed',
     );
     const runs = sqliteStore({ file }).createRunStore();
     expect(await runs.list({ limit: 1 })).toHaveLength(1);
@@ -257,10 +260,8 @@ describeWith('postgres', 'the leader board on PostgreSQL', () => {
 
   it("upgrades a store of version 1, through the app's pool", async () => {
     const pool = new Pool({ connectionString: await server.createDatabase() });
-    await postgresStore({ pool }).migrate();
-    await pool.query(
-      'drop table bareflow_contest_rounds; delete from bareflow_schema where version = 2',
-    );
+    await pool.query(`${MIGRATIONS[0](POSTGRES.columnTypes).join(';')}; ${VERSION_TABLE};
+      insert into bareflow_schema values (1)`);
     await expectSharing(postgresStore({ pool })).finally(() => pool.end());
   });
 });

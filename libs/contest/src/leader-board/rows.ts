@@ -3,7 +3,7 @@ import {
   type Dialect,
   type Fields,
   type Row,
-  type Write,
+  type BatchQuery,
 } from '../../../sql/src/internal.js';
 import type { Submission } from '../results.js';
 import { toNineDecimals } from '../team.js';
@@ -33,7 +33,7 @@ export interface RoundTables {
   bareflow_contest_rounds: RoundRow;
 }
 
-export function saveRound(dialect: Dialect): Write {
+export function saveRound(dialect: Dialect): BatchQuery {
   const fields = { ...KEY_COLUMNS, ...OTHER_COLUMNS };
   const columns = Object.keys(fields).join(', ');
   const key = Object.keys(KEY_COLUMNS).join(', ');

@@ -1,5 +1,5 @@
 import type { Kysely, RawBuilder } from 'kysely';
-import type { Database, Row, Write } from '../../../sql/src/internal.js';
+import type { Database, Row, BatchQuery } from '../../../sql/src/internal.js';
 import type { ExecutionHeader, LeaderBoardStore, TeamPerformance } from './store.js';
 import type { Submission } from '../results.js';
 import { bestRounds, executionPage, teamTotals, teamUsage } from './queries.js';
@@ -9,7 +9,7 @@ type Query<Method extends keyof LeaderBoardStore> = Parameters<LeaderBoardStore[
 
 export class SqlLeaderBoardStore implements LeaderBoardStore {
   readonly #db: Kysely<RoundTables>;
-  readonly #save: Write;
+  readonly #save: BatchQuery;
 
   constructor(private readonly database: Database) {
     this.#db = database.builder();
@@ -27,7 +27,7 @@ export class SqlLeaderBoardStore implements LeaderBoardStore {
   async save(submission: Submission): Promise<void> {
     const { contest, executionId, teamId, round } = submission;
     const key = JSON.stringify([contest, executionId, teamId, round]);
-    await this.database.write(this.#save, [toRow(submission)], key);
+    await this.database.batch(this.#save, [toRow(submission)], key);
   }
 
   async best(contest: string, { executionId, limit }: Query<'best'>): Promise<Submission[]> {

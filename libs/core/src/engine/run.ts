@@ -35,7 +35,8 @@ export class Run implements RunSetup {
   readonly plan: Plan;
   readonly input: DataRecord;
   readonly attributes: DataRecord;
-  readonly origin: RunOrigin;
+  /** A durable run gets a new one each time that a worker takes it up. */
+  origin: RunOrigin;
   readonly values: ValuePolicy;
   readonly crash: (error: unknown) => void;
   /** A flow without `sensitive` has none until the run meets an HTTP credential or a hidden field. */

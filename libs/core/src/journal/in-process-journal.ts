@@ -1,10 +1,12 @@
+import type { Rank } from '../engine/rank.js';
 import type { RunSetup } from '../engine/run.js';
+import { createWatcher, unwatch } from '../engine/scope.js';
 import type { Settings } from '../engine/settings.js';
 import type { Outcome } from '../trace/entry.js';
 import type { Journal, PendingRequest } from './journal.js';
 import { Performer, type PerformerOwner } from './performer.js';
 import { RankedTimers } from './ranked-timers.js';
-import type { DeadlineRequest, WaitWork } from './requests.js';
+import type { Answer, DeadlineRequest, WaitWork } from './requests.js';
 
 const STEPS_BETWEEN_CLOCK_READINGS = 16;
 const MAX_STEPS_IN_A_TURN = 2048;
@@ -44,8 +46,26 @@ export class InProcessJournal implements Journal, PerformerOwner {
     pending.resume(outcome);
   }
 
-  startWait({ stop }: PendingRequest, { until }: WaitWork, wake: () => void): () => void {
-    if (this.rankedTimers) return this.rankedTimers.start(until, stop.rank, wake);
+  startWait(pending: PendingRequest, { until }: WaitWork): void {
+    const { stop } = pending;
+    const answer = new Promise<Answer>((resolve) => {
+      if (stop.halted) return resolve({ type: 'halted' });
+      const onHalt = createWatcher(() => {
+        unwatch(onHalt);
+        cancel();
+        resolve({ type: 'halted' });
+      });
+      stop.watch(onHalt);
+      const cancel = this.startTimer(until, stop.rank, () => {
+        unwatch(onHalt);
+        resolve({ type: 'due' });
+      });
+    });
+    this.performer.finishAfter(pending, answer);
+  }
+
+  private startTimer(until: number, rank: Rank, wake: () => void): () => void {
+    if (this.rankedTimers) return this.rankedTimers.start(until, rank, wake);
     const { platform, clock } = this.settings;
     return platform.startTimer(clock, until - clock.now(), wake);
   }

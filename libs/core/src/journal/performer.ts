@@ -1,8 +1,6 @@
 import type { RunSetup } from '../engine/run.js';
-import { createWatcher, unwatch } from '../engine/scope.js';
 import type { Settings, TimerPool } from '../engine/settings.js';
 import type { Outcome } from '../trace/entry.js';
-import type { DataRecord } from '../values/data.js';
 import { forgetLatestValue } from '../values/ownership.js';
 import { IdempotencyKeys } from './idempotency-keys.js';
 import type { PendingRequest } from './journal.js';
@@ -11,12 +9,8 @@ import { RunningCall } from './running-call.js';
 
 /** What differs between a run in process and a durable run on a worker. */
 export interface PerformerOwner {
-  /** Calls `wake` later, with a signal's payload or at the time. Gives a function to cancel that. */
-  startWait(
-    pending: PendingRequest,
-    wait: WaitWork,
-    wake: (payload?: DataRecord) => void,
-  ): () => void;
+  /** Has to lead to one call of `Performer.finish`: at a signal, at the time, or when it is halted. */
+  startWait(pending: PendingRequest, wait: WaitWork): void;
   onOutcome(pending: PendingRequest, outcome: Outcome | null): void;
 }
 
@@ -74,7 +68,7 @@ export class Performer {
         if (willCall(pending, doubt)) return new RunningCall(this, pending, work).start();
         return this.finishAfter(pending, Promise.resolve(notCalled(pending)));
       case 'wait':
-        return this.finishAfter(pending, this.wait(pending, work));
+        return this.owner.startWait(pending, work);
       case 'awaitAbandonedCalls':
         if (!this.abandonedCalls?.size) return this.finish(pending, undefined);
         return this.finishAfter(pending, this.awaitAbandonedCalls(this.abandonedCalls, work.until));
@@ -127,27 +121,8 @@ export class Performer {
   }
 
   /** Going through a promise also brings the run back to its own async context. */
-  private finishAfter(pending: PendingRequest, answer: Promise<Answer | undefined>): void {
+  finishAfter(pending: PendingRequest, answer: Promise<Answer | undefined>): void {
     void answer.then((settled) => this.finish(pending, settled), this.run.crash);
-  }
-
-  private async wait(pending: PendingRequest, work: WaitWork): Promise<Answer> {
-    const { stop } = pending;
-    const end = await new Promise<DataRecord | undefined | 'halted'>((resolve) => {
-      if (stop.halted) return resolve('halted');
-      const onHalt = createWatcher(() => {
-        unwatch(onHalt);
-        cancel();
-        resolve('halted');
-      });
-      stop.watch(onHalt);
-      const cancel = this.owner.startWait(pending, work, (payload) => {
-        unwatch(onHalt);
-        resolve(payload);
-      });
-    });
-    if (end === 'halted') return { type: 'halted' };
-    return end ? { type: 'value', value: end } : { type: 'due' };
   }
 
   private async awaitAbandonedCalls(

@@ -2,7 +2,7 @@ import type { DataRecord, ErrorKind } from '../../../core/src/index.js';
 import { ERROR_CLASSES, errorFields, FlowError } from '../../../core/src/internal.js';
 import { isError, isRecord, Marker } from '../../../core/src/internal.js';
 import { readField, shownCopy, type ValuePolicy } from '../../../core/src/internal.js';
-import { fitsIn, fromWire, toWire } from './wire.js';
+import { fitsIn, type WireWriter } from './wire.js';
 
 export interface WireError {
   readonly name: string;
@@ -25,6 +25,7 @@ const MAX_CAUSES = 20;
 /** Never throws: a failure has to be recorded whatever it carries. */
 export function errorToWire(
   error: object,
+  writer: WireWriter,
   policy: ValuePolicy,
   maxBytes: number,
   outer: readonly object[] = [],
@@ -36,11 +37,11 @@ export function errorToWire(
   const data = (value: unknown) => {
     if (value === undefined) return undefined;
     const kept = shownCopy(value, policy, chain);
-    return toWire(fitsIn(maxBytes, kept, policy) ? kept : new Marker('too large to store'), policy);
+    return writer.write(fitsIn(maxBytes, kept, policy) ? kept : new Marker('too large to store'));
   };
   const causeToWire = () =>
     isError(cause) && !chain.includes(cause)
-      ? { error: errorToWire(cause, policy, maxBytes, chain) }
+      ? { error: errorToWire(cause, writer, policy, maxBytes, chain) }
       : { value: data(cause) };
   const isOurs = error instanceof FlowError && Object.hasOwn(ERROR_CLASSES, kind as string);
   return {
@@ -64,23 +65,23 @@ function unfrozen(value: unknown, key?: string): unknown {
   return Object.fromEntries(Object.entries(value).map(([at, part]) => [at, unfrozen(part, at)]));
 }
 
-export function errorFromWire(wire: WireError, policy: ValuePolicy): Error {
+export function errorFromWire(wire: WireError, readValue: (wire: unknown) => unknown): Error {
   const { name, message, stack, kind } = wire;
-  const code = fromWire(wire.code, policy) as string | undefined;
-  const details = unfrozen(fromWire(wire.details, policy));
+  const code = readValue(wire.code) as string | undefined;
+  const details = unfrozen(readValue(wire.details));
   const cause =
     wire.cause &&
     ('error' in wire.cause
-      ? errorFromWire(wire.cause.error, policy)
-      : fromWire(wire.cause.value, policy));
+      ? errorFromWire(wire.cause.error, readValue)
+      : readValue(wire.cause.value));
 
   const error = kind
     ? new ERROR_CLASSES[kind](message, { code, details, cause })
     : new Error(message, cause === undefined ? undefined : { cause });
   const more: DataRecord = {
-    ...(!kind && { kind: fromWire(wire.otherKind, policy), code, details }),
+    ...(!kind && { kind: readValue(wire.otherKind), code, details }),
     retryAfterMillis: wire.retryAfterMillis,
-    errors: unfrozen(fromWire(wire.errors, policy), 'errors'),
+    errors: unfrozen(readValue(wire.errors), 'errors'),
   };
   for (const [key, value] of Object.entries(more)) {
     if (value !== undefined) Object.assign(error, { [key]: value });

@@ -23,23 +23,35 @@ const BYTE_TYPES = new Map<string, new (buffer: ArrayBuffer) => object>(
   ].map((type) => [type.name, type]),
 );
 
-const tagged = ($: string, v?: unknown) => ({ $, v });
+export const tagged = ($: string, v?: unknown) => ({ $, v });
 
 class TooLarge extends Error {}
 
-class Writer {
+/** With tags and punctuation, one value or key adds at most this many bytes besides its text. */
+const MAX_OVERHEAD = 48;
+/** The escape of a control character. */
+const MAX_BYTES_PER_CHARACTER = 6;
+
+export class WireWriter {
   /** At least this many bytes have been written. */
-  size = 0;
+  protected size = 0;
+  private parts = 0;
 
   constructor(
     private readonly policy: ValuePolicy,
-    private readonly maxBytes: number,
+    private readonly maxBytes = Infinity,
   ) {}
 
+  /** At most this many bytes have been written. */
+  get maxSize(): number {
+    return this.size * MAX_BYTES_PER_CHARACTER + this.parts * MAX_OVERHEAD;
+  }
+
+  /** `value` must come from `frozenCopy`, under a policy for stored values. */
   write(value: unknown): unknown {
     this.count(typeof value === 'string' ? value.length + 1 : 1);
     if (value === undefined) return tagged('undefined');
-    if (typeof value === 'bigint') return tagged('bigint', this.write(String(value)));
+    if (typeof value === 'bigint') return tagged('bigint', this.text(String(value)));
     if (Object.is(value, -0)) return tagged('number', '-0');
     if (typeof value === 'number' && !Number.isFinite(value))
       return tagged('number', String(value));
@@ -50,81 +62,93 @@ class Writer {
 
   private writeRecord(record: DataRecord): unknown {
     const wire = {};
-    for (const key of Object.keys(record)) {
-      this.count(key.length);
-      setKey(wire, key, this.write(record[key]));
-    }
-    const hidden = hiddenFieldsOf(record);
-    if (hidden) return { ...tagged('record', wire), hidden: this.write(hidden) };
+    for (const key of Object.keys(record)) setKey(wire, this.text(key), this.write(record[key]));
+    const hidden = hiddenFieldsOf(record)?.map((key) => this.text(key));
+    if (hidden) return { ...tagged('record', wire), hidden };
     return Object.hasOwn(record, '$') ? tagged('record', wire) : wire;
   }
 
   private writeInstance(value: object): unknown {
-    if (value instanceof Marker) return tagged('marker', this.write(value.reason));
+    if (value instanceof Marker) return tagged('marker', this.text(value.reason));
     const type = valueTypeOf(value, this.policy);
-    if (type)
-      return tagged('type', this.write([type.name, frozenCopy(type.toData(value), this.policy)]));
+    if (type) {
+      const data = frozenCopy(type.toData(value), this.policy);
+      return tagged('type', [this.text(type.name), this.write(data)]);
+    }
     if (isBytes(value)) {
-      const text = Buffer.from(viewBytes(value)).toString('base64');
-      return tagged('bytes', this.write([Buffer.isBuffer(value) ? 'Buffer' : tagOf(value), text]));
+      const typeName = Buffer.isBuffer(value) ? 'Buffer' : tagOf(value);
+      const base64 = Buffer.from(viewBytes(value)).toString('base64');
+      return tagged('bytes', [this.text(typeName), this.text(base64)]);
     }
     if (tagOf(value) === 'Date') return tagged('Date', this.write((value as Date).getTime()));
-    return tagged(tagOf(value), this.write([...(value as Set<unknown> | Map<unknown, unknown>)]));
+    const items = [...(value as Set<unknown> | Map<unknown, unknown>)];
+    return tagged(
+      tagOf(value),
+      items.map((item) => this.write(item)),
+    );
+  }
+
+  /** Text that belongs to the wire form, rather than being a value of its own. */
+  private text(text: string): string {
+    this.count(text.length);
+    return text;
   }
 
   private count(bytes: number): void {
-    // Stopping early matters: parts that a value shares are written out each time.
+    this.parts++;
+    // Stopping early matters: parts that a value shares are counted each time.
     if ((this.size += bytes) > this.maxBytes) throw new TooLarge();
   }
 }
 
-/** `value` must come from `frozenCopy`, under a policy for stored values. */
-export function toWire(value: unknown, policy: ValuePolicy): unknown {
-  return new Writer(policy, Infinity).write(value);
-}
-
-/** `Writer.size` is a lower bound. With tags and escapes, the JSON is at most this many times that. */
-const MAX_JSON_BYTES_PER_COUNTED_BYTE = 40;
+export const toWire = (value: unknown, policy: ValuePolicy): unknown =>
+  new WireWriter(policy).write(value);
 
 export function fitsIn(maxBytes: number, value: unknown, policy: ValuePolicy): boolean {
-  const writer = new Writer(policy, maxBytes);
+  const writer = new WireWriter(policy, maxBytes);
   try {
     const wire = writer.write(value);
-    if (writer.size * MAX_JSON_BYTES_PER_COUNTED_BYTE <= maxBytes) return true;
-    return Buffer.byteLength(JSON.stringify(wire)) <= maxBytes;
+    return writer.maxSize <= maxBytes || Buffer.byteLength(JSON.stringify(wire)) <= maxBytes;
   } catch (error) {
     if (error instanceof TooLarge) return false;
     throw error;
   }
 }
 
-/** The wire form that the value would have if none of its fields were hidden. */
-export function withoutHiddenMarks(wire: unknown): unknown {
-  if (Array.isArray(wire)) return wire.map(withoutHiddenMarks);
+/** The wire form that the value would have if it shared no part and hid no field. */
+export function plainWire(wire: unknown, shared: DataRecord = {}): unknown {
+  if (Array.isArray(wire)) return wire.map((item) => plainWire(item, shared));
   if (!isRecord(wire)) return wire;
+  if (wire.$ === 'ref') return plainWire(shared[wire.v as string], shared);
   const isWrapped = wire.$ === 'record';
   const fields = Object.entries(isWrapped ? (wire.v as DataRecord) : wire);
-  const record = Object.fromEntries(fields.map(([key, part]) => [key, withoutHiddenMarks(part)]));
+  const record = Object.fromEntries(fields.map(([key, part]) => [key, plainWire(part, shared)]));
   return isWrapped && Object.hasOwn(record, '$') ? tagged('record', record) : record;
 }
 
+/** Gives the value of a shared part. */
+export type ResolveRef = (id: string) => unknown;
+
 /** Gives a frozen value. It may change `wire`, which must be freshly parsed. */
-export function fromWire(wire: unknown, policy: ValuePolicy): unknown {
+export function fromWire(wire: unknown, policy: ValuePolicy, resolve?: ResolveRef): unknown {
   // The value was within the limit when it was stored, and must open even if that is lower now.
   const limits = { ...policy.limits, maxValueDepth: Number.MAX_SAFE_INTEGER };
-  return frozenCopy(revive(wire, policy), { ...policy, limits });
+  return frozenCopy(revive(wire, policy, resolve), { ...policy, limits });
 }
 
-function revive(wire: unknown, policy: ValuePolicy): unknown {
+function revive(wire: unknown, policy: ValuePolicy, resolve: ResolveRef | undefined): unknown {
   if (typeof wire !== 'object' || wire === null) return wire;
-  if (Array.isArray(wire)) return wire.map((item) => revive(item, policy));
+  if (Array.isArray(wire)) return wire.map((item) => revive(item, policy, resolve));
   const { $: tag, v: content, hidden } = wire as DataRecord;
+  if (tag === 'ref' && resolve) return resolve(content as string);
   if (tag === undefined || tag === 'record') {
     const record = (tag === undefined ? wire : content) as DataRecord;
-    for (const key of Object.keys(record)) setKey(record, key, revive(record[key], policy));
+    for (const key of Object.keys(record)) {
+      setKey(record, key, revive(record[key], policy, resolve));
+    }
     return tag === undefined ? record : hideFields(record, hidden as string[] | undefined);
   }
-  return reviveTagged(tag, revive(content, policy), policy);
+  return reviveTagged(tag, revive(content, policy, resolve), policy);
 }
 
 function reviveTagged(tag: unknown, content: unknown, policy: ValuePolicy): unknown {

@@ -1,27 +1,21 @@
-import type { Lease } from './run-store.js';
+import type { LaneCounts } from './lane.js';
 
-export interface DispatchTarget {
-  /** How many runs `work` may be given at once. */
-  readonly concurrency: number;
-  /** Claims the run and takes it as far as it goes now. Never rejects. */
-  work(runId: string): Promise<void>;
-}
+/** Resolves when the worker has room for more runs. Never rejects. */
+export type DispatchTarget = (due: LaneCounts) => Promise<void>;
 
 /**
- * Gets a due run to a worker.
- *
- * It may lose an offer or deliver it twice: a claim in the store decides which worker gets a run,
- * and workers offer a due run again until it is claimed. An offer of the same run in the same epoch
- * as one that is still pending adds nothing.
+ * Tells a worker that has room that runs are due. It carries no runs: the worker claims those from
+ * the store, which therefore decides their order. So an offer may be lost, late or delivered twice.
+ * Workers also poll the store.
  */
 export interface RunDispatcher {
   /** Must not wait for a broker that is down. `onError` gets its failures from then on. */
   open(onError: (error: unknown) => void): Promise<void>;
   /** Returns at once and never throws. */
-  offer(runs: readonly Lease[]): void;
-  /** Starts handing runs to `target`. A process that only starts runs never calls it. */
+  offer(due: LaneCounts): void;
+  /** Starts handing offers to `target`, one at a time. A process without a worker never calls it. */
   consume(target: DispatchTarget): void;
-  /** Hands out no further run. Offers are still passed on. */
+  /** Hands out no further offer. Those of this process are still passed on. */
   pause(): Promise<void>;
   /** Ends within a few seconds, also when the broker is down, and leaves nothing open. */
   close(): Promise<void>;

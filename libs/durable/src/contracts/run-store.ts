@@ -1,3 +1,5 @@
+import type { Lane, LaneCounts } from './lane.js';
+
 export const RUN_STATUSES = [
   'queued',
   'running',
@@ -26,6 +28,8 @@ export const DECLARES_SIGNALS = 'signals:';
 /** `input`, `attributes`, `summary` and every `body` are opaque text without NUL. */
 export interface NewRun {
   readonly id: string;
+  /** Tells the run from any other that has had its id. Empty for a run of format 1. */
+  readonly uid: string;
   readonly flowName: string;
   readonly definitionHash: string;
   readonly input: string;
@@ -49,11 +53,10 @@ export interface RunHeader {
   readonly archived: boolean;
 }
 
-export interface StoredRun extends NewRun, RunHeader {
-  /** The fencing token. It starts at 0, and each claim and each `reopen` adds 1. */
-  readonly epoch: number;
-  /** Counts signals and requests to cancel, so that a worker can tell that it has missed one. */
-  readonly wakeUps: number;
+export interface StoredRun extends RunHeader, Heartbeat {
+  readonly definitionHash: string;
+  /** `null` if it is large, and has to be read with `RunStore.input`. */
+  readonly input: string | null;
   /** A call may have begun without its end being recorded. */
   readonly inDoubt: boolean;
   /** Leases that have expired in a row with no new journal record between them. */
@@ -62,16 +65,27 @@ export interface StoredRun extends NewRun, RunHeader {
   readonly isolatedCrashes: number;
 }
 
-/** Names a run in one epoch. It is void once the run has been claimed again or reopened. */
+/** The fencing token. It is void once the run has been claimed again, reopened or deleted. */
 export interface Lease {
   readonly id: string;
+  readonly uid: string;
+  /** It starts at 0, and each claim and each `reopen` adds 1. */
   readonly epoch: number;
 }
 
 /** What a worker learns each time that it renews a lease. */
 export interface Heartbeat extends Lease {
+  /** Counts signals and requests to cancel, so that a worker can tell that it has missed one. */
   readonly wakeUps: number;
   readonly cancelRequested: boolean;
+  /** The size of all the signals that the run has been sent. */
+  readonly signalBytes: number;
+}
+
+export interface Renewal {
+  readonly lease: Lease;
+  /** How much of `signalBytes` the run has taken. The store keeps the highest that it is told. */
+  readonly usedSignalBytes: number;
 }
 
 export interface Release {
@@ -81,10 +95,33 @@ export interface Release {
   readonly dueAt: number | null;
   /** The run's `wakeUps` that the worker has handled. */
   readonly wakeUpsSeen: number;
+  readonly usedSignalBytes: number;
   readonly inDoubt: boolean;
   readonly summary: string;
   /** The capability that a worker must have for this parked run to go on. */
-  readonly needs: string | null;
+  readonly missing: string | null;
+}
+
+export interface NewSignal {
+  readonly signalId: string | null;
+  readonly body: string;
+  readonly now: number;
+  /** What it adds to the run's `signalBytes`. */
+  readonly bytes: number;
+  readonly maxUnusedBytes: number;
+  readonly validatedFor?: string;
+}
+
+/** As many items as one read gives: at most 1,000 and a few megabytes, but never none if `more`. */
+export interface Page<Item> {
+  readonly items: readonly Item[];
+  readonly more: boolean;
+}
+
+export interface DueRuns {
+  readonly lanes: LaneCounts;
+  /** The earliest due time that is still to come. */
+  readonly nextDue: number | undefined;
 }
 
 export interface StoredSignal {
@@ -114,17 +151,19 @@ export interface StoredDefinition {
 /**
  * Keeps runs, their journals and their signals. It is the only source of truth about a run.
  *
- * Each write is atomic, and on disk when its promise resolves. Writes that wait together are
- * committed together. A failure is a `SystemException` with the code `STORE_UNAVAILABLE`, after
- * which the write may or may not have happened. A method that takes a `Lease` changes nothing
- * unless the run is `running` in that epoch. Every `now` is the engine's time; leases are timed
- * by the database's own clock, so that machines need not agree on it.
+ * Each write is atomic, and on disk when its promise resolves. Requests that wait together are sent
+ * together, and each is answered within the store's timeout. A failure is a `SystemException` with
+ * the code `STORE_UNAVAILABLE`, after which a write may or may not have happened. A method that
+ * takes a `Lease` changes nothing unless the run is `running` under it. Every `now` is the
+ * engine's time; leases are timed by the database's own clock.
  */
 export interface RunStore {
   /** Connects, and migrates or checks the schema. A newer schema is refused untouched. */
   open(warn?: (message: string) => void): Promise<void>;
   /** Lets waiting writes finish. A pool or connection that the app handed in stays open. */
   close(): Promise<void>;
+  /** The database's own time. */
+  now(): Promise<number>;
 
   /** Hashes that are known already are left as they are. */
   saveDefinitions(definitions: readonly StoredDefinition[], within?: Transaction): Promise<void>;
@@ -149,18 +188,18 @@ export interface RunStore {
     journal: readonly string[],
   ): Promise<boolean>;
 
-  /** Runs whose lease has expired, then runs that are due, the longest overdue first. */
-  due(now: number, limit: number): Promise<Lease[]>;
-  /** The earliest due time after `now`. */
-  nextDue(now: number): Promise<number | undefined>;
+  /** Counts no further than `limit` in each lane. */
+  due(now: number, limit: number): Promise<DueRuns>;
   /**
-   * Takes a run that is due or whose lease has expired; of several callers, one gets it. Taking
+   * Takes up to `limit` due runs from the front of a lane; of several callers, one gets each. Taking
    * over a lease sets `inDoubt` and counts a crash; if the journal has grown since the last
    * takeover, `crashes` starts again at 1 and `isolatedCrashes` at 0.
    */
-  claim(id: string, now: number, leaseMillis: number): Promise<StoredRun | undefined>;
-  /** Extends the leases that still hold, and gives only those. */
-  renew(leases: readonly Lease[], leaseMillis: number): Promise<Heartbeat[]>;
+  claim(lane: Lane, limit: number, now: number, leaseMillis: number): Promise<StoredRun[]>;
+  /** Gives `undefined` if the lease is lost. */
+  renew(renewal: Renewal, leaseMillis: number): Promise<Heartbeat | undefined>;
+  /** Waits for nothing, and so leaves out a run that another write has locked, as it does a lost one. */
+  renewAll(renewals: readonly Renewal[], leaseMillis: number): Promise<Heartbeat[]>;
   setIsolatedCrashes(lease: Lease, isolatedCrashes: number): Promise<boolean>;
   /**
    * Adds records numbered from `firstSeq` (a journal counts from 1): all of them, or none. Doing it
@@ -176,27 +215,23 @@ export interface RunStore {
   /**
    * Ends the lease, and sets `crashes` and `isolatedCrashes` to 0. A run that would be `waiting` or
    * `parked` but has more `wakeUps` than `wakeUpsSeen` is `queued` and due now instead. Gives the
-   * status that was stored.
+   * status that was stored, with the lane if that is `queued`.
    */
-  release(lease: Lease, release: Release): Promise<RunStatus | undefined>;
+  release(lease: Lease, release: Release): Promise<{ status: RunStatus; lane?: Lane } | undefined>;
 
   /**
    * Keeps a signal for a run that has not ended, adds 1 to `wakeUps`, and makes a `waiting` run
    * `queued` and due. A `signalId` that the run has had is a `duplicate`, also after its end.
    * If the run's definition hash starts with `DECLARES_SIGNALS` and is not `validatedFor`, nothing
-   * is kept, and the outcome is `unvalidated`.
+   * is kept, and the outcome is `unvalidated`. It is `full` if the signal would take the run's unused
+   * ones past `maxUnusedBytes`. `lane` is given if the run is queued afterwards.
    */
   signal(
     id: string,
-    signal: {
-      readonly signalId: string | null;
-      readonly body: string;
-      readonly now: number;
-      readonly validatedFor?: string;
-    },
+    signal: NewSignal,
   ): Promise<
-    | { outcome: 'kept' | 'duplicate' | 'ended' | 'unknown'; due?: Lease }
-    | { outcome: 'unvalidated'; definitionHash: string; due?: undefined }
+    | { outcome: 'kept' | 'duplicate' | 'ended' | 'unknown' | 'full'; lane?: Lane }
+    | { outcome: 'unvalidated'; definitionHash: string; lane?: undefined }
   >;
   /**
    * Marks a run that has not ended, adds 1 to `wakeUps`, and queues it if it is waiting or parked.
@@ -204,25 +239,26 @@ export interface RunStore {
   requestCancel(
     id: string,
     now: number,
-  ): Promise<{ outcome: 'requested' | 'ended' | 'unknown'; due?: Lease }>;
+  ): Promise<{ outcome: 'requested' | 'ended' | 'unknown'; lane?: Lane }>;
   /**
    * Queues a run that is parked or has ended, if it is still in that epoch, and adds one record to
-   * its journal in the same write.
+   * its journal in the same write. Gives the run's lane, or `undefined` if it has changed nothing.
    */
-  reopen(run: Lease, seq: number, body: string, now: number): Promise<boolean>;
-  /** Queues the parked runs whose `needs` is one of these, and says how many there were. */
-  unpark(capabilities: readonly string[], now: number): Promise<number>;
+  reopen(run: Lease, seq: number, body: string, now: number): Promise<Lane | undefined>;
   /** Deletes up to `limit` runs that ended before that time, each with all that belongs to it. */
   prune(endedBefore: number, limit: number): Promise<number>;
 
   get(id: string): Promise<StoredRun | undefined>;
+  input(id: string): Promise<string | undefined>;
   /** The statuses of those of the runs that exist. */
   statuses(ids: readonly string[]): Promise<Map<string, RunStatus>>;
   /** Newest first, by `createdAt` and then `id`. An index serves every filter. */
   list(query: RunQuery): Promise<RunHeader[]>;
   /** The records after `afterSeq`, in order. */
-  journal(id: string, afterSeq?: number, limit?: number): Promise<string[]>;
-  signals(id: string, afterSeq: number): Promise<StoredSignal[]>;
+  journal(id: string, afterSeq?: number, limit?: number): Promise<Page<string>>;
+  /** The number of the journal's last record, or 0. */
+  lastSeq(id: string): Promise<number>;
+  signals(id: string, afterSeq: number): Promise<Page<StoredSignal>>;
 }
 
 /** What `sqliteStore()` and `postgresStore()` give. Nothing is connected until it is used. */

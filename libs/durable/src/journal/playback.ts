@@ -19,7 +19,8 @@ export interface RunHistory {
   readonly records: readonly JournalRecord[];
 }
 
-const RECORDS_IN_A_TURN = 2000;
+const RECORDS_BETWEEN_CLOCK_READINGS = 64;
+const MILLIS_IN_A_TURN = 10;
 
 /**
  * How a run resumes. No state of the interpreter is stored, only one record for each request that
@@ -32,6 +33,7 @@ export class Playback {
   readonly run: Run;
   readonly journal: StoredJournal;
   runResult: RunResult | undefined;
+  hasCancellation = false;
   /** The numbers of the records that no longer count, because `FlowRuns.retry` set them aside. */
   private readonly setAside: ReadonlySet<number>;
   private fault: UnreadableRun | undefined;
@@ -58,25 +60,34 @@ export class Playback {
 
   /** Walks the flow through what is stored. No operation is called, and events stay muted. */
   async replay(): Promise<this> {
-    const { run, journal, history } = this;
-    startRun(run, (runResult) => (this.runResult = runResult));
+    startRun(this.run, (runResult) => (this.runResult = runResult));
     this.checkHealth();
-    for (const [index, record] of history.records.entries()) {
-      if (index % RECORDS_IN_A_TURN === RECORDS_IN_A_TURN - 1) await nextTurn();
-      // Records are numbered from 1.
-      if (!this.setAside.has(index + 1)) this.deliver(record);
+    await this.catchUp(this.history.records, 1);
+    return this;
+  }
+
+  /** Goes on through records that another activation has written. A retry needs a new playback. */
+  async catchUp(records: readonly JournalRecord[], firstSeq: number): Promise<void> {
+    let turnEnd = performance.now() + MILLIS_IN_A_TURN;
+    for (const [index, record] of records.entries()) {
+      if (!this.setAside.has(firstSeq + index)) this.deliver(record);
       else if (isEffectRecord(record) && record.outcome && record.kind !== 'note') {
         // The attempt stays in the trace, but no longer ends the run. Any other record is skipped.
         this.deliver({ ...record, outcome: { ...record.outcome, decision: 'interrupted' } });
       }
+      if (index % RECORDS_BETWEEN_CLOCK_READINGS === 0 && performance.now() > turnEnd) {
+        await nextTurn();
+        turnEnd = performance.now() + MILLIS_IN_A_TURN;
+      }
     }
-    for (const pending of journal.open.values()) journal.inherited.add(pending);
-    return this;
+    for (const pending of this.journal.unstarted) this.journal.inherited.add(pending);
   }
 
   deliver(record: JournalRecord): void {
-    if (record.kind === 'cancel') this.run.cancel();
-    else if (record.kind === 'retry') {
+    if (record.kind === 'cancel') {
+      this.hasCancellation = true;
+      this.run.cancel();
+    } else if (record.kind === 'retry') {
       for (const pending of this.journal.open.values()) pending.resetRetries();
     } else if (isEffectRecord(record)) this.journal.deliver(record);
     this.checkHealth();

@@ -53,4 +53,6 @@ export interface Signal {
   readonly name: string;
   readonly key: string | undefined;
   readonly payload: DataRecord;
+  /** What it counts against the limit on a run's unused signals. */
+  readonly bytes: number;
 }

@@ -105,6 +105,7 @@ export class StoredJournal implements Journal {
     this.unstarted.delete(pending);
     this.inherited.delete(pending);
     this.groupOf(pending)?.delete(pending);
+    this.waits.forget(pending, record.signal);
     pending.resume(record.outcome ?? null);
   }
 
@@ -116,9 +117,7 @@ export class StoredJournal implements Journal {
   /** True while a call that an earlier worker may have begun has no record. */
   hasCallsInDoubt(): boolean {
     if (!this.inDoubt) return false;
-    for (const { request } of this.inherited) {
-      if (request.kind === 'call' || request.kind === 'undo') return true;
-    }
+    for (const call of this.calls) if (this.inherited.has(call)) return true;
     return false;
   }
 }

@@ -1,11 +1,9 @@
-import {
-  compareRanks,
-  type EffectId,
-  type Rank,
-  type WaitWork,
-} from '../../../core/src/internal.js';
-import type { DataRecord } from '../../../core/src/index.js';
-import { effectKey, type Signal } from './records.js';
+import { Heap } from 'heap-js';
+import { compareRanks, createWatcher, unwatch } from '../../../core/src/internal.js';
+import type { Answer, EffectId, PendingRequest, Rank } from '../../../core/src/internal.js';
+import type { WaitWork, Watcher } from '../../../core/src/internal.js';
+import type { Signal } from './records.js';
+import { channelOf, UnusedSignals } from './unused-signals.js';
 
 /** A wait that has begun: a `sleep`, a `waitFor`, or the delay before another attempt. */
 export interface OpenWait extends WaitWork {
@@ -22,32 +20,50 @@ export interface WaitEvent {
   readonly wake: () => void;
 }
 
+export interface WaitEnd {
+  readonly answer: Answer;
+  /** The number of the signal that the wait has taken. */
+  readonly signal?: number;
+}
+
+type WaitListener = (pending: PendingRequest, end: WaitEnd) => void;
+
 interface Waiter extends OpenWait {
+  readonly pending: PendingRequest;
   readonly rank: Rank;
   /** Counts the run's waits in the order in which they began. */
   readonly index: number;
-  readonly wake: (payload?: DataRecord) => void;
+  readonly onHalt: Watcher;
 }
 
-const channel = (name: string, key: string | undefined): string => JSON.stringify([name, key]);
+interface Match {
+  readonly signal: Signal;
+  readonly taker: Waiter;
+}
 
+const compareWritten = (one: Waiter, other: Waiter): number =>
+  compareRanks(one.rank, other.rank) || one.index - other.index;
 const compareTimers = (one: Waiter, other: Waiter): number =>
-  one.until - other.until || compareRanks(one.rank, other.rank) || one.index - other.index;
+  one.until - other.until || compareWritten(one, other);
 
-/** What one run is waiting for, and the signals that it has not used yet. */
+/**
+ * What one run is waiting for, and the signals that it has not used yet. It runs no timer,
+ * so it can stay as it is while the run is suspended. No method looks at all the waits or
+ * all the signals: a run may have a hundred thousand of each.
+ */
 export class Waits {
-  /** The number of the signal that each wait was given, by its `effectKey`. */
-  readonly taken = new Map<string, number>();
-  private readonly waiters = new Set<Waiter>();
-  /** The waits for a signal, by its name and key. */
-  private readonly channels = new Map<string, Set<Waiter>>();
-  /** Latest first, so that the next one is taken off the end. Ended waiters are dropped there. */
-  private readonly timers: Waiter[] = [];
-  private unused: Signal[] = [];
+  readonly unused = new UnusedSignals();
+  private listener: WaitListener | undefined;
+  /** The waits that have ended while nobody listened. */
+  private readonly ended = new Map<PendingRequest, WaitEnd>();
+  private readonly waiters = new Map<PendingRequest, Waiter>();
+  // Ended waiters stay in the heaps until they come to the top.
+  private readonly timers = new Heap<Waiter>(compareTimers);
+  private readonly channels = new Map<string, Heap<Waiter>>();
+  /** Each unused signal that a wait can take is in here, or is behind one of its channel that is. */
+  private readonly candidates = new Heap<Signal>((one, other) => one.seq - other.seq);
+  private readonly isCandidate = new Set<Signal>();
   private begun = 0;
-  private sorted = true;
-  /** No unused signal fits an open wait. */
-  private matched = true;
 
   get size(): number {
     return this.waiters.size;
@@ -57,32 +73,55 @@ export class Waits {
     return this.waiters.values();
   }
 
-  add(id: EffectId, rank: Rank, wait: WaitWork, wake: Waiter['wake']): () => void {
-    const waiter = { ...wait, id, rank, index: this.begun++, wake };
-    this.waiters.add(waiter);
-    if (waiter.until !== Infinity) {
-      this.timers.push(waiter);
-      this.sorted = false;
-    }
-    if (waiter.signal) {
-      const name = channel(waiter.signal.name, waiter.signal.key);
-      this.channels.set(name, (this.channels.get(name) ?? new Set<Waiter>()).add(waiter));
-      this.matched = false;
-    }
-    return () => this.remove(waiter);
+  /** Whoever works on the run is told of each wait's end, and has to record it. */
+  listen(listener: WaitListener | undefined): void {
+    this.listener = listener;
+    if (!listener) return;
+    for (const [pending, end] of this.ended) listener(pending, end);
+    this.ended.clear();
   }
 
-  receive(signals: readonly Signal[]): void {
-    this.unused = this.unused.concat(signals);
-    this.matched = false;
+  add(pending: PendingRequest, { until, signal }: WaitWork): void {
+    const { request: id, stop } = pending;
+    const halt = () => this.end(pending, { answer: { type: 'halted' } });
+    if (stop.halted) return halt();
+    const onHalt = createWatcher(halt);
+    const { rank } = stop;
+    const waiter = {
+      type: 'wait',
+      until,
+      signal,
+      id,
+      pending,
+      rank,
+      onHalt,
+      index: this.begun++,
+    } as const;
+    stop.watch(onHalt);
+    this.waiters.set(pending, waiter);
+    if (until !== Infinity) this.timers.push(waiter);
+    if (!signal) return;
+    const channel = channelOf(signal.name, signal.key);
+    if (!this.channels.has(channel)) this.channels.set(channel, new Heap<Waiter>(compareWritten));
+    this.channels.get(channel)!.push(waiter);
+    this.consider(this.unused.first(channel));
+  }
+
+  /** Signals have to come in the order of their numbers. */
+  receive(signal: Signal): void {
+    this.consider(this.unused.add(signal));
+  }
+
+  /** For a request that has a record, which another worker may have written. */
+  forget(pending: PendingRequest, signal: number | undefined): void {
+    this.remove(pending);
+    this.ended.delete(pending);
+    if (signal !== undefined) this.use(signal);
   }
 
   /** The wait that ends first if no signal comes. */
   next(): OpenWait | undefined {
-    if (!this.sorted) this.timers.sort((one, other) => compareTimers(other, one));
-    this.sorted = true;
-    while (this.timers.length > 0 && !this.waiters.has(this.timers.at(-1)!)) this.timers.pop();
-    return this.timers.at(-1);
+    return this.top(this.timers);
   }
 
   /**
@@ -90,74 +129,93 @@ export class Waits {
    * out only once all signals up to its deadline are known; until then this gives `false`.
    */
   wakeDue(now: number, signalsKnownUntil: number): boolean {
-    if (!this.matched) this.unused = this.unused.filter((signal) => !this.handOver(signal));
-    this.matched = true;
-    for (let next = this.next(); next && next.until <= now; next = this.next()) {
+    for (let match = this.nextMatch(); match; match = this.nextMatch()) this.give(match);
+    for (
+      let next = this.top(this.timers);
+      next && next.until <= now;
+      next = this.top(this.timers)
+    ) {
       if (next.signal && next.until > signalsKnownUntil) return false;
-      this.timeOut(next as Waiter);
+      this.timeOut(next);
     }
     return true;
   }
 
   /** What comes first of all that can end a wait, be it in the future. A tie goes by written order. */
   nextEvent(): WaitEvent | undefined {
-    const timer = this.next() as Waiter | undefined;
-    const signal = this.matched ? undefined : this.unused.find((each) => this.takerOf(each));
-    this.matched = signal === undefined;
-    const taker = signal && this.takerOf(signal);
-    if (signal && taker) {
-      const { id, rank } = taker;
-      const wake = () => {
-        this.unused.splice(this.unused.indexOf(signal), 1);
-        this.give(taker, signal);
-      };
-      const lead = timer ? timer.until - signal.sentAt || compareRanks(timer.rank, rank) : 0;
-      if (lead >= 0) return { id, rank, at: signal.sentAt, isSignal: true, wake };
+    const timer = this.top(this.timers);
+    const match = this.nextMatch();
+    if (match) {
+      const { id, rank } = match.taker;
+      const at = match.signal.sentAt;
+      const lead = timer ? timer.until - at || compareRanks(timer.rank, rank) : 0;
+      if (lead >= 0) return { id, rank, at, isSignal: true, wake: () => this.give(match) };
     }
     if (!timer) return undefined;
-    return {
-      id: timer.id,
-      rank: timer.rank,
-      at: timer.until,
-      isSignal: false,
-      wake: () => this.timeOut(timer),
-    };
+    const { id, rank, until: at } = timer;
+    return { id, rank, at, isSignal: false, wake: () => this.timeOut(timer) };
   }
 
-  private handOver(signal: Signal): boolean {
-    const taker = this.takerOf(signal);
-    if (taker) this.give(taker, signal);
-    return taker !== undefined;
+  /** The earliest signal that a wait can take. */
+  private nextMatch(): Match | undefined {
+    for (let signal = this.candidates.peek(); signal; signal = this.candidates.peek()) {
+      const taker = this.unused.has(signal) && this.takerOf(signal);
+      if (taker) return { signal, taker };
+      this.isCandidate.delete(this.candidates.pop()!);
+    }
+    return undefined;
   }
 
   /** A waiter with the signal's key comes before one that takes any, and then the first written. */
   private takerOf({ name, key, sentAt }: Signal): Waiter | undefined {
-    let taker: Waiter | undefined;
-    for (const wanted of new Set([key, undefined])) {
-      for (const waiter of this.channels.get(channel(name, wanted)) ?? []) {
-        if (sentAt > waiter.until) continue;
-        if (!taker || compareRanks(waiter.rank, taker.rank) < 0) taker = waiter;
-        if (taker.rank.every((index) => index === 0)) break;
-      }
-      if (taker) break;
+    for (const wanted of key === undefined ? [key] : [key, undefined]) {
+      const waiters = this.channels.get(channelOf(name, wanted));
+      // One whose time ran out before this signal was sent is too late for those after it as well.
+      while (waiters && (this.top(waiters)?.until ?? Infinity) < sentAt) waiters.pop();
+      if (waiters?.length) return waiters.peek();
     }
-    return taker;
+    return undefined;
   }
 
-  private give(waiter: Waiter, { seq, payload }: Signal): void {
-    this.remove(waiter);
-    this.taken.set(effectKey(waiter.id), seq);
-    waiter.wake(payload);
+  private top(heap: Heap<Waiter>): Waiter | undefined {
+    // The attempts of a step are all the same `PendingRequest`.
+    while (heap.length > 0 && this.waiters.get(heap.peek()!.pending) !== heap.peek()) heap.pop();
+    return heap.peek();
   }
 
-  private timeOut(waiter: Waiter): void {
-    this.remove(waiter);
-    waiter.wake();
+  private consider(signal: Signal | undefined): void {
+    if (!signal || this.isCandidate.has(signal)) return;
+    this.isCandidate.add(signal);
+    this.candidates.push(signal);
   }
 
-  private remove(waiter: Waiter): void {
-    this.waiters.delete(waiter);
-    const { signal } = waiter;
-    if (signal) this.channels.get(channel(signal.name, signal.key))?.delete(waiter);
+  private use(seq: number): void {
+    for (const next of this.unused.remove(seq)) this.consider(next);
+  }
+
+  private give({ taker, signal: { seq, payload } }: Match): void {
+    this.use(seq);
+    this.end(taker.pending, { answer: { type: 'value', value: payload }, signal: seq });
+  }
+
+  private timeOut({ pending }: Waiter): void {
+    this.end(pending, { answer: { type: 'due' } });
+  }
+
+  private end(pending: PendingRequest, end: WaitEnd): void {
+    this.remove(pending);
+    if (this.listener) this.listener(pending, end);
+    else this.ended.set(pending, end);
+  }
+
+  private remove(pending: PendingRequest): void {
+    const waiter = this.waiters.get(pending);
+    if (!waiter) return;
+    this.waiters.delete(pending);
+    unwatch(waiter.onHalt);
+    if (!waiter.signal) return;
+    const channel = channelOf(waiter.signal.name, waiter.signal.key);
+    const others = this.channels.get(channel);
+    if (others && !this.top(others)) this.channels.delete(channel);
   }
 }

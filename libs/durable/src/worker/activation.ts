@@ -1,10 +1,11 @@
 import { announceEnd, type RunResult } from '../../../core/src/internal.js';
 import { SystemException, type FlowEvent } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
+import type { Lane } from '../contracts/lane.js';
 import { hasEnded, type RunStatus } from '../contracts/run-store.js';
 import { UnreadableRun } from '../errors.js';
-import type { Playback, RunHistory } from '../journal/playback.js';
-import { readHistory, replay, type Services } from '../services.js';
+import type { Playback } from '../journal/playback.js';
+import type { Services } from '../services.js';
 import {
   summarizeEnd,
   summarizePark,
@@ -12,22 +13,26 @@ import {
   readSummary,
   type Summary,
 } from '../summary.js';
-import type { Capabilities } from './capabilities.js';
-import { Execution, type RunSuspension } from './execution.js';
+import { Execution, type RunSuspension, type Workplace } from './execution.js';
 import { RunAbandoned, type LeasedRun, type ReleaseRequest } from './leased-run.js';
+import { RunLoader, type LoadedRun, type ReadRun } from './loaded-run.js';
 
 /** How an activation ended. `status` is absent when the worker could not release the run. */
 export interface ReleaseResult {
   readonly status?: RunStatus;
   readonly dueAt?: number | null;
+  /** Given if the run is queued. */
+  readonly lane?: Lane | undefined;
+  /** A waiting run, as it can go on from here. */
+  readonly suspended?: LoadedRun;
   readonly runResult?: RunResult;
 }
 
 const HOOK_RETRY_MILLIS = 5000;
 
 /**
- * The time from a worker's claim of a run to its release. It reads the run's history, rebuilds the
- * run by replaying that (`Playback`), does new work until the run ends or has to wait
+ * The time from a worker's claim of a run to its release. It rebuilds the run from what is stored
+ * (`RunLoader`), does new work until the run ends or has to wait
  * (`Execution`), and stores the run's new status.
  */
 export class Activation {
@@ -38,21 +43,16 @@ export class Activation {
   constructor(
     private readonly services: Services,
     private readonly leased: LeasedRun,
-    private readonly capabilities: Capabilities,
-    /** Called when no call is in doubt any more, which shows that the run does not crash workers. */
-    private readonly onNoCallsInDoubt: () => void,
+    private readonly workplace: Workplace,
   ) {
     this.lastSummary = readSummary(services, leased.row);
   }
 
-  /** A run that this process has just created comes with its `history`, which saves a read. */
-  async run(history?: RunHistory): Promise<ReleaseResult> {
-    const { services, leased } = this;
+  /** `known` is a run that this process has just created, or has suspended earlier. */
+  async run(known: ReadRun | LoadedRun | undefined): Promise<ReleaseResult> {
     try {
-      // Each claim raises the epoch by one.
-      const isFirstClaim = leased.row.epoch === 1;
-      history ??= await leased.withRetry(() => readHistory(services, leased.row, isFirstClaim));
-      return await this.resumeInHook(history);
+      const loader = await RunLoader.read(this.services, this.leased, known);
+      return await this.resumeInHook(loader);
     } catch (error) {
       return this.giveUp(error);
     }
@@ -62,10 +62,10 @@ export class Activation {
     return this.park({ deadly: true, reason }, null);
   }
 
-  /** `needs` names the missing capability. A worker that has it queues the run again. */
-  private park(summary: Summary, needs: string | null): Promise<ReleaseResult> {
+  /** A worker that has the `missing` capability claims the run again. */
+  private park(summary: Summary, missing: string | null): Promise<ReleaseResult> {
     return this.release(
-      { status: 'parked', summary, needs, inDoubt: this.mayHaveCalled },
+      { status: 'parked', summary, missing, inDoubt: this.mayHaveCalled },
       'parked',
     );
   }
@@ -76,15 +76,15 @@ export class Activation {
   }
 
   /** Resumes the run inside the app's `aroundRun`. If that never proceeds, the run is queued again. */
-  private async resumeInHook(history: RunHistory): Promise<ReleaseResult> {
+  private async resumeInHook(loader: RunLoader): Promise<ReleaseResult> {
     const { aroundRun, onError } = this.services.settings;
-    if (!aroundRun) return this.resume(history);
+    if (!aroundRun) return this.resume(loader);
     let resumed: Promise<ReleaseResult> | undefined;
     let hookEnded = false;
     const proceed = async () => {
-      if (!hookEnded) await (resumed ??= this.resume(history)).catch(() => undefined);
+      if (!hookEnded) await (resumed ??= this.resume(loader)).catch(() => undefined);
     };
-    const { id: runId, attributes, plan } = history;
+    const { id: runId, attributes, plan } = loader.history;
     try {
       await aroundRun({ runId, flowName: plan.root.name, attributes }, proceed);
       if (!resumed) throw new Error('it ended without calling proceed()');
@@ -94,7 +94,7 @@ export class Activation {
     }
     hookEnded = true;
     if (resumed) return resumed;
-    const dueAt = this.services.interpreter.settings.clock.now() + HOOK_RETRY_MILLIS;
+    const dueAt = this.services.engine.clock.now() + HOOK_RETRY_MILLIS;
     return this.release({
       status: 'queued',
       dueAt,
@@ -103,30 +103,31 @@ export class Activation {
     });
   }
 
-  private async resume(history: RunHistory): Promise<ReleaseResult> {
+  private async resume(loader: RunLoader): Promise<ReleaseResult> {
     const { services, leased, lastSummary } = this;
-    const playback = (this.playback = await replay(services, history));
+    const { history } = loader;
+    const loaded = await loader.rebuild();
+    const playback = (this.playback = loaded.playback);
     const { run, journal } = playback;
-    const { records, input } = history;
+    // Integrations keep their state, such as spans and scoped providers, for one activation.
+    run.origin = { baggage: history.baggage };
     journal.inDoubt = leased.row.inDoubt;
     journal.poisoned = lastSummary.deadly === true;
     run.events.muted = false;
     run.events.sequence = lastSummary.sequence ?? 0;
 
-    const isNew = records.length === 0 && run.events.sequence === 0 && !leased.row.inDoubt;
+    const isNew = loaded.cursor.seq === 0 && run.events.sequence === 0 && !leased.row.inDoubt;
     const now = run.settings.clock.now();
-    if (isNew) run.events.emit('FlowStart', now, undefined, { input });
+    if (isNew) run.events.emit('FlowStart', now, undefined, { input: history.input });
     else run.events.emit('FlowResumed', now, undefined);
 
     // The activation that began the open waits has emitted their start events, unless
     // `FlowRuns.retry` has just restarted them.
-    const waitsAnnounced = !isNew && records.at(-1)?.kind !== 'retry';
-    const execution = new Execution(services, leased, playback, this.capabilities, waitsAnnounced);
-    const suspension = await execution.proceed(() => {
-      if (!journal.hasCallsInDoubt()) this.onNoCallsInDoubt();
-    });
+    const waitsAnnounced = !isNew && !loader.endsWithRetry;
+    const execution = new Execution(services, leased, loaded, this.workplace, waitsAnnounced);
+    const suspension = await execution.proceed();
     const { runResult } = playback;
-    if (!runResult) return this.suspend(playback, suspension);
+    if (!runResult) return this.suspend(loaded, suspension);
 
     const { status } = runResult.result;
     const released = await this.release({
@@ -139,10 +140,11 @@ export class Activation {
     return { ...released, runResult };
   }
 
-  private suspend(
-    { journal, run }: Playback,
+  private async suspend(
+    loaded: LoadedRun,
     { wakeAt, missing, parkedOn }: RunSuspension,
   ): Promise<ReleaseResult> {
+    const { journal, run } = loaded.playback;
     const inDoubt = journal.hasCallsInDoubt();
     if (parkedOn) {
       const summary = summarizePark(run.redact(parkedOn.error), parkedOn.path);
@@ -155,14 +157,16 @@ export class Activation {
     };
     if (missing) {
       return this.release(
-        { status: 'parked', dueAt, needs: missing.needs, summary, inDoubt },
+        { status: 'parked', dueAt, missing: missing.needs, summary, inDoubt },
         'parked',
       );
     }
     // A worker that is stopping delivers no signals, so the run is queued for another to check.
     if (this.leased.stopping)
       return this.release({ status: 'queued', summary, inDoubt }, 'shutdown');
-    return this.release({ status: 'waiting', dueAt, summary, inDoubt }, 'waiting');
+    const released = await this.release({ status: 'waiting', dueAt, summary, inDoubt }, 'waiting');
+    run.events.muted = true;
+    return { ...released, suspended: loaded };
   }
 
   /**
@@ -205,13 +209,14 @@ export class Activation {
     const sequence = this.playback
       ? this.playback.run.events.sequence + 1
       : this.lastSummary.sequence;
-    const status = await this.leased.release({
+    const stored = await this.leased.release({
       ...request,
       summary: { ...request.summary, sequence },
     });
+    const { status, lane } = stored ?? {};
     if (!status) this.announceSuspension('leaseLost', null);
     else if (reason && !hasEnded(status)) this.announceSuspension(reason, request.dueAt ?? null);
-    return { status, dueAt: status === request.status ? request.dueAt : undefined };
+    return { status, lane, dueAt: status === request.status ? request.dueAt : undefined };
   }
 
   private announceSuspension(reason: SuspensionReason, until: number | null): void {

@@ -5,7 +5,7 @@ import type { Services } from '../services.js';
 
 export interface MissingCapability {
   readonly reason: string;
-  /** Stored with the parked run, so that a worker that has this capability can unpark it. */
+  /** Stored with the parked run, so that a worker that has this capability can claim it. */
   readonly needs: string | null;
 }
 
@@ -36,7 +36,11 @@ export class Capabilities {
     };
   }
 
-  list(): string[] {
+  has(name: string): boolean {
+    return this.list().includes(name);
+  }
+
+  private list(): string[] {
     const { interpreter, settings } = this.services;
     const { evaluators, valueTypes } = interpreter.settings;
     this.catalog = this.readCatalog();

@@ -3,12 +3,15 @@ import type { EffectId, Outcome, ParkRequest, PendingRequest } from '../../../co
 import { startTimer } from '../../../platform/src/internal.js';
 import type { Playback } from '../journal/playback.js';
 import { effectKey } from '../journal/records.js';
+import type { WaitEnd } from '../journal/waits.js';
 import type { Services } from '../services.js';
 import type { Capabilities, MissingCapability } from './capabilities.js';
 import { RunAbandoned, type LeasedRun } from './leased-run.js';
 import { EventOrder } from './event-order.js';
 import { Inbox } from './inbox.js';
 import { JournalWriter } from './journal-writer.js';
+import type { LoadedRun } from './loaded-run.js';
+import type { RunSlot } from './run-slot.js';
 
 /** Why a run can go no further on this worker. */
 export interface RunSuspension {
@@ -18,7 +21,19 @@ export interface RunSuspension {
   readonly parkedOn?: ParkRequest | undefined;
 }
 
-/** A run stays on its worker through a shorter wait, which is cheaper than suspending and resuming. */
+/** What a run needs from the worker that it is on. */
+export interface Workplace {
+  readonly capabilities: Capabilities;
+  readonly slot: RunSlot;
+  /** Whether other runs are waiting for a slot. */
+  isCrowded(): boolean;
+  /** Records have been written. */
+  onProgress(): void;
+  /** No call is in doubt any more, which shows that the run does not crash workers. */
+  onNoCallsInDoubt(): void;
+}
+
+/** A run keeps a slot that nobody needs through a shorter wait, which is cheaper than suspending. */
 const MAX_HELD_WAIT_MILLIS = 1000;
 
 /**
@@ -27,6 +42,7 @@ const MAX_HELD_WAIT_MILLIS = 1000;
  * before all that it depends on is stored, and a crash repeats only the calls that were under way.
  */
 export class Execution {
+  private readonly playback: Playback;
   private readonly writer: JournalWriter;
   private readonly inbox: Inbox;
   private readonly performer: Performer;
@@ -34,8 +50,10 @@ export class Execution {
   private readonly order: EventOrder | undefined;
   /** The `effectKey` of the event that `order` has chosen. Nothing is written before its record. */
   private chosen: string | undefined;
-  /** Work that has started and has given no outcome yet. Waits are among it. */
+  /** Work that has started and has given no outcome yet. Waits are not among it. */
   private underWay = 0;
+  /** The number of the signal that a wait has taken, until its record is made. */
+  private readonly takenSignals = new Map<PendingRequest, number>();
   private writing = false;
   private refreshing = false;
   /** The deadlines whose records have been handed to the writer. */
@@ -49,21 +67,26 @@ export class Execution {
   constructor(
     private readonly services: Services,
     private readonly leased: LeasedRun,
-    private readonly playback: Playback,
-    private readonly capabilities: Capabilities,
+    loaded: LoadedRun,
+    private readonly workplace: Workplace,
     /** Whether an earlier activation has emitted the start events of the waits that are open. */
     private readonly waitsAnnounced: boolean,
   ) {
-    this.writer = new JournalWriter(services, leased, playback.history.records);
-    this.inbox = new Inbox(services, leased, playback);
-    this.order = playback.history.plan.hasRace ? new EventOrder(playback.journal) : undefined;
-    const setup = { ...playback.setup, crash: this.fail };
-    this.performer = new Performer(services.interpreter.settings, setup, {
-      startWait: ({ request, stop }, wait, wake) =>
-        playback.journal.waits.add(request, stop.rank, wait, wake),
-      onOutcome: ({ request }, outcome) => {
+    const { history, journal, setup, run } = (this.playback = loaded.playback);
+    this.writer = new JournalWriter(services, leased, loaded);
+    this.inbox = new Inbox(services, leased, loaded);
+    this.order = history.plan.hasRace ? new EventOrder(journal) : undefined;
+    const performed = { ...setup, origin: run.origin, crash: this.fail };
+    this.performer = new Performer(services.engine, performed, {
+      startWait: (pending, wait) => {
         this.underWay--;
-        this.addRecord(request, outcome);
+        journal.waits.add(pending, wait);
+      },
+      onOutcome: (pending, outcome) => {
+        this.underWay--;
+        workplace.slot.endCall(pending);
+        this.addRecord(pending.request, outcome, this.takenSignals.get(pending));
+        this.takenSignals.delete(pending);
         this.requestAdvance();
       },
     });
@@ -73,20 +96,24 @@ export class Execution {
    * Resolves when the run has ended or has to be suspended. All its work starts from this one loop,
    * so it never inherits the async context of whoever sent a signal or fired a timer.
    */
-  async proceed(onProgress: () => void): Promise<RunSuspension> {
+  async proceed(): Promise<RunSuspension> {
+    const { waits } = this.playback.journal;
     this.leased.onChange = this.requestAdvance;
+    waits.listen(this.finishWait);
     try {
       for (;;) {
         this.advanceRequested = false;
         const suspension = this.advance();
         if (suspension) return suspension;
-        onProgress();
+        if (!this.playback.journal.hasCallsInDoubt()) this.workplace.onNoCallsInDoubt();
         this.leased.idle = !this.advanceRequested;
         if (!this.advanceRequested) await new Promise<void>((resolve) => (this.wake = resolve));
         this.leased.idle = false;
       }
     } finally {
       this.finished = true;
+      waits.listen(undefined);
+      this.leased.onlyWaits = false;
       this.timer?.cancel();
       this.performer.close();
     }
@@ -110,7 +137,7 @@ export class Execution {
     if (this.fault) throw this.fault.error;
     if (playback.runResult) return { wakeAt: Infinity };
 
-    const { clock } = this.services.interpreter.settings;
+    const { clock } = this.services.engine;
     const now = clock.now();
     let missing: MissingCapability | undefined;
     // A parked run only records the end of what is under way. Not even its deadlines count.
@@ -119,20 +146,25 @@ export class Execution {
     // New work starts only under a lease that is sure to hold, and with no deadline or
     // cancellation about to be recorded.
     const isHeld = parkedOn !== undefined || expiring || writer.mustRecordCancel || leased.stopping;
-    if (leased.leaseMayHaveExpired || inbox.needsRefresh) this.refresh();
+    if (leased.leaseMayHaveExpired) this.refresh(() => leased.renew());
+    else if (inbox.isBehind) this.refresh(() => inbox.fetch());
     else if (!this.refreshing && !isHeld) {
       missing = this.startOpenWork(order?.mayStart(now));
       if (order) this.takeNextEvent(order, now);
-      else if (!journal.waits.wakeDue(now, inbox.knownUntil)) this.refresh();
+      else if (!journal.waits.wakeDue(now, inbox.knownUntil)) this.refresh(() => leased.renew());
     }
+    inbox.acknowledge();
     if (writer.hasWork && this.chosen === undefined) this.write();
 
-    const busy = this.writing || this.refreshing || this.underWay > journal.waits.size;
+    const busy = this.writing || this.refreshing || this.underWay > 0;
     if (parkedOn) return busy ? undefined : { wakeAt: Infinity, parkedOn };
     let wakeAt = journal.waits.next()?.until ?? Infinity;
     for (const { request } of journal.deadlines.values()) wakeAt = Math.min(wakeAt, request.until);
     const isLongWait = wakeAt - now > MAX_HELD_WAIT_MILLIS;
-    if (!busy && (leased.stopping || isLongWait)) return { wakeAt, missing };
+    leased.onlyWaits = !busy;
+    if (!busy && (leased.stopping || isLongWait || this.workplace.isCrowded())) {
+      return { wakeAt, missing };
+    }
 
     if (wakeAt !== this.timer?.at) {
       this.timer?.cancel();
@@ -169,7 +201,7 @@ export class Execution {
     // A call that answered earlier goes first, and so may a signal that has not been fetched yet.
     if (this.writer.waitingSince < Math.min(at, now)) return;
     const needsSignals = this.playback.history.plan.takesSignals && !(isWait && event.isSignal);
-    if (needsSignals && at > this.inbox.knownUntil) return this.refresh();
+    if (needsSignals && at > this.inbox.knownUntil) return this.refresh(() => this.leased.renew());
     this.chosen = effectKey(isWait ? event.id : event);
     if (isWait) event.wake();
     else this.addRecord(event, null);
@@ -185,9 +217,10 @@ export class Execution {
       if (mayStart?.(pending) === false) continue;
       const { request } = pending;
       const calls = isAttemptRequest(request) && willCall(pending, journal.doubtAbout(pending));
-      const unmet = calls ? this.capabilities.missingFor(request) : undefined;
+      const unmet = calls ? this.workplace.capabilities.missingFor(request) : undefined;
       if (unmet) missing ??= unmet;
-      else this.start(pending);
+      else if (!calls) this.start(pending);
+      else this.workplace.slot.beginCall(pending, () => this.start(pending));
     }
     return missing;
   }
@@ -202,11 +235,17 @@ export class Execution {
     run.events.muted = false;
   }
 
-  private addRecord(id: EffectId, outcome: Outcome | null): void {
+  private readonly finishWait = (pending: PendingRequest, { answer, signal }: WaitEnd): void => {
+    this.underWay++;
+    if (signal !== undefined) this.takenSignals.set(pending, signal);
+    // Not at once, because the interpreter may be in the middle of halting this wait.
+    const later = Promise.resolve().then(() => answer);
+    this.performer.finishAfter(pending, later);
+  };
+
+  private addRecord(id: EffectId, outcome: Outcome | null, signal?: number): void {
     const { kind, path, attempt } = id;
-    const at = this.services.interpreter.settings.clock.now();
-    const signal =
-      kind === 'wait' ? this.playback.journal.waits.taken.get(effectKey(id)) : undefined;
+    const at = this.services.engine.clock.now();
     const record = { kind, path, attempt, at, outcome: outcome ?? undefined, signal };
     if (this.chosen === undefined || this.chosen !== effectKey(id)) return this.writer.add(record);
     this.chosen = undefined;
@@ -222,17 +261,18 @@ export class Execution {
         if (this.finished) return;
         for (const record of records) this.playback.deliver(record);
         this.order?.countWrite();
+        this.workplace.onProgress();
         this.writing = false;
         this.requestAdvance();
       })
       .catch(this.fail);
   }
 
-  /** Renews the lease, and fetches the signals that have arrived. */
-  private refresh(): void {
+  /** Asks the store for news of the run. No new work starts meanwhile. */
+  private refresh(ask: () => Promise<void>): void {
     if (this.refreshing) return;
     this.refreshing = true;
-    this.inbox.refresh().then(() => {
+    ask().then(() => {
       this.refreshing = false;
       this.requestAdvance();
     }, this.fail);

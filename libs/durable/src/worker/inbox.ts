@@ -1,59 +1,57 @@
-import type { DataRecord } from '../../../core/src/index.js';
-import type { Playback } from '../journal/playback.js';
-import { isEffectRecord } from '../journal/records.js';
+import type { Signal } from '../journal/records.js';
 import type { Services } from '../services.js';
+import { signalBytes } from '../signal-limits.js';
 import type { LeasedRun } from './leased-run.js';
+import type { LoadedRun } from './loaded-run.js';
 
 /** Fetches a run's signals from the store and passes them to its waits. */
 export class Inbox {
-  /** Every signal that was sent before this time has been fetched. */
-  knownUntil = -Infinity;
-  private lastSeq = 0;
-  /** Signals from before this activation may be unused, and have not been fetched yet. */
-  private mayHaveOldSignals: boolean;
-  /** The numbers of the signals that the journal shows a wait to have taken. */
-  private readonly used: ReadonlySet<number | undefined>;
+  private lastKnownUntil = -Infinity;
 
   constructor(
     private readonly services: Services,
     private readonly leased: LeasedRun,
-    private readonly playback: Playback,
-  ) {
-    const { records, plan } = playback.history;
-    this.used = new Set(records.filter(isEffectRecord).map(({ signal }) => signal));
-    this.mayHaveOldSignals = plan.takesSignals && leased.wakeUps > 0;
+    private readonly loaded: LoadedRun,
+  ) {}
+
+  /** The last claim or renewal has told of a signal that has not been fetched. */
+  get isBehind(): boolean {
+    const { loaded, leased } = this;
+    return loaded.playback.history.plan.takesSignals && leased.wakeUps > loaded.signalsFetchedAt;
   }
 
-  get needsRefresh(): boolean {
-    return this.mayHaveOldSignals || this.leased.wakeUps > this.leased.wakeUpsSeen;
+  /** Every signal that was sent before this time has been fetched. */
+  get knownUntil(): number {
+    return this.isBehind ? this.lastKnownUntil : this.leased.confirmed.now;
   }
 
-  /** Renews the lease first, which tells whether there are new signals or a cancellation. */
-  async refresh(): Promise<void> {
-    const { store, codec, interpreter } = this.services;
+  /** Notes what the run has dealt with, for the next renewal or release to store. */
+  acknowledge(): void {
     const { leased } = this;
-    const { id } = leased.lease;
-    const askedAt = interpreter.settings.clock.now();
-    await leased.renew();
-    const { wakeUps } = leased;
-    if (this.needsRefresh && this.playback.history.plan.takesSignals) {
-      const stored = await leased.withRetry(() => store.signals(id, this.lastSeq));
-      this.lastSeq = stored.at(-1)?.seq ?? this.lastSeq;
-      const fresh = stored.filter(({ seq }) => !this.used.has(seq));
-      const signals = fresh.map(({ seq, sentAt, body }) => {
-        const { name, key, payload } = codec.decode(id, 'signal', body);
-        return {
-          seq,
-          sentAt,
-          name: name as string,
-          key: key as string,
-          payload: payload as DataRecord,
-        };
-      });
-      this.playback.journal.waits.receive(signals);
+    const { history, journal } = this.loaded.playback;
+    if (this.isBehind) return;
+    leased.wakeUpsSeen = leased.wakeUps;
+    if (history.plan.takesSignals)
+      leased.usedSignalBytes = leased.signalBytes - journal.waits.unused.bytes;
+  }
+
+  async fetch(): Promise<void> {
+    const { store, codec } = this.services;
+    const { leased, loaded } = this;
+    const { wakeUps, confirmed, signalBytes: sentBytes, lease } = leased;
+    const { waits } = loaded.playback.journal;
+    for (let more = true; more;) {
+      const page = await leased.withRetry(() => store.signals(lease.id, waits.unused.lastSeq));
+      for (const { seq, sentAt, body } of page.items) {
+        if (!waits.unused.isNew(seq)) continue;
+        const content = codec.decode(lease.id, 'signal', body) as unknown as Signal;
+        waits.receive({ ...content, seq, sentAt, bytes: signalBytes(body) });
+      }
+      // Later ones are left to the next fetch, or a steady stream would keep the run from them all.
+      more = page.more && waits.unused.lastSeq < wakeUps;
     }
-    this.mayHaveOldSignals = false;
-    leased.wakeUpsSeen = wakeUps;
-    this.knownUntil = askedAt;
+    loaded.signalsFetchedAt = leased.wakeUpsSeen = wakeUps;
+    leased.usedSignalBytes = sentBytes - waits.unused.bytes;
+    this.lastKnownUntil = confirmed.now;
   }
 }

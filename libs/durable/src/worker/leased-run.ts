@@ -1,5 +1,7 @@
 import { systemClock } from '../../../platform/src/internal.js';
-import type { Lease, Heartbeat, Release, RunStatus, StoredRun } from '../contracts/run-store.js';
+import type { Lane } from '../contracts/lane.js';
+import type { Heartbeat, Lease, Release, Renewal } from '../contracts/run-store.js';
+import type { RunStatus, StoredRun } from '../contracts/run-store.js';
 import type { Services } from '../services.js';
 import type { Summary } from '../summary.js';
 
@@ -7,65 +9,92 @@ import type { Summary } from '../summary.js';
 export class RunAbandoned extends Error {}
 
 export interface ReleaseRequest
-  extends Pick<Release, 'status'>, Partial<Pick<Release, 'dueAt' | 'needs'>> {
+  extends Pick<Release, 'status'>, Partial<Pick<Release, 'dueAt' | 'missing'>> {
   readonly summary: Summary;
   readonly inDoubt: boolean;
+}
+
+/** When a request to the store was sent. What it confirms held at that time or later. */
+export interface Asked {
+  /** On the engine's clock. */
+  readonly now: number;
+  readonly monotonic: number;
 }
 
 const FIRST_RETRY_MILLIS = 50;
 const MAX_RETRY_MILLIS = 2000;
 
 /** A run that this worker has claimed: its lease, and what the store last said about it. */
-export class LeasedRun {
+export class LeasedRun implements Renewal {
   readonly lease: Lease;
   /** The store's count of signals and cancellations, and how many of them the run has handled. */
   wakeUps: number;
   wakeUpsSeen: number;
   cancelRequested: boolean;
+  signalBytes: number;
+  usedSignalBytes = 0;
   /** The worker is shutting down, so no further work starts. */
   stopping = false;
   releasing = false;
   /** It has nothing to do until a call, the store or the clock answers. */
   idle = false;
+  /** It stays on the worker through a short wait, and would give its slot to another run. */
+  onlyWaits = false;
   abandonedBecause: 'leaseLost' | 'shutdown' | undefined;
   /** Called after any of the above has changed. */
   onChange: () => void = () => undefined;
-  private readonly abandoned = new AbortController();
+  private renewalsWanted = 0;
+  private abandoned: AbortController | undefined;
 
   constructor(
     private readonly services: Services,
     readonly row: StoredRun,
     private readonly leaseMillis: number,
-    /** When the last request that confirmed the lease was sent, on the monotonic clock. */
-    private confirmedAt: number,
+    /** The last request that has confirmed the lease. */
+    public confirmed: Asked,
   ) {
-    this.lease = { id: row.id, epoch: row.epoch };
+    this.lease = { id: row.id, uid: row.uid, epoch: row.epoch };
+    this.signalBytes = row.signalBytes;
     this.wakeUps = this.wakeUpsSeen = row.wakeUps;
     this.cancelRequested = row.cancelRequested;
   }
 
   /** After a long pause of the process, another worker may have the run. No call may start then. */
   get leaseMayHaveExpired(): boolean {
-    return performance.now() - this.confirmedAt >= this.leaseMillis * 0.9;
+    return performance.now() - this.confirmed.monotonic >= this.leaseMillis * 0.9;
   }
 
   /** Takes the store's answer to a renewal. `undefined` means that the lease is lost. */
-  applyHeartbeat(heartbeat: Heartbeat | undefined, askedAt: number): void {
+  applyHeartbeat(heartbeat: Heartbeat | undefined, asked: Asked): void {
     if (this.releasing) return;
     if (!heartbeat) return this.abandon('leaseLost');
-    this.confirmedAt = Math.max(this.confirmedAt, askedAt);
+    if (asked.monotonic > this.confirmed.monotonic) this.confirmed = asked;
+    this.signalBytes = Math.max(this.signalBytes, heartbeat.signalBytes);
     this.wakeUps = Math.max(this.wakeUps, heartbeat.wakeUps);
     this.cancelRequested ||= heartbeat.cancelRequested;
     this.onChange();
   }
 
   async renew(): Promise<void> {
+    const { store, engine } = this.services;
     await this.withRetry(async () => {
-      const askedAt = performance.now();
-      const [heartbeat] = await this.services.store.renew([this.lease], this.leaseMillis);
-      this.applyHeartbeat(heartbeat, askedAt);
+      const asked = { now: engine.clock.now(), monotonic: performance.now() };
+      this.applyHeartbeat(await store.renew(this, this.leaseMillis), asked);
     });
     if (this.abandonedBecause) throw new RunAbandoned();
+  }
+
+  /** Renews the lease in the background. Calls that come while it is under way share one more. */
+  renewSoon(): void {
+    if (this.renewalsWanted++ > 0) return;
+    const renew = async () => {
+      for (let served = 0; served < this.renewalsWanted && !this.releasing;) {
+        served = this.renewalsWanted;
+        await this.renew().catch(() => undefined);
+      }
+      this.renewalsWanted = 0;
+    };
+    void renew();
   }
 
   stop(): void {
@@ -75,7 +104,7 @@ export class LeasedRun {
 
   abandon(because: 'leaseLost' | 'shutdown'): void {
     this.abandonedBecause ??= because;
-    this.abandoned.abort(new RunAbandoned());
+    (this.abandoned ??= new AbortController()).abort(new RunAbandoned());
     this.onChange();
   }
 
@@ -87,7 +116,7 @@ export class LeasedRun {
       } catch (error) {
         if ((error as { code?: unknown } | null)?.code !== 'STORE_UNAVAILABLE') throw error;
         this.services.settings.onError(error);
-        await systemClock.sleep(delay, this.abandoned.signal);
+        await systemClock.sleep(delay, (this.abandoned ??= new AbortController()).signal);
       }
     }
   }
@@ -98,18 +127,19 @@ export class LeasedRun {
     summary,
     inDoubt,
     dueAt,
-    needs,
-  }: ReleaseRequest): Promise<RunStatus | undefined> {
-    const { store, codec, interpreter } = this.services;
-    const now = interpreter.settings.clock.now();
+    missing,
+  }: ReleaseRequest): Promise<{ status: RunStatus; lane?: Lane } | undefined> {
+    const { store, codec, engine } = this.services;
+    const now = engine.clock.now();
     const release: Release = {
       status,
       now,
       dueAt: dueAt ?? (status === 'queued' ? now : null),
       wakeUpsSeen: this.wakeUpsSeen,
+      usedSignalBytes: this.usedSignalBytes,
       inDoubt,
       summary: codec.encode(this.lease.id, 'summary', summary),
-      needs: needs ?? null,
+      missing: missing ?? null,
     };
     this.releasing = true;
     let tries = 0;
@@ -119,7 +149,8 @@ export class LeasedRun {
       if (stored || tries === 1) return stored;
       // An earlier try, whose answer was lost, may have got through.
       const run = await store.get(this.lease.id);
-      return run?.epoch === this.lease.epoch && run.status !== 'running' ? run.status : undefined;
+      const isOurs = run?.uid === this.lease.uid && run.epoch === this.lease.epoch;
+      return isOurs && run.status !== 'running' ? { status: run.status } : undefined;
     });
   }
 }

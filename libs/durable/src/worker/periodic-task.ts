@@ -25,6 +25,11 @@ export class PeriodicTask {
       });
   };
 
+  /** Waits one interval first, and does not keep the process alive. */
+  startInBackground(): void {
+    this.timer = setInterval(() => void this.task().catch(this.onError), this.intervalMillis).unref();
+  }
+
   async stop(): Promise<void> {
     this.stopped = true;
     clearTimeout(this.timer);

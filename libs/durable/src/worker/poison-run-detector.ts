@@ -1,8 +1,8 @@
-import { startTimer, systemClock } from '../../../platform/src/internal.js';
+import { Semaphore, startTimer, systemClock } from '../../../platform/src/internal.js';
 import type { StoredRun } from '../contracts/run-store.js';
 import type { Services } from '../services.js';
 import type { LeasedRun } from './leased-run.js';
-import { Semaphore } from './semaphore.js';
+import type { Slots } from './slots.js';
 
 const CRASHES_TO_SUSPECT = 2;
 const ISOLATED_CRASHES_TO_PARK = 2;
@@ -24,7 +24,7 @@ export class PoisonRunDetector {
 
   constructor(
     private readonly services: Services,
-    private readonly workerSlots: Semaphore,
+    private readonly workerSlots: Slots,
     private readonly leaseMillis: number,
   ) {}
 

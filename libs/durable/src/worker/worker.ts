@@ -1,39 +1,44 @@
-import { AsyncResource } from 'node:async_hooks';
-import { startTimer, systemClock } from '../../../platform/src/internal.js';
+import { startTimer, systemClock, waitAtMost } from '../../../platform/src/internal.js';
 import { hasEnded, type NewRun, type StoredRun } from '../contracts/run-store.js';
-import type { RunHistory } from '../journal/playback.js';
 import type { WorkerOptions } from '../options.js';
 import type { Services } from '../services.js';
-import type { Capabilities } from './capabilities.js';
-import { LeasedRun, RunAbandoned } from './leased-run.js';
-import { isPoisoned, isSuspect, PoisonRunDetector } from './poison-run-detector.js';
-import { PeriodicTask } from './periodic-task.js';
-import { Semaphore } from './semaphore.js';
 import { Activation, type ReleaseResult } from './activation.js';
-import { Poller } from './poller.js';
+import type { Capabilities } from './capabilities.js';
+import { detached } from './detached.js';
+import { LeasedRun, RunAbandoned, type Asked } from './leased-run.js';
+import type { ReadRun } from './loaded-run.js';
+import { PeriodicTask } from './periodic-task.js';
+import { isPoisoned, isSuspect, PoisonRunDetector } from './poison-run-detector.js';
+import { retentionTask } from './retention.js';
+import { RunCache } from './run-cache.js';
+import { CallContext, RunSlot } from './run-slot.js';
+import { Scheduler } from './scheduler.js';
+import { Slots } from './slots.js';
+import { StallDetector } from './stall-detector.js';
 
-/** Made when this module loads, so it carries no request's `AsyncLocalStorage` values. */
-const cleanContext = new AsyncResource('bareflow');
-const detached = <Value>(action: () => Value): Value => cleanContext.runInAsyncScope(action);
+/** After the grace, the store has this long to take the runs back. Otherwise their leases expire. */
+const HAND_OVER_MILLIS = 3000;
 
 /**
  * Works on runs in this process, at most `concurrency` at a time.
  *
- * The `Poller` finds the runs that are due and offers them to the dispatcher, which hands each to
- * some worker. That worker claims the run in the store, which gives it a lease, and renews the
- * lease with a heartbeat while an `Activation` takes the run as far as it can go. If the worker
- * dies, the lease expires, a poller finds the run again, and the next activation resumes it from
- * its journal.
+ * The `Scheduler` claims due runs in the store. A claim gives the worker a lease, which it renews with
+ * a heartbeat while an `Activation` takes the run as far as it can go. If the worker dies, the lease
+ * expires, another worker claims the run, and the next activation resumes it from its journal.
  */
 export class Worker {
+  readonly scheduler: Scheduler;
   /** `done` resolves when the run's activation has ended. */
   private readonly leased = new Map<string, { run: LeasedRun; done: Promise<void> }>();
-  /** The claims and activations under way, which shutdown has to wait for. */
+  /** The activations under way, which shutdown has to wait for. */
   private readonly tasks = new Set<Promise<unknown>>();
-  private readonly slots: Semaphore;
+  private readonly slots: Slots;
+  private readonly callContext = new CallContext();
+  private readonly cache: RunCache;
   private readonly poisonDetector: PoisonRunDetector;
-  private readonly poller: Poller;
+  private readonly stallDetector: StallDetector;
   private readonly heartbeat: PeriodicTask;
+  private readonly retention: PeriodicTask | undefined;
   private stopping = false;
 
   constructor(
@@ -43,29 +48,33 @@ export class Worker {
     private readonly onEnd: (runId: string, released: ReleaseResult) => void,
   ) {
     const { concurrency, leaseMillis, pollMillis } = options;
-    this.slots = new Semaphore(concurrency);
+    this.slots = new Slots(concurrency);
+    this.cache = new RunCache(options.cacheBytes);
     this.poisonDetector = new PoisonRunDetector(services, this.slots, leaseMillis);
-    this.poller = new Poller(services, capabilities, pollMillis);
+    this.stallDetector = new StallDetector(options.stallMillis);
+    this.scheduler = new Scheduler(services, options, this.slots, capabilities, {
+      activate: (row, asked) => this.track(this.activate(row, asked)),
+      renewLeases: () => this.renewLeases(),
+      onCrowded: () => {
+        for (const { run } of this.leased.values()) if (run.onlyWaits) run.onChange();
+      },
+    });
     const heartbeatMillis = Math.min(pollMillis, leaseMillis / 4);
-    this.heartbeat = new PeriodicTask(
-      () => this.renewLeases(),
-      heartbeatMillis,
-      services.settings.onError,
-    );
+    this.heartbeat = new PeriodicTask(() => this.beat(), heartbeatMillis, services.settings.onError);
+    this.retention = retentionTask(services, pollMillis);
   }
 
   start(): void {
     detached(() => {
-      const work = (runId: string) => detached(() => this.track(this.claim(runId)));
-      this.services.dispatcher.consume({ concurrency: this.options.concurrency, work });
       this.heartbeat.runNow();
-      this.poller.start();
+      this.scheduler.start();
+      this.retention?.runNow();
     });
   }
 
   /** True when no run here can go on until a call, the store or the clock answers. */
   get idle(): boolean {
-    return [...this.leased.values()].every(({ run }) => run.idle);
+    return this.scheduler.idle && [...this.leased.values()].every(({ run }) => run.idle);
   }
 
   hasLease(runId: string): boolean {
@@ -75,104 +84,94 @@ export class Worker {
   /** Renews a run's lease at once, so that it learns of a signal or cancellation without delay. */
   notify(runId: string): void {
     const run = this.leased.get(runId)?.run;
-    if (run && !run.releasing) run.renew().catch(() => undefined);
+    if (run && !run.releasing) run.renewSoon();
+  }
+
+  /** If a step of this worker is the caller, its run needs no slot until `ended` settles. */
+  withoutSlot<Value>(ended: Promise<Value>): Promise<Value> {
+    return this.callContext.wait(ended);
   }
 
   /**
    * Stores a new run as claimed by this worker and begins it, which saves a claim and a read.
-   * Gives `undefined`, having done nothing, when the worker has no free slot.
+   * Gives `undefined`, having done nothing, when the worker has no slot to spare.
    */
-  tryStart(run: NewRun, history: RunHistory): ReturnType<Services['store']['create']> | undefined {
-    if (!this.slots.tryAcquire()) return undefined;
-    const { leaseMillis } = this.options;
-    const askedAt = performance.now();
-    const created = this.services.store.create(run, { leaseMillis });
-    const begin = async () => {
-      try {
-        // `create` gives the existing run if the id is taken. If it fails, the caller gets the error;
-        // should the run be stored all the same, its lease expires and a worker takes it over.
-        const isStored = await created.then(
-          (existing) => !existing,
-          () => false,
-        );
-        if (!isStored) return;
-        await this.activate(asClaimed(run), askedAt, history);
-      } finally {
-        this.slots.release();
-      }
-    };
-    void detached(() => this.track(begin()));
+  tryStart(run: NewRun, read: ReadRun): ReturnType<Services['store']['create']> | undefined {
+    if (!this.scheduler.hasRoom) return undefined;
+    this.slots.take();
+    const asked = { now: run.createdAt, monotonic: performance.now() };
+    const created = this.services.store.create(run, { leaseMillis: this.options.leaseMillis });
+    // `create` gives the existing run if the id is taken. If it fails, the caller gets the error;
+    // should the run be stored all the same, its lease expires and a worker takes it over.
+    const begin = (existing: unknown) =>
+      existing ? this.slots.release() : this.activate(asClaimed(run), asked, read);
+    detached(() => this.track(created.then(begin, () => this.slots.release())));
     return created;
   }
 
   /** Lets calls under way end and be recorded, for up to `graceMillis`, and releases every run. */
   async stop(graceMillis: number): Promise<void> {
     this.stopping = true;
-    this.slots.close();
     this.poisonDetector.close();
+    void this.retention?.stop();
     for (const { run } of this.leased.values()) run.stop();
-    const cancelTimer = startTimer(systemClock, graceMillis, () => {
-      for (const { run } of this.leased.values()) run.abandon('shutdown');
+    const released = this.scheduler.stop().then(() => Promise.all(this.tasks));
+    await new Promise<void>((resolve) => {
+      const cancelTimer = startTimer(systemClock, graceMillis, resolve);
+      void released.then(cancelTimer).then(resolve);
     });
-    await Promise.all([this.services.dispatcher.pause(), this.poller.stop()]);
-    await Promise.all(this.tasks);
-    cancelTimer();
-    await this.heartbeat.stop();
+    for (const { run } of this.leased.values()) run.abandon('shutdown');
+    await waitAtMost(HAND_OVER_MILLIS, released);
+    void this.heartbeat.stop();
+    this.cache.clear();
+    this.callContext.disable();
   }
 
-  private async track(task: Promise<void>): Promise<void> {
-    let failed = false;
-    const caught = task.catch((error: unknown) => {
-      failed = true;
-      this.services.settings.onError(error);
-    });
+  private track(task: Promise<void>): void {
+    const caught = task.catch(this.services.settings.onError);
     this.tasks.add(caught);
-    await caught;
-    this.tasks.delete(caught);
-    // Not after a failure: a store that can be read but not written, as on a full disk, would be
-    // polled in a tight loop.
-    if (this.tasks.size === 0 && !failed) this.poller.onIdle();
+    void caught.then(() => this.tasks.delete(caught));
   }
 
-  private async claim(runId: string): Promise<void> {
-    const { store, interpreter } = this.services;
-    const current = this.leased.get(runId);
-    // The run is being worked on here. If it is being released, it can be claimed again afterwards.
-    if (current && !current.run.releasing) return;
-    await current?.done;
-    if (!(await this.slots.acquire())) return;
-    try {
-      const askedAt = performance.now();
-      const now = interpreter.settings.clock.now();
-      const row = await store.claim(runId, now, this.options.leaseMillis);
-      if (row) await this.activate(row, askedAt);
-    } finally {
-      this.slots.release();
-    }
-  }
-
-  /** `askedAt` is when the claim was sent. The lease cannot have begun before that. */
-  private activate(row: StoredRun, askedAt: number, history?: RunHistory): Promise<void> {
-    const run = new LeasedRun(this.services, row, this.options.leaseMillis, askedAt);
+  private activate(row: StoredRun, asked: Asked, read?: ReadRun): Promise<void> {
+    const slot = new RunSlot(this.slots, this.callContext);
+    const run = new LeasedRun(this.services, row, this.options.leaseMillis, asked);
     run.stopping = this.stopping;
+    const earlier = this.leased.get(row.id);
     // This worker lost its lease without noticing, and has now claimed the same run again.
-    const earlier = this.leased.get(row.id)?.run;
-    if (earlier && !earlier.releasing) earlier.abandon('leaseLost');
-    const done = this.runActivation(run, history)
-      .finally(() => this.leased.get(row.id)?.run === run && this.leased.delete(row.id))
-      .then((released) => this.afterRelease(run, released));
+    if (earlier && !earlier.run.releasing) earlier.run.abandon('leaseLost');
+    const activate = async () => {
+      let released: ReleaseResult;
+      try {
+        // The claim may have been answered before the release that it followed.
+        if (earlier?.run.releasing) await earlier.done;
+        released = await this.runActivation(run, slot, read);
+      } finally {
+        if (this.leased.get(row.id)?.run === run) this.leased.delete(row.id);
+        this.stallDetector.onProgress();
+        slot.release();
+      }
+      this.afterRelease(row.id, released);
+    };
+    const done = activate();
     this.leased.set(row.id, { run, done: done.catch(() => undefined) });
     return done;
   }
 
   private async runActivation(
     run: LeasedRun,
-    history: RunHistory | undefined,
+    slot: RunSlot,
+    read: ReadRun | undefined,
   ): Promise<ReleaseResult> {
     let endIsolation: (() => void) | undefined;
-    const activation = new Activation(this.services, run, this.capabilities, () =>
-      endIsolation?.(),
-    );
+    const cached = this.cache.take(run.lease);
+    const activation = new Activation(this.services, run, {
+      capabilities: this.capabilities,
+      slot,
+      isCrowded: () => this.scheduler.isCrowded,
+      onProgress: this.stallDetector.onProgress,
+      onNoCallsInDoubt: () => endIsolation?.(),
+    });
     try {
       if (isPoisoned(run.row)) {
         const reason =
@@ -181,7 +180,7 @@ export class Worker {
         return await activation.parkAsPoisoned(reason);
       }
       if (isSuspect(run.row)) endIsolation = await this.poisonDetector.isolate(run);
-      return await activation.run(history);
+      return await activation.run(read ?? cached);
     } catch (error) {
       if (error instanceof RunAbandoned) return {};
       throw error;
@@ -190,30 +189,45 @@ export class Worker {
     }
   }
 
-  private afterRelease({ lease }: LeasedRun, released: ReleaseResult): void {
-    const { status, dueAt } = released;
+  private afterRelease(runId: string, released: ReleaseResult): void {
+    const { status, dueAt, lane, suspended } = released;
     if (!status) return;
-    if (hasEnded(status)) this.onEnd(lease.id, released);
-    else if (typeof dueAt === 'number') this.poller.pollAt(dueAt);
-    else if (status === 'queued') this.services.dispatcher.offer([lease]);
+    if (suspended) this.cache.keep(runId, suspended);
+    if (hasEnded(status)) this.onEnd(runId, released);
+    else if (typeof dueAt === 'number') this.scheduler.pollAt(dueAt);
+    else if (lane && this.stopping) this.services.dispatcher?.offer(new Map([[lane, 1]]));
+    else if (lane) this.scheduler.add(lane, 1);
+  }
+
+  private async beat(): Promise<void> {
+    const stall = this.stallDetector.check(this.slots.isFull, this.leased.keys());
+    if (stall) this.services.settings.onError(stall);
+    // While it is enabled, it slows down every promise of the process a little.
+    if (this.leased.size === 0) this.callContext.disable();
+    await this.renewLeases();
   }
 
   private async renewLeases(): Promise<void> {
+    const { store, engine } = this.services;
     const runs = [...this.leased.values()].map(({ run }) => run).filter((run) => !run.releasing);
     if (runs.length === 0) return;
-    const askedAt = performance.now();
-    const leases = runs.map(({ lease }) => lease);
-    const heartbeats = await this.services.store.renew(leases, this.options.leaseMillis);
+    const asked = { now: engine.clock.now(), monotonic: performance.now() };
+    const heartbeats = await store.renewAll(runs, this.options.leaseMillis);
     const byId = new Map(heartbeats.map((heartbeat) => [heartbeat.id, heartbeat]));
-    for (const run of runs) run.applyHeartbeat(byId.get(run.lease.id), askedAt);
+    for (const run of runs) {
+      const heartbeat = byId.get(run.lease.id);
+      if (heartbeat) run.applyHeartbeat(heartbeat, asked);
+      else if (!run.releasing) run.renewSoon();
+    }
   }
 }
 
 /** The row that the store writes for a run that is created with a lease. */
 function asClaimed(run: NewRun): StoredRun {
-  const { id, flowName, definitionHash, input, attributes, createdAt } = run;
+  const { id, uid, flowName, definitionHash, input, attributes, createdAt } = run;
   return {
     id,
+    uid,
     flowName,
     definitionHash,
     input,
@@ -228,6 +242,7 @@ function asClaimed(run: NewRun): StoredRun {
     archived: false,
     epoch: 1,
     wakeUps: 0,
+    signalBytes: 0,
     inDoubt: false,
     crashes: 0,
     isolatedCrashes: 0,

@@ -2,7 +2,7 @@ import { segmentsOf } from '../../../core/src/internal.js';
 import type { Decision, Outcome, Plan, StepNode } from '../../../core/src/internal.js';
 import { isEffectRecord } from '../../../durable/src/internal.js';
 import type { ArchivedAttempt, JournalRecord, RunHeader } from '../../../durable/src/internal.js';
-import type { ReadRecord } from '../read-records.js';
+import type { ReadRecord } from '../../../durable/src/internal.js';
 import { attemptKindOf } from './legacy-attempt-kind.js';
 import { NodeIndex } from './node-index.js';
 

@@ -2,7 +2,7 @@ import type { FlowEvent, FlowStatus, StepTraceEntry } from '../../../core/src/in
 import type { EffectId, RunResult } from '../../../core/src/internal.js';
 import { hasEnded, Playback, UnreadableRun } from '../../../durable/src/internal.js';
 import type { Refusal, RunHistory, Services, StoredRun } from '../../../durable/src/internal.js';
-import type { ReadRecord } from '../read-records.js';
+import type { ReadRecord } from '../../../durable/src/internal.js';
 import type { RunDetail, StepState } from '../view-types.js';
 import { NodeIndex } from './node-index.js';
 import { archivedResult } from './archived-result.js';

@@ -1,7 +1,7 @@
 import type { StepTraceEntry } from '../../../core/src/index.js';
 import { withoutIndexes, type Outcome } from '../../../core/src/internal.js';
 import { isEffectRecord, type JournalRecord } from '../../../durable/src/internal.js';
-import type { ReadRecord } from '../read-records.js';
+import type { ReadRecord } from '../../../durable/src/internal.js';
 import type { AttemptItem, MarkItem } from '../view-types.js';
 
 interface ItemBase {

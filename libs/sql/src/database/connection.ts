@@ -5,7 +5,7 @@ export type Row = Record<string, unknown>;
 /** Reports a set-up that works, but perhaps not as the user expects. */
 export type Warn = (message: string) => void;
 
-/** Writes of one kind. Its statements all take the same single parameter: `json`, a list of rows. */
+/** Requests of one kind. Its statements all take the same single parameter: `json`, a list of rows. */
 export interface Batch {
   readonly name: string;
   readonly statements: readonly string[];
@@ -14,7 +14,8 @@ export interface Batch {
 
 /** What a driver has to do. It throws the driver's own errors. */
 export interface Connection {
-  read(sql: string, params: readonly unknown[]): Promise<Row[]>;
+  /** With a `name`, the statement is worth preparing. */
+  read(sql: string, params: readonly unknown[], name?: string): Promise<Row[]>;
   /** Gives the rows of each batch. Only a dialect with `singleWriter` is handed more than one. */
   commit(batches: readonly Batch[]): Promise<Row[][]>;
   /** Whether the store's tables exist. `mayCreate` says whether they would be created otherwise. */
@@ -31,5 +32,9 @@ export interface Backend {
   readonly dialect: Dialect;
   /** Names the database in messages, so it holds no secret. */
   readonly label: string;
+  /** Every request is answered within this time, with an error if need be. */
+  readonly timeoutMillis: number;
+  /** How many statements may be under way at once, not counting urgent ones. */
+  readonly maxStatements: number;
   connect(warn: Warn): Promise<Connection>;
 }

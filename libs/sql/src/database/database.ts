@@ -2,19 +2,27 @@ import { DummyDriver, Kysely, type Compilable } from 'kysely';
 import { SystemException } from '../../../core/src/index.js';
 import { describeValue } from '../../../core/src/internal.js';
 import type { Transaction } from '../../../durable/src/index.js';
-import type { Backend, Connection, Row, Warn } from './connection.js';
+import { Semaphore } from '../../../platform/src/internal.js';
+import { Batcher, type BatchQuery, type Request } from './batcher.js';
+import type { Backend, Batch, Connection, Row, Warn } from './connection.js';
 import type { Dialect } from './dialect.js';
 import { unavailable } from './errors.js';
-import { GroupCommit, type Write } from './group-commit.js';
 import { prepareSchema } from './migrations.js';
+import { OpenRequests } from './open-requests.js';
 import { escapeText, toJson, unescapeRow } from './text.js';
+
+type Caller = Pick<Request, 'isWanted' | 'resolve' | 'reject'>;
 
 /** Opens, reads, writes and closes. It knows nothing of what the tables mean. */
 export class Database {
   readonly dialect: Dialect;
-  readonly #queues = new Map<Write | undefined, GroupCommit>();
-  readonly #inFlight = new Set<Promise<unknown>>();
-  #connection: Promise<Connection> | undefined;
+  readonly #batchers = new Map<BatchQuery | undefined, Batcher>();
+  readonly #requests: OpenRequests;
+  readonly #connections: Semaphore;
+  /** Reads that are not batched may come by the thousand, and get only half of the connections. */
+  readonly #singleReads: Semaphore;
+  #connecting: Promise<Connection> | undefined;
+  #connection: Connection | undefined;
   #closing: Promise<void> | undefined;
   #warn: Warn = (message) => process.emitWarning(message, 'BareFlowWarning');
 
@@ -23,6 +31,9 @@ export class Database {
     private readonly migrate: boolean,
   ) {
     this.dialect = backend.dialect;
+    this.#requests = new OpenRequests(backend.timeoutMillis);
+    this.#connections = new Semaphore(backend.maxStatements);
+    this.#singleReads = new Semaphore(Math.ceil(backend.maxStatements / 2));
   }
 
   /** Builds queries for `read`, which runs them. */
@@ -31,12 +42,17 @@ export class Database {
     return new Kysely<Tables>({ dialect: { ...this.dialect.kysely, createDriver } });
   }
 
-  /** Without `warn`, as in a deploy script, warnings are those of the process. */
+  /**
+   * Has no deadline, as a migration may take long. Without `warn`, as in a deploy script, warnings
+   * are those of the process.
+   */
   async open(warn = this.#warn): Promise<void> {
     this.#warn = warn;
     if (this.#closing) await this.#closing;
     this.#closing = undefined;
-    await this.#use('be opened', async () => {});
+    await (this.#connecting ??= this.#connect()).catch((error: unknown) => {
+      throw this.#failure('be opened', error);
+    });
   }
 
   close(): Promise<void> {
@@ -45,67 +61,99 @@ export class Database {
 
   read(action: string, query: Compilable): Promise<Row[]> {
     const { sql, parameters } = query.compile();
-    return this.#use(action, async (connection) =>
-      (await connection.read(sql, parameters.map(escapeText))).map(unescapeRow),
+    return this.#request(action, ({ isWanted, resolve, reject }) => {
+      const read = async () =>
+        isWanted() ? this.#connection!.read(sql, parameters.map(escapeText)) : [];
+      this.#singleReads
+        .use(() => this.#connections.use(read))
+        .then((rows) => resolve(rows.map(unescapeRow)), reject);
+    });
+  }
+
+  /** With a key, the request shares its statement with others, and gets the rows that have its key. */
+  batch(query: BatchQuery, rows: readonly object[], key?: string): Promise<Row[]> {
+    const json = rows.map(toJson).join();
+    return this.#request(query.action, ({ isWanted, resolve, reject }) =>
+      this.#batcherOf(query).add({ query, key, json, isWanted, resolve, reject }),
     );
   }
 
-  /** With a key, the write shares its statement with others, and gets the rows that have its key. */
-  write(write: Write, rows: readonly object[], key?: string): Promise<Row[]> {
-    const json = rows.map(toJson).join();
-    return this.#use(write.action, () => this.#queueOf(write).add(write, key, json));
-  }
-
-  /** Runs a write of one statement in the caller's transaction, and touches nothing else. */
-  async within(transaction: Transaction, write: Write, rows: readonly object[]): Promise<Row[]> {
+  /** Runs a query in the caller's transaction, and touches nothing else. */
+  async within(transaction: Transaction, query: BatchQuery, rows: object[]): Promise<Row[]> {
     if (typeof transaction?.query !== 'function') {
       throw new TypeError(
         `A transaction must have a method query(sql, params), but is ${describeValue(transaction)}`,
       );
     }
-    let result: unknown;
-    try {
-      result = await transaction.query(write.statements[0]!, [toJson(rows)]);
-    } catch (error) {
-      throw unavailable(this.backend.label, `${write.action} in the given transaction`, error);
+    const all: Row[] = [];
+    for (const statement of query.statements) {
+      let result: unknown;
+      try {
+        result = await transaction.query(statement, [toJson(rows)]);
+      } catch (error) {
+        throw unavailable(this.backend.label, `${query.action} in the given transaction`, error);
+      }
+      const found = Array.isArray(result) ? result : (result as { rows?: unknown } | null)?.rows;
+      if (!Array.isArray(found)) {
+        throw new TypeError(
+          `A transaction's query(sql, params) must give the rows, as a list or as { rows }, but gave ${describeValue(result)}. Roll the transaction back.`,
+        );
+      }
+      all.push(...found.map((row: Row) => unescapeRow({ ...row })));
     }
-    const found = Array.isArray(result) ? result : (result as { rows?: unknown } | null)?.rows;
-    if (Array.isArray(found)) return found.map((row: Row) => unescapeRow({ ...row }));
-    throw new TypeError(
-      `A transaction's query(sql, params) must give the rows, as a list or as { rows }, but gave ${describeValue(result)}. Roll the transaction back.`,
-    );
+    return all;
   }
 
-  /** Where writes can run at once, each kind has its own queue, so that none waits for another. */
-  #queueOf(write: Write): GroupCommit {
-    const kind = this.dialect.singleWriter ? undefined : write;
-    let queue = this.#queues.get(kind);
-    if (!queue) {
-      queue = new GroupCommit(
-        async (batches) => {
-          const results = await (await this.#connection!).commit(batches);
-          return results.map((rows) => rows.map(unescapeRow));
-        },
+  /** Each kind has its own queue, so that none waits for another, unless writes cannot run at once. */
+  #batcherOf(query: BatchQuery): Batcher {
+    const isShared = this.dialect.singleWriter && !query.readOnly;
+    const kind = isShared ? undefined : query;
+    let batcher = this.#batchers.get(kind);
+    if (!batcher) {
+      batcher = new Batcher(
+        (batches) => this.#send(batches, query.readOnly),
         (error) => this.dialect.isRowError(error),
+        isShared || query.urgent ? undefined : this.#connections,
       );
-      this.#queues.set(kind, queue);
+      this.#batchers.set(kind, batcher);
     }
-    return queue;
+    return batcher;
   }
 
-  async #use<T>(action: string, work: (connection: Connection) => Promise<T>): Promise<T> {
-    if (this.#closing) throw unavailable(this.backend.label, action, new Error('it is closed'));
-    const pending = (this.#connection ??= this.#connect()).then(work);
-    this.#inFlight.add(pending);
-    try {
-      return await pending;
-    } catch (error) {
-      throw error instanceof SystemException
-        ? error
-        : unavailable(this.backend.label, action, error);
-    } finally {
-      this.#inFlight.delete(pending);
-    }
+  async #send(batches: Batch[], readOnly = false): Promise<Row[][]> {
+    const connection = this.#connection!;
+    const read = ({ statements, json, name }: Batch) =>
+      connection.read(statements[0]!, [json], name);
+    const results = await (readOnly ? Promise.all(batches.map(read)) : connection.commit(batches));
+    return results.map((rows) => rows.map(unescapeRow));
+  }
+
+  /** Calls `send` once there is a connection. */
+  #request(action: string, send: (caller: Caller) => void): Promise<Row[]> {
+    return new Promise((resolve, reject) => {
+      if (this.#closing) throw this.#failure(action, new Error('it is closed'));
+      const fail = (error: unknown) => {
+        this.#requests.remove(fail, false);
+        reject(this.#failure(action, error));
+      };
+      const caller: Caller = {
+        isWanted: () => this.#requests.has(fail),
+        resolve: (rows) => {
+          this.#requests.remove(fail, true);
+          resolve(rows);
+        },
+        reject: fail,
+      };
+      this.#requests.add(fail);
+      if (this.#connection) send(caller);
+      else (this.#connecting ??= this.#connect()).then(() => send(caller), fail);
+    });
+  }
+
+  #failure(action: string, error: unknown): SystemException {
+    return error instanceof SystemException
+      ? error
+      : unavailable(this.backend.label, action, error);
   }
 
   async #connect(): Promise<Connection> {
@@ -113,18 +161,18 @@ export class Database {
     try {
       connection = await this.backend.connect((message) => this.#warn(message));
       await prepareSchema(connection, this.backend, this.migrate);
-      return connection;
+      return (this.#connection = connection);
     } catch (error) {
       await connection?.close().catch(() => {});
-      this.#connection = undefined;
+      this.#connecting = undefined;
       throw error;
     }
   }
 
   async #finish(): Promise<void> {
-    await Promise.allSettled(this.#inFlight);
-    const connection = await this.#connection;
-    this.#connection = undefined;
+    const connection = await this.#connecting?.catch(() => undefined);
+    await this.#requests.drain();
+    this.#connecting = this.#connection = undefined;
     await connection?.close();
   }
 }

@@ -1,6 +1,6 @@
 import type { Dialect as KyselyDialect } from 'kysely';
 
-/** The fields of the objects in a write's parameter, with their types. */
+/** The fields of the objects in a batch's parameter, with their types. */
 export type Fields = Record<string, 'text' | 'integer' | 'float8' | 'boolean' | 'json'>;
 
 /** The column types that migrations use. */
@@ -20,6 +20,8 @@ export interface Dialect {
   readonly columnTypes: ColumnTypes;
   /** An expression for the database's own time, in milliseconds. */
   readonly clock: string;
+  /** The size of a text column's value, found without reading the value where that is possible. */
+  readonly sizeOf: (column: string) => string;
   /** A select of these fields from the statement's one parameter, a JSON list of objects. */
   rows(fields: Fields): string;
   /** A table with the columns `key` and `value`, from a text column that holds a JSON object. */

@@ -3,8 +3,7 @@ import type { ColumnTypes } from './dialect.js';
 import { misconfigured } from './errors.js';
 
 /** Entry n takes the schema to version n + 1. One that has been released never changes. */
-const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
-  // `runs/rows.ts` says which field of a `StoredRun` each column of `bareflow_runs` holds.
+export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
   ({ key, time, serial }) => [
     `create table bareflow_runs (
       id ${key} not null primary key,
@@ -85,6 +84,31 @@ const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
       on bareflow_contest_rounds (contest, start_time, execution_id)`,
     `create index bareflow_contest_rounds_best on bareflow_contest_rounds
       (contest, team_id, score desc, round, team_order)`,
+  ],
+  // Format 2. The renames also shut out a process of format 1 that is still running: each of its
+  // writes names an old column, and so fails whole. No journal is rewritten.
+  ({ key, time }) => [
+    'alter table bareflow_runs rename column nudges to wake_ups',
+    'alter table bareflow_runs rename column cut_off to in_doubt',
+    'alter table bareflow_runs rename column strikes to isolated_crashes',
+    'alter table bareflow_runs rename column lease_until to lease_expires_at',
+    'alter table bareflow_runs rename column needs to missing',
+    'alter table bareflow_journal rename column run_id to run',
+    'alter table bareflow_signals rename column run_id to run',
+    `alter table bareflow_runs add column uid text not null default ''`,
+    `alter table bareflow_runs add column lane ${key}`,
+    `alter table bareflow_runs add column signal_bytes ${time} not null default 0`,
+    `alter table bareflow_runs add column signal_bytes_used ${time} not null default 0`,
+    `update bareflow_runs set lane = case when cancel_requested then 'cancelled:'
+       when started_at is null then 'new:' || flow_name else 'begun:' || flow_name end
+     where status in ('queued', 'waiting', 'parked')`,
+    // Such a name does not fit an index. A worker that lacks it parks the run under a shorter one.
+    `update bareflow_runs set status = 'queued', due_at = updated_at, missing = null
+     where status = 'parked' and length(missing) > 300`,
+    'drop index bareflow_runs_due',
+    'drop index bareflow_runs_needy',
+    'create index bareflow_runs_due on bareflow_runs (lane, due_at) where due_at is not null',
+    'create index bareflow_runs_missing on bareflow_runs (missing, updated_at) where missing is not null',
   ],
 ];
 

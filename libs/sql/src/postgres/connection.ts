@@ -1,62 +1,55 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Batch, Connection, Row, Warn } from '../database/connection.js';
 import { codeOf } from '../database/errors.js';
 import { READ_VERSION, VERSION_TABLE } from '../database/migrations.js';
-import { loadPg } from './load-pg.js';
+import { OwnPool, type PostgresPool } from './pool.js';
+import { StatementTimeout } from './statement-timeout.js';
 import { chooseSchema, CREATOR, LOCATE_STORE, type StoreLocation } from './store-schema.js';
-
-/** A `Pool` of pg. */
-export interface PostgresPool {
-  readonly totalCount: number;
-  query(query: { text: string; values?: unknown[]; name?: string }): Promise<{ rows: unknown[] }>;
-  end(): Promise<void>;
-}
 
 /** "bareflow" in ASCII. */
 const MIGRATION_LOCK = 0x62617265666c6f77n;
 /** The error codes for a prepared statement that is unknown, and for one that exists already. */
 const PREPARED_ELSEWHERE = /^(26000|42P05)$/;
-
-export async function createPool(connectionString: string): Promise<PostgresPool> {
-  const { Pool } = await loadPg();
-  const pool = new Pool({
-    connectionString,
-    fallback_application_name: 'bareflow',
-    connectionTimeoutMillis: 5000,
-    query_timeout: 10_000,
-    keepAlive: true,
-    keepAliveInitialDelayMillis: 10_000,
-    // Replace connections now and then, or a prepared statement would keep the plan that suited
-    // a table when it was small.
-    maxUses: 1000,
-  });
-  // The pool drops an idle connection that breaks, and the next query reports what is wrong.
-  pool.on('error', () => {});
-  return pool;
-}
+const DEADLOCK = '40P01';
+const MAX_UPGRADE_TRIES = 5;
 
 /** Sends only whole transactions, so a process that freezes holds no lock. */
 export class PostgresConnection implements Connection {
   readonly #statementNames = new Map<string, string>();
+  readonly #pool: PostgresPool;
+  readonly #own: OwnPool | undefined;
+  readonly #timeout: StatementTimeout;
   #prepares: boolean;
   #location: StoreLocation | undefined;
 
   constructor(
-    private readonly pool: PostgresPool,
-    /** The store made the pool, rather than the app, and so ends it. */
-    private readonly owned: boolean,
+    pool: PostgresPool | OwnPool,
+    timeoutMillis: number,
     private readonly warn: Warn,
   ) {
+    [this.#pool, this.#own] = pool instanceof OwnPool ? [pool.pool, pool] : [pool, undefined];
+    this.#timeout = new StatementTimeout(this.#pool, timeoutMillis);
     // The app's pool may keep a connection for ever, and with it a plan made for small tables.
-    this.#prepares = owned;
+    this.#prepares = this.#own !== undefined;
   }
 
-  async read(text: string, params: readonly unknown[]): Promise<Row[]> {
-    return (await this.pool.query({ text, values: [...params] })).rows as Row[];
+  async read(sql: string, params: readonly unknown[], kind?: string): Promise<Row[]> {
+    const name = this.#prepares && kind ? this.#statementName(kind, sql) : undefined;
+    try {
+      return await this.#timeout.query(sql, [...params], name);
+    } catch (error) {
+      if (name === undefined || !PREPARED_ELSEWHERE.test(codeOf(error))) throw error;
+      // A pooler has sent the statement to another server connection, where it did not run.
+      this.#prepares = false;
+      return this.read(sql, params);
+    }
   }
 
+  /** A write is one statement, which is a transaction by itself. */
   commit(batches: readonly Batch[]): Promise<Row[][]> {
-    return Promise.all(batches.map((batch) => this.#write(batch)));
+    return Promise.all(
+      batches.map(({ statements, json, name }) => this.read(statements[0]!, [json], name)),
+    );
   }
 
   async hasSchema(mayCreate: boolean): Promise<boolean> {
@@ -85,32 +78,27 @@ export class PostgresConnection implements Connection {
           insert into bareflow_schema values (${version});
         end if;
       end $migration$`;
-    await this.pool.query({ text });
-  }
-
-  async close(): Promise<void> {
-    if (this.owned) await this.pool.end();
-  }
-
-  async #write(batch: Batch): Promise<Row[]> {
-    const text = batch.statements[0]!;
-    const name = this.#prepares ? this.#statementName(batch.name, text) : undefined;
-    try {
-      return (await this.pool.query({ text, values: [batch.json], name })).rows as Row[];
-    } catch (error) {
-      if (name === undefined || !PREPARED_ELSEWHERE.test(codeOf(error))) throw error;
-      // A pooler has sent the statement to another server connection, where it did not run.
-      this.#prepares = false;
-      return this.#write(batch);
+    for (let tries = 1; ; tries++) {
+      try {
+        await this.#pool.query({ text });
+        return;
+      } catch (error) {
+        // Processes of the last version may still be at work, and lock the tables in another order.
+        if (codeOf(error) !== DEADLOCK || tries === MAX_UPGRADE_TRIES) throw error;
+      }
     }
   }
 
+  async close(): Promise<void> {
+    await this.#own?.close();
+  }
+
   /** Behind a pooler, a name may reach what another version of bareflow has prepared under it. */
-  #statementName(write: string, text: string): string {
-    let name = this.#statementNames.get(text);
+  #statementName(kind: string, sql: string): string {
+    let name = this.#statementNames.get(sql);
     if (name === undefined) {
-      name = `bareflow_${write}_${createHash('sha256').update(text).digest('hex').slice(0, 12)}`;
-      this.#statementNames.set(text, name);
+      name = `bareflow_${kind}_${hash('sha256', this.#timeout.mark(sql)).slice(0, 12)}`;
+      this.#statementNames.set(sql, name);
     }
     return name;
   }

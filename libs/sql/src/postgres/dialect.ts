@@ -17,6 +17,7 @@ export const POSTGRES: Dialect = {
     serial: 'bigint generated always as identity',
   },
   clock: `round(date_part('epoch', statement_timestamp()) * 1000)`,
+  sizeOf: (column) => `octet_length(${column})`,
   rows(fields) {
     const columns = Object.entries(fields).map(([name, type]) => `"${name}" ${type}`);
     // By way of text, because some clients would encode a json parameter a second time.

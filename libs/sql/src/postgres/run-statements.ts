@@ -1,21 +1,25 @@
 import type { Fields } from '../database/dialect.js';
 import * as sql from '../runs/clauses.js';
 import { FIELDS, unindexed } from '../runs/clauses.js';
-import type { RunStatements } from '../runs/writes.js';
+import type { RunStatements } from '../runs/queries.js';
+import { BYTES_PER_REQUEST, dueRuns, INPUT, IS_ALONE } from '../runs/read-statements.js';
+import { KEY, PAGE, runColumns } from '../runs/read-statements.js';
 import { POSTGRES } from './dialect.js';
 
-const withRows = (fields: Fields, rest: string) => [`with w as (${POSTGRES.rows(fields)}) ${rest}`];
+const withRows = (fields: Fields, rest: string) => ({
+  statements: [`with w as (${POSTGRES.rows(fields)}) ${rest}`],
+});
 
 /**
  * The rows of `w` whose run meets `where`, each with `columns` of the run as it is once locked.
- * Every statement locks in the order of ids, so no two can deadlock.
+ * Every statement that waits for locks takes them in the order of ids, so no two can deadlock.
  */
 const locked = (where: string, { lock = 'no key update', id = 'key', columns = '' } = {}) => `
   locked as materialized (
     select * from (select * from w order by w.${id} collate "C") w
     cross join lateral (
       select ${columns} from bareflow_runs r where r.id = w.${id} and ${unindexed(where)} for ${lock}
-    ) run
+    ) found
   )`;
 const updateRuns = (set: string) =>
   `update bareflow_runs r set ${set} from locked w where r.id = w.key`;
@@ -25,82 +29,138 @@ const update = ({ fields, set, where, returning }: sql.RunUpdate, lock?: string)
     `, ${locked(where, { lock })} ${updateRuns(set)} returning id as key, ${returning}`,
   );
 
+function claim(runs: string) {
+  const { set, returning } = sql.claim(POSTGRES);
+  return withRows(
+    FIELDS.claim,
+    `, chosen as materialized (
+       select * from w cross join lateral (
+         select d.id as run ${runs} limit w.max_runs for no key update skip locked
+       ) found
+     )
+     update bareflow_runs r set ${set} from chosen w
+     where r.id = any (array(select run from chosen)) and r.id = w.run
+     returning w.key, ${returning}`,
+  );
+}
+
+/** `offset 0` keeps this an index probe for each row, never a join with the whole table. */
+const readRuns = (columns: string) =>
+  withRows(
+    KEY,
+    `select w.key, found.* from w cross join lateral (
+       select ${columns} from bareflow_runs r where r.id = w.key offset 0
+     ) found`,
+  );
+
+const readPage = (table: string, columns: string) =>
+  withRows(
+    PAGE,
+    `select w.key, ${columns}, case when position <= w.max_rows and
+       (total <= ${BYTES_PER_REQUEST} or (position = 1 and ${IS_ALONE})) then body end as body
+     from w cross join lateral (
+       select ${columns}, body, row_number() over so_far as position,
+         sum(octet_length(body)) over so_far as total
+       from ${table} t where t.run = w.run and t.seq > w.after
+       window so_far as (order by seq rows unbounded preceding) order by seq limit w.max_rows + 1
+     ) page
+     where position <= 2 or total - octet_length(body) <= ${BYTES_PER_REQUEST} order by seq`,
+  );
+
 const BODIES = 'json_array_elements_text(w.bodies) with ordinality as b(body, ordinal)';
-const STATE = { columns: 'r.id, r.status, r.epoch, r.nudges' };
+const INSERT_LARGE_INPUTS = `insert into bareflow_journal (run, seq, body)
+  select key, 0, w."largeInput" from w join added using (key) where w."largeInput" is not null`;
 // An id that an open transaction has taken makes an insert wait, and its whole batch with it. This
 // condition is always true, and limits that wait without a second statement.
 const SHORT_LOCK_TIMEOUT = `(select set_config('lock_timeout', '50ms', true)) is not null`;
 
+const create = (where?: string) =>
+  withRows(
+    FIELDS.create,
+    `, added as (${sql.insertRuns(POSTGRES, where)}), inputs as (${INSERT_LARGE_INPUTS})
+     select key from added`,
+  );
+
+const SIGNALLED_RUN = `r.status, r.lane, r.wake_ups, r.definition_hash,
+  ${sql.IS_VALIDATED} as validated, ${sql.UNUSED_SIGNAL_BYTES} as unused`;
+
 export function postgresRunStatements(): RunStatements {
   const updates = sql.runUpdates(POSTGRES);
+  const { timed, parked, expired } = dueRuns(POSTGRES);
   return {
-    create: withRows(FIELDS.create, sql.insertRuns(POSTGRES, SHORT_LOCK_TIMEOUT)),
-    createWithin: withRows(FIELDS.create, sql.insertRuns(POSTGRES)),
+    create: create(SHORT_LOCK_TIMEOUT),
+    createWithin: create(),
     archive: withRows(
       FIELDS.archive,
-      `, added as (${sql.insertArchived(SHORT_LOCK_TIMEOUT)}),
+      `, added as (${sql.insertArchived(SHORT_LOCK_TIMEOUT)}), inputs as (${INSERT_LARGE_INPUTS}),
        records as (
-         insert into bareflow_journal (run_id, seq, body)
+         insert into bareflow_journal (run, seq, body)
          select w.key, b.ordinal, b.body from w join added using (key), ${BODIES}
        )
        select key from added`,
     ),
-    claim: update(updates.claim, 'no key update skip locked'),
+    claimTimed: claim(timed('w.key', 'w.now')),
+    claimParked: claim(parked('w.name')),
+    claimExpired: claim(expired()),
+    renewAll: update(updates.renew, 'no key update skip locked'),
     renew: update(updates.renew),
     setIsolatedCrashes: update(updates.setIsolatedCrashes),
     release: update(updates.release),
-    // An append may be repeated, so records that exist already pass if their bodies are the same.
-    append: withRows(
-      FIELDS.append,
-      `, ${locked(sql.MAY_APPEND, { lock: 'share', id: 'run' })},
-       consistent as (
-         select * from locked w where not exists (
-           select from bareflow_journal j
-           where j.run_id = w.run and j.seq >= w.seq and j.body <> w.bodies ->> (j.seq - w.seq)
-           offset 0 -- keeps this an index probe for each append, never a join with the whole table
+    // An append may be repeated. It is stored whole or not at all, so its first record tells.
+    append: {
+      pipelined: true,
+      ...withRows(
+        FIELDS.append,
+        `, ${locked(sql.MAY_APPEND, { lock: 'share', id: 'run' })},
+         consistent as (
+           select * from locked w where coalesce((
+             select j.body = w.bodies ->> 0 from bareflow_journal j where j.run = w.run and j.seq = w.seq
+           ), true)
+         ),
+         records as (
+           insert into bareflow_journal (run, seq, body)
+           select w.run, w.seq + b.ordinal - 1, b.body from consistent w, ${BODIES}
+           on conflict do nothing
          )
-       ),
-       records as (
-         insert into bareflow_journal (run_id, seq, body)
-         select w.run, w.seq + b.ordinal - 1, b.body from consistent w, ${BODIES}
-         on conflict do nothing
-       )
-       select key from consistent`,
-    ),
+         select key from consistent`,
+      ),
+    },
     signal: withRows(
       FIELDS.signal,
-      `, ${locked('true', { columns: `${STATE.columns}, r.definition_hash, ${sql.IS_VALIDATED} as validated` })},
-       kept as (
-         insert into bareflow_signals (run_id, seq, signal_id, sent_at, body)
-         select id, nudges + 1, "signalId", now, body from locked
-         where status not in ${sql.ENDED} and validated
-         on conflict (run_id, signal_id) do nothing returning run_id
+      `, ${locked('true', { id: 'run', columns: SIGNALLED_RUN })},
+       numbered as (
+         select *, wake_ups + row_number() over so_far as seq,
+           unused + sum(bytes) over so_far <= "maxUnusedBytes" as has_room
+         from locked window so_far as (partition by run order by position)
        ),
-       woken as (${updateRuns(sql.SIGNAL)} and w.key in (select run_id from kept))
-       select key, id, status, epoch, definition_hash, validated,
-         id in (select run_id from kept) as kept from locked`,
+       added as (
+         insert into bareflow_signals (run, seq, signal_id, sent_at, body)
+         select run, seq, "signalId", now, body from numbered
+         where status not in ${sql.ENDED} and validated and has_room
+         on conflict (run, signal_id) do nothing returning run, seq
+       ),
+       totals as (
+         select run, max(seq) as seq, sum(bytes) as bytes, max(now) as now
+         from numbered join added using (run, seq) group by run
+       ),
+       woken as (
+         update bareflow_runs r set ${sql.signalled('w.seq', 'w.bytes')} from totals w
+         where r.id = any (array(select run from totals)) and r.id = w.run
+       )
+       select key, status, lane, definition_hash, validated, has_room,
+         (run, seq) in (select run, seq from added) as kept from numbered`,
     ),
     cancel: withRows(
       FIELDS.cancel,
-      `, ${locked('true', STATE)},
+      `, ${locked('true', { columns: 'r.status' })},
        woken as (${updateRuns(sql.CANCEL)} and w.status not in ${sql.ENDED})
-       select key, id, status, epoch from locked`,
+       select key, status from locked`,
     ),
     reopen: withRows(
       FIELDS.reopen,
       `, ${locked(sql.MAY_REOPEN)},
-       records as (insert into bareflow_journal (run_id, seq, body) select key, seq, body from locked)
-       ${updateRuns(sql.REOPEN)} returning id as key`,
-    ),
-    unpark: withRows(
-      FIELDS.unpark,
-      `, locked as materialized (
-         select r.id as key, (select now from w limit 1) as now from bareflow_runs r
-         where r.status = 'parked' and r.needs = any (array(select capability from w))
-         order by r.id for no key update
-       ),
-       queued as (${updateRuns(sql.QUEUE)} returning 1)
-       select count(*) as count from queued`,
+       records as (insert into bareflow_journal (run, seq, body) select key, seq, body from locked)
+       ${updateRuns(sql.REOPEN)} returning id as key, lane`,
     ),
     prune: withRows(
       FIELDS.prune,
@@ -110,10 +170,17 @@ export function postgresRunStatements(): RunStatements {
            order by ended_at limit (select max_runs from w) for update skip locked
          ) as ids
        ),
-       journal as (delete from bareflow_journal where run_id = any ((select ids from expired)::text[])),
-       signals as (delete from bareflow_signals where run_id = any ((select ids from expired)::text[])),
+       journal as (delete from bareflow_journal where run = any ((select ids from expired)::text[])),
+       signals as (delete from bareflow_signals where run = any ((select ids from expired)::text[])),
        runs as (delete from bareflow_runs where id = any ((select ids from expired)::text[]))
        select cardinality(ids) as count from expired`,
     ),
+    get: readRuns(runColumns(POSTGRES, BYTES_PER_REQUEST, IS_ALONE)),
+    statuses: readRuns('status'),
+    input: readRuns(
+      `case when ${IS_ALONE} or octet_length(${INPUT}) <= ${BYTES_PER_REQUEST} then ${INPUT} end as input`,
+    ),
+    journal: readPage('bareflow_journal', 'seq'),
+    signals: readPage('bareflow_signals', 'seq, sent_at'),
   };
 }

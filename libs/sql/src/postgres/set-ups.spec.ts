@@ -4,10 +4,13 @@ import pg from 'pg';
 import { runSql, startPgbouncer } from '../../../../test/support/servers.js';
 import { sharedPostgres } from '../../../../test/support/shared.js';
 import { describeWith } from '../../../../test/support/stores.js';
+import { MIGRATIONS, VERSION_TABLE } from '../database/migrations.js';
 import { postgresStore } from '../postgres.js';
+import { POSTGRES } from './dialect.js';
 
 const newRun = (id) => ({
   id,
+  uid: 'u',
   flowName: 'f',
   definitionHash: 'h',
   input: '1',
@@ -66,9 +69,10 @@ describeWith('postgres', 'the search path', () => {
   });
 
   it('finds a store without a comment, as 0.1.0 made them, and upgrades it where it is', async () => {
-    await (await openStore(server.url)).create(newRun('old'));
-    await admin.query(`create schema billing; comment on table bareflow_schema is null;
-      drop table bareflow_contest_rounds; delete from bareflow_schema where version > 1`);
+    await admin.query(`${MIGRATIONS[0](POSTGRES.columnTypes).join(';')}; ${VERSION_TABLE};
+      insert into bareflow_schema values (1); create schema billing;
+      insert into bareflow_runs (id, flow_name, definition_hash, status, created_at, updated_at, attributes, input)
+      values ('old', 'f', 'h', 'queued', 1, 1, '{}', '1')`);
     const store = await openStore(withPath('billing,public'));
     expect(await store.get('old')).toMatchObject({ id: 'old' });
     expect([await schemas(), warnings]).toEqual([['public'], [FOUND]]);
@@ -114,8 +118,8 @@ describeWith(['postgres', 'pgbouncer'], 'behind PgBouncer in transaction mode', 
       const replicas = await Promise.all([1, 2, 3].map(() => openStore(pooler.url)));
       const write = async (store, id) => {
         expect(await store.create(newRun(id), { leaseMillis: 60_000 })).toBeUndefined();
-        expect(await store.append({ id, epoch: 1 }, 1, [id], false)).toBe(true);
-        await store.signal(id, { signalId: null, body: 'b', now: 2 });
+        expect(await store.append({ id, uid: 'u', epoch: 1 }, 1, [id], false)).toBe(true);
+        await store.signal(id, { signalId: null, body: 'b', now: 2, bytes: 1, maxUnusedBytes: 9 });
       };
       // In the first round, all but one find the statement prepared by another. Then it is lost.
       for (let round = 0; round < 3; round++) {

@@ -1,9 +1,10 @@
-// SQL that all dialects share. `w` is a row of the write's parameter and `r` is its run. A field
-// of `w` must not share its name with a column that an update returns, or the name is ambiguous.
-// `rows.ts` explains the columns whose names differ from the fields of a `StoredRun`.
+// The SQL of writes that all dialects share. `w` is a row of the write's parameter and `r` is its
+// run. A field of `w` must not share its name with a column that an update returns, or the name is
+// ambiguous.
 import { DECLARES_SIGNALS } from '../../../durable/src/internal.js';
 import type { Dialect, Fields } from '../database/dialect.js';
-import { RUN_COLUMNS } from './rows.js';
+import { runColumns } from './read-statements.js';
+import { HEARTBEAT_COLUMNS } from './rows.js';
 
 /** Changes the run whose id is `w.key`, if it meets `where`. */
 export interface RunUpdate {
@@ -14,17 +15,24 @@ export interface RunUpdate {
 }
 
 export const ENDED = `('completed', 'failed', 'cancelled')`;
-const HOLDS_LEASE = `r.status = 'running' and r.epoch = w.lease_epoch`;
+const LEASE: Fields = { key: 'text', lease_uid: 'text', lease_epoch: 'integer' };
+const IS_FENCED = 'r.uid = w.lease_uid and r.epoch = w.lease_epoch';
+const HOLDS_LEASE = `r.status = 'running' and ${IS_FENCED}`;
 export const MAY_APPEND = `${HOLDS_LEASE} and (w.cancel_seen or not r.cancel_requested)`;
-export const MAY_REOPEN = `(r.status = 'parked' or r.status in ${ENDED}) and r.epoch = w.lease_epoch`;
+export const MAY_REOPEN = `(r.status = 'parked' or r.status in ${ENDED}) and ${IS_FENCED}`;
 /** A signal needs no validation, or has had it. */
 export const IS_VALIDATED = `(r.definition_hash not like '${DECLARES_SIGNALS}%' or r.definition_hash = w."validatedFor")`;
+export const UNUSED_SIGNAL_BYTES = 'r.signal_bytes - r.signal_bytes_used';
 
+// A large input is stored as record 0 of the journal, and the run's own column is left empty.
+// SQLite would otherwise write it again with every change to the run's row.
 const NEW_RUN: Fields = {
   key: 'text',
+  uid: 'text',
   flowName: 'text',
   definitionHash: 'text',
   input: 'text',
+  largeInput: 'text',
   attributes: 'text',
   createdAt: 'float8',
 };
@@ -32,34 +40,40 @@ const NEW_RUN: Fields = {
 export const FIELDS = {
   create: { ...NEW_RUN, millis: 'float8' },
   archive: { ...NEW_RUN, status: 'text', endedAt: 'float8', summary: 'text', bodies: 'json' },
-  append: {
+  claim: { key: 'text', name: 'text', max_runs: 'integer', now: 'float8', millis: 'float8' },
+  append: { ...LEASE, run: 'text', seq: 'integer', cancel_seen: 'boolean', bodies: 'json' },
+  signal: {
     key: 'text',
     run: 'text',
-    lease_epoch: 'integer',
-    seq: 'integer',
-    cancel_seen: 'boolean',
-    bodies: 'json',
+    position: 'integer',
+    signalId: 'text',
+    body: 'text',
+    bytes: 'float8',
+    maxUnusedBytes: 'float8',
+    now: 'float8',
+    validatedFor: 'text',
   },
-  signal: { key: 'text', signalId: 'text', body: 'text', now: 'float8', validatedFor: 'text' },
   cancel: { key: 'text', now: 'float8' },
-  reopen: { key: 'text', lease_epoch: 'integer', seq: 'integer', body: 'text', now: 'float8' },
-  unpark: { capability: 'text', now: 'float8' },
+  reopen: { ...LEASE, seq: 'integer', body: 'text', now: 'float8' },
   prune: { before: 'float8', max_runs: 'integer' },
 } satisfies Record<string, Fields>;
 
-const NEW_COLUMNS = 'id, flow_name, definition_hash, input, attributes, created_at';
-const NEW_VALUES = 'w.key, w."flowName", w."definitionHash", w.input, w.attributes, w."createdAt"';
+const NEW_COLUMNS = 'id, uid, flow_name, definition_hash, input, attributes, created_at';
+const NEW_VALUES =
+  'w.key, w.uid, w."flowName", w."definitionHash", w.input, w.attributes, w."createdAt"';
 const UNLESS_TAKEN = 'on conflict (id) do nothing returning id as key';
 
 // Rows are inserted in the order of their ids, so that two batches cannot deadlock. With `millis`,
 // a run is claimed as it is created.
 export const insertRuns = ({ clock }: Dialect, where = 'true') => `
-  insert into bareflow_runs (${NEW_COLUMNS}, updated_at, status, epoch, started_at, due_at, lease_until)
+  insert into bareflow_runs
+    (${NEW_COLUMNS}, updated_at, status, epoch, started_at, due_at, lane, lease_expires_at)
   select ${NEW_VALUES}, w."createdAt",
     case when w.millis is null then 'queued' else 'running' end,
     case when w.millis is null then 0 else 1 end,
     case when w.millis is not null then w."createdAt" end,
     case when w.millis is null then w."createdAt" end,
+    case when w.millis is null then 'new:' || w."flowName" end,
     ${clock} + w.millis
   from w where ${where} order by w.key ${UNLESS_TAKEN}`;
 
@@ -68,79 +82,86 @@ export const insertArchived = (where = 'true') => `
   select ${NEW_VALUES}, w."createdAt", w."endedAt", w."endedAt", w.status, w.summary, true
   from w where ${where} order by w.key ${UNLESS_TAKEN}`;
 
-/** Counts a wake-up, and queues a run that has one of these statuses. */
+const LANE_OF_BEGUN = `case when r.cancel_requested then 'cancelled:' else 'begun:' || r.flow_name end`;
+
+/** Queues a run that has one of these statuses. One that is overdue keeps its place. */
 function wakeUp(statuses: string): string {
   const wakes = `r.status in (${statuses})`;
-  return `nudges = r.nudges + 1, updated_at = w.now,
+  return `updated_at = w.now,
     status = case when ${wakes} then 'queued' else r.status end,
-    due_at = case when ${wakes} then w.now else r.due_at end,
-    needs = case when ${wakes} then null else r.needs end`;
+    due_at = case when ${wakes} and coalesce(r.due_at > w.now, true) then w.now else r.due_at end,
+    missing = case when ${wakes} then null else r.missing end`;
 }
-export const SIGNAL = wakeUp(`'waiting'`);
-export const CANCEL = `cancel_requested = true, ${wakeUp(`'waiting', 'parked'`)}`;
-export const QUEUE = `status = 'queued', due_at = w.now, updated_at = w.now, needs = null`;
-export const REOPEN = `${QUEUE}, epoch = r.epoch + 1, ended_at = null`;
+/** `lastSeq` is the number of the last signal that is added, and `bytes` the size of them all. */
+export const signalled = (lastSeq: string, bytes: string) =>
+  `wake_ups = ${lastSeq}, signal_bytes = r.signal_bytes + ${bytes}, ${wakeUp(`'waiting'`)}`;
+export const CANCEL = `cancel_requested = true, wake_ups = r.wake_ups + 1, lane = 'cancelled:',
+  ${wakeUp(`'waiting', 'parked'`)}`;
+export const REOPEN = `status = 'queued', due_at = w.now, lane = ${LANE_OF_BEGUN}, missing = null,
+  updated_at = w.now, epoch = r.epoch + 1, ended_at = null`;
 
 // PostgreSQL commits only after it has sent the rows, so a large answer to a frozen process would
 // keep them locked. A claim leaves large values to a read of their own.
-const LARGE_COLUMNS = ['input', 'attributes', 'summary'];
-const IS_SMALL = `length(input) + length(attributes) + coalesce(length(summary), 0) <= 512`;
-const CLAIM_COLUMNS = RUN_COLUMNS.map((column) =>
-  LARGE_COLUMNS.includes(column) ? `case when ${IS_SMALL} then ${column} end as ${column}` : column,
-).join(', ');
+const MAX_CLAIMED_BYTES = 512;
+
+/** What a claim does to the runs that it has chosen. */
+export function claim(dialect: Dialect): Pick<RunUpdate, 'set' | 'returning'> {
+  // A claim finds a run still `running` only when its lease has run out. `takeover_seq` is the
+  // length that the journal had the last time that happened.
+  const takeover = `r.status = 'running'`;
+  const lastSeq = '(select coalesce(max(j.seq), 0) from bareflow_journal j where j.run = r.id)';
+  const progressed = `${takeover} and ${lastSeq} > r.takeover_seq`;
+  return {
+    set: `status = 'running', epoch = r.epoch + 1, due_at = null, missing = null,
+      lease_expires_at = ${dialect.clock} + w.millis,
+      started_at = coalesce(r.started_at, w.now), updated_at = w.now,
+      in_doubt = (r.in_doubt or ${takeover}),
+      crashes = case when ${progressed} then 1 when ${takeover} then r.crashes + 1 else r.crashes end,
+      isolated_crashes = case when ${progressed} then 0 else r.isolated_crashes end,
+      takeover_seq = case when ${takeover} then ${lastSeq} else r.takeover_seq end`,
+    returning: runColumns(dialect, String(MAX_CLAIMED_BYTES)),
+  };
+}
 
 export function runUpdates({ clock }: Dialect) {
-  // A claim finds a run still `running` only when its lease has run out.
-  const takeover = `r.status = 'running'`;
-  const lastSeq = '(select coalesce(max(j.seq), 0) from bareflow_journal j where j.run_id = r.id)';
-  const progressed = `${takeover} and ${lastSeq} > r.takeover_seq`;
-  const missedWakeUp = `w.new_status in ('waiting', 'parked') and r.nudges > w.wake_ups_seen`;
+  const missedWakeUp = `w.new_status in ('waiting', 'parked') and r.wake_ups > w.wake_ups_seen`;
+  const usedBytes = `signal_bytes_used = case when w.used_bytes > r.signal_bytes_used
+    then w.used_bytes else r.signal_bytes_used end`;
   return {
-    claim: {
-      fields: { key: 'text', now: 'float8', millis: 'float8' },
-      where: `r.due_at <= w.now or r.lease_until <= ${clock}`,
-      set: `status = 'running', epoch = r.epoch + 1, due_at = null, needs = null,
-        lease_until = ${clock} + w.millis,
-        started_at = coalesce(r.started_at, w.now), updated_at = w.now,
-        cut_off = (r.cut_off or ${takeover}),
-        crashes = case when ${progressed} then 1 when ${takeover} then r.crashes + 1 else r.crashes end,
-        strikes = case when ${progressed} then 0 else r.strikes end,
-        takeover_seq = case when ${takeover} then ${lastSeq} else r.takeover_seq end`,
-      returning: CLAIM_COLUMNS,
-    },
     renew: {
-      fields: { key: 'text', lease_epoch: 'integer', millis: 'float8' },
+      fields: { ...LEASE, millis: 'float8', used_bytes: 'float8' },
       where: HOLDS_LEASE,
-      set: `lease_until = ${clock} + w.millis`,
-      returning: 'id, epoch, nudges, cancel_requested',
+      set: `lease_expires_at = ${clock} + w.millis, ${usedBytes}`,
+      returning: HEARTBEAT_COLUMNS,
     },
     setIsolatedCrashes: {
-      fields: { key: 'text', lease_epoch: 'integer', count: 'integer' },
+      fields: { ...LEASE, count: 'integer' },
       where: HOLDS_LEASE,
-      set: 'strikes = w.count',
+      set: 'isolated_crashes = w.count',
       returning: 'id',
     },
     release: {
       fields: {
-        key: 'text',
-        lease_epoch: 'integer',
+        ...LEASE,
         new_status: 'text',
         now: 'float8',
         new_due_at: 'float8',
         wake_ups_seen: 'integer',
-        in_doubt: 'boolean',
+        used_bytes: 'float8',
+        new_in_doubt: 'boolean',
         new_summary: 'text',
-        new_needs: 'text',
+        new_missing: 'text',
       },
       where: HOLDS_LEASE,
       set: `status = case when ${missedWakeUp} then 'queued' else w.new_status end,
         due_at = case when ${missedWakeUp} then w.now when w.new_status in ${ENDED} then null
           when w.new_status = 'queued' then coalesce(w.new_due_at, w.now) else w.new_due_at end,
-        needs = case when w.new_status = 'parked' and not (${missedWakeUp}) then w.new_needs end,
+        lane = case when w.new_status not in ${ENDED} then ${LANE_OF_BEGUN} end,
+        missing = case when w.new_status = 'parked' and not (${missedWakeUp}) then w.new_missing end,
         ended_at = case when w.new_status in ${ENDED} then w.now end,
-        updated_at = w.now, lease_until = null, crashes = 0, strikes = 0,
-        cut_off = w.in_doubt, summary = w.new_summary`,
-      returning: 'status',
+        updated_at = w.now, lease_expires_at = null, crashes = 0, isolated_crashes = 0,
+        in_doubt = w.new_in_doubt, summary = w.new_summary, ${usedBytes}`,
+      returning: 'status, lane',
     },
   } satisfies Record<string, RunUpdate>;
 }

@@ -1,5 +1,5 @@
 import type { RunStatus } from '../../../durable/src/index.js';
-import type { Lease, RunHeader, StoredRun } from '../../../durable/src/internal.js';
+import type { Heartbeat, RunHeader, StoredRun } from '../../../durable/src/internal.js';
 import type { Row } from '../database/connection.js';
 
 export const HEADER_COLUMNS = [
@@ -16,28 +16,39 @@ export const HEADER_COLUMNS = [
   'archived',
 ] as const;
 
+export const HEARTBEAT_COLUMNS = 'id, uid, epoch, wake_ups, cancel_requested, signal_bytes';
+
 export const RUN_COLUMNS = [
   ...HEADER_COLUMNS,
+  'uid',
   'definition_hash',
   'input',
   'epoch',
-  'nudges',
-  'cut_off',
+  'wake_ups',
+  'signal_bytes',
+  'in_doubt',
   'crashes',
-  'strikes',
+  'isolated_crashes',
 ] as const;
 
 export interface RunTables {
-  bareflow_runs: Record<(typeof RUN_COLUMNS)[number] | 'due_at' | 'lease_until', unknown>;
-  bareflow_journal: Record<'run_id' | 'seq' | 'body', unknown>;
-  bareflow_signals: Record<'run_id' | 'seq' | 'signal_id' | 'sent_at' | 'body', unknown>;
+  bareflow_runs: Record<(typeof RUN_COLUMNS)[number], unknown>;
+  bareflow_journal: Record<'run' | 'seq' | 'body', unknown>;
+  bareflow_signals: Record<'run' | 'seq' | 'signal_id' | 'sent_at' | 'body', unknown>;
   bareflow_definitions: Record<'id' | 'hash' | 'body', unknown>;
 }
 
 // The app's driver settings decide whether a number arrives as a number, a bigint or a string.
 const timeOrNull = (value: unknown) => (value === null ? null : Number(value));
 
-export const toLease = (row: Row): Lease => ({ id: row.id as string, epoch: Number(row.epoch) });
+export const toHeartbeat = (row: Row): Heartbeat => ({
+  id: row.id as string,
+  uid: row.uid as string,
+  epoch: Number(row.epoch),
+  wakeUps: Number(row.wake_ups),
+  cancelRequested: Boolean(row.cancel_requested),
+  signalBytes: Number(row.signal_bytes),
+});
 
 export const toHeader = (row: Row): RunHeader => ({
   id: row.id as string,
@@ -53,18 +64,11 @@ export const toHeader = (row: Row): RunHeader => ({
   archived: Boolean(row.archived),
 });
 
-/**
- * Three columns are not named like their fields: `nudges` is `wakeUps`, `cut_off` is `inDoubt`, and
- * `strikes` is `isolatedCrashes`. `takeover_seq`, which is not read, is the length that the journal
- * had when an expired lease was last taken over.
- */
-export const toRun = (row: Row): StoredRun => ({
-  ...toHeader(row),
-  definitionHash: row.definition_hash as string,
-  input: row.input as string,
-  epoch: Number(row.epoch),
-  wakeUps: Number(row.nudges),
-  inDoubt: Boolean(row.cut_off),
-  crashes: Number(row.crashes),
-  isolatedCrashes: Number(row.strikes),
-});
+export const toRun = (row: Row): StoredRun =>
+  Object.assign(toHeader(row), toHeartbeat(row), {
+    definitionHash: row.definition_hash as string,
+    input: (row.input as string | null) || null,
+    inDoubt: Boolean(row.in_doubt),
+    crashes: Number(row.crashes),
+    isolatedCrashes: Number(row.isolated_crashes),
+  });

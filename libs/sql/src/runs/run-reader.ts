@@ -1,27 +1,31 @@
 import { sql, type Kysely } from 'kysely';
 import type { RunStatus } from '../../../durable/src/index.js';
-import type {
-  Lease,
-  RunHeader,
-  RunQuery,
-  StoredRun,
-  StoredSignal,
-} from '../../../durable/src/internal.js';
+import type { DueRuns, Lane, Page, RunHeader, RunQuery } from '../../../durable/src/internal.js';
+import type { StoredRun, StoredSignal } from '../../../durable/src/internal.js';
+import type { BatchQuery } from '../database/batcher.js';
+import type { Row } from '../database/connection.js';
 import type { Database } from '../database/database.js';
-import { HEADER_COLUMNS, RUN_COLUMNS, toHeader, toLease, toRun, type RunTables } from './rows.js';
+import type { RunQueries } from './queries.js';
+import { HEADER_COLUMNS, toHeader, toRun, type RunTables } from './rows.js';
 
-const IDS_PER_READ = 500;
+const IDS_PER_READ = 1000;
+const MAX_ROWS_PER_PAGE = 1000;
 
 /** The reads of the run store. */
 export class RunReader {
   readonly #db: Kysely<RunTables>;
+  readonly #alone = new Map<BatchQuery, BatchQuery>();
 
-  constructor(protected readonly database: Database) {
+  constructor(
+    protected readonly database: Database,
+    protected readonly queries: RunQueries,
+  ) {
     this.#db = database.builder();
   }
 
-  get #runs() {
-    return this.#db.selectFrom('bareflow_runs');
+  async now(): Promise<number> {
+    const query = this.#db.selectNoFrom(sql.raw(this.database.dialect.clock).as('now'));
+    return Number((await this.database.read('read the time', query))[0]!.now);
   }
 
   async definition(hash: string): Promise<string | undefined> {
@@ -33,47 +37,32 @@ export class RunReader {
     return row?.body as string | undefined;
   }
 
-  async due(now: number, limit: number): Promise<Lease[]> {
-    const overdue = (column: 'lease_until' | 'due_at', time: unknown, tier: number) =>
-      this.#db
-        .selectFrom(
-          this.#runs
-            .select(['id', 'epoch', sql.ref(column).as('since'), sql.lit(tier).as('tier')])
-            .where(column, '<=', time)
-            .orderBy(column)
-            .limit(limit)
-            .as('overdue'),
-        )
-        .selectAll();
-    const query = overdue('lease_until', sql.raw(this.database.dialect.clock), 0)
-      .unionAll(overdue('due_at', now, 1))
-      .orderBy('tier')
-      .orderBy('since')
-      .limit(limit);
-    return (await this.database.read('find due runs', query)).map(toLease);
-  }
-
-  async nextDue(now: number): Promise<number | undefined> {
-    const query = this.#runs.select('due_at').where('due_at', '>', now).orderBy('due_at').limit(1);
-    const [row] = await this.database.read('find due runs', query);
-    return row && Number(row.due_at);
+  async due(now: number, limit: number): Promise<DueRuns> {
+    const lanes = new Map<Lane, number>();
+    let nextDue = Infinity;
+    for (const row of await this.database.batch(this.queries.due, [{ now, max_runs: limit }])) {
+      if (Number(row.count) > 0) lanes.set(row.lane as Lane, Number(row.count));
+      if (row.next_due !== null) nextDue = Math.min(nextDue, Number(row.next_due));
+    }
+    return { lanes, nextDue: nextDue === Infinity ? undefined : nextDue };
   }
 
   async get(id: string): Promise<StoredRun | undefined> {
-    const query = this.#runs.select(RUN_COLUMNS).where('id', '=', id);
-    const [row] = await this.database.read('read a run', query);
+    const [row] = await this.#readWhole(this.queries.get, { key: id }, 'attributes');
     return row && toRun(row);
+  }
+
+  async input(id: string): Promise<string | undefined> {
+    const [row] = await this.#readWhole(this.queries.input, { key: id }, 'input');
+    return row?.input as string | undefined;
   }
 
   async statuses(ids: readonly string[]): Promise<Map<string, RunStatus>> {
     const found = new Map<string, RunStatus>();
     for (let from = 0; from < ids.length; from += IDS_PER_READ) {
-      const chunk = ids.slice(from, from + IDS_PER_READ);
-      // Padded to a power of two, so that only a few statements are ever prepared.
-      while (!Number.isInteger(Math.log2(chunk.length))) chunk.push(chunk[0]!);
-      const query = this.#runs.select(['id', 'status']).where('id', 'in', chunk);
-      for (const row of await this.database.read('read statuses', query)) {
-        found.set(row.id as string, row.status as RunStatus);
+      const keys = ids.slice(from, from + IDS_PER_READ).map((key) => ({ key }));
+      for (const row of await this.database.batch(this.queries.statuses, keys)) {
+        found.set(row.key as string, row.status as RunStatus);
       }
     }
     return found;
@@ -81,7 +70,7 @@ export class RunReader {
 
   async list(filter: RunQuery): Promise<RunHeader[]> {
     const { flowName, statuses, createdFrom, createdBefore, after, limit } = filter;
-    let page = this.#runs.select(HEADER_COLUMNS);
+    let page = this.#db.selectFrom('bareflow_runs').select(HEADER_COLUMNS);
     if (flowName !== undefined) page = page.where('flow_name', '=', flowName);
     if (createdFrom !== undefined) page = page.where('created_at', '>=', createdFrom);
     if (createdBefore !== undefined) page = page.where('created_at', '<', createdBefore);
@@ -104,25 +93,20 @@ export class RunReader {
     return (await this.database.read('list runs', query)).map(toHeader);
   }
 
-  async journal(id: string, afterSeq = 0, limit?: number): Promise<string[]> {
-    let query = this.#db
-      .selectFrom('bareflow_journal')
-      .select('body')
-      .where('run_id', '=', id)
-      .where('seq', '>', afterSeq)
-      .orderBy('seq');
-    if (limit !== undefined && limit !== Infinity) query = query.limit(limit);
-    return (await this.database.read('read a journal', query)).map((row) => row.body as string);
+  journal(id: string, afterSeq = 0, limit = Infinity): Promise<Page<string>> {
+    return this.#page(this.queries.journal, id, afterSeq, limit, (row) => row.body as string);
   }
 
-  async signals(id: string, afterSeq: number): Promise<StoredSignal[]> {
+  async lastSeq(id: string): Promise<number> {
     const query = this.#db
-      .selectFrom('bareflow_signals')
-      .select(['seq', 'sent_at', 'body'])
-      .where('run_id', '=', id)
-      .where('seq', '>', afterSeq)
-      .orderBy('seq');
-    return (await this.database.read('read signals', query)).map((row) => ({
+      .selectFrom('bareflow_journal')
+      .select((builder) => builder.fn.max('seq').as('seq'))
+      .where('run', '=', id);
+    return Number((await this.database.read('read a journal', query))[0]!.seq);
+  }
+
+  signals(id: string, afterSeq: number): Promise<Page<StoredSignal>> {
+    return this.#page(this.queries.signals, id, afterSeq, Infinity, (row) => ({
       seq: Number(row.seq),
       sentAt: Number(row.sent_at),
       body: row.body as string,
@@ -133,8 +117,36 @@ export class RunReader {
     const query = this.#db
       .selectFrom('bareflow_signals')
       .select('seq')
-      .where('run_id', '=', id)
+      .where('run', '=', id)
       .where('signal_id', '=', signalId);
     return (await this.database.read('read signals', query)).length > 0;
+  }
+
+  /** The same query, for requests that must not share a statement. */
+  protected alone(query: BatchQuery): BatchQuery {
+    if (!this.#alone.has(query)) this.#alone.set(query, { ...query, alone: true });
+    return this.#alone.get(query)!;
+  }
+
+  /** The statement marks a page that it has cut short with one more row, which has no body. */
+  async #page<Item>(
+    query: BatchQuery,
+    run: string,
+    after: number,
+    limit: number,
+    toItem: (row: Row) => Item,
+  ): Promise<Page<Item>> {
+    const maxRows = Math.min(limit, MAX_ROWS_PER_PAGE);
+    const request = { key: `${after} ${maxRows} ${run}`, run, after, max_rows: maxRows };
+    const rows = await this.#readWhole(query, request, 'body');
+    const items = rows.filter(({ body }) => body !== null).map(toItem);
+    return { items, more: items.length < rows.length };
+  }
+
+  /** A batch leaves out a value that is too large for a request's share. That is then read alone. */
+  async #readWhole(query: BatchQuery, request: Row & { key: string }, column: string) {
+    const rows = await this.database.batch(query, [request], request.key);
+    if (rows[0]?.[column] !== null) return rows;
+    return this.database.batch(this.alone(query), [request], request.key);
   }
 }

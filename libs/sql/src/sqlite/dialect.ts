@@ -6,6 +6,7 @@ export const SQLITE: Dialect = {
   singleWriter: true,
   columnTypes: { key: 'text', time: 'integer', serial: 'integer' },
   clock: `round((julianday('now') - 2440587.5) * 86400000)`,
+  sizeOf: (column) => `length(${column})`,
   rows(fields) {
     const columns = Object.keys(fields).map((name) => `value ->> '$.${name}' as "${name}"`);
     return `select ${columns.join(', ')} from json_each(?)`;

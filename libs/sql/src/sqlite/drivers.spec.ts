@@ -14,6 +14,7 @@ import { SQLITE } from './dialect.js';
 
 const newRun = (id, createdAt = 1) => ({
   id,
+  uid: 'u',
   flowName: 'f',
   definitionHash: 'h',
   input: '1',
@@ -128,7 +129,7 @@ for (const { name, needs, open } of DRIVERS) {
     it('fails only the write that breaks a constraint', async () => {
       const store = await openStore({ database: open(file) });
       const [bad, good] = await Promise.allSettled([
-        store.create({ ...newRun('bad'), input: null }),
+        store.create({ ...newRun('bad'), attributes: null }),
         store.create(newRun('good')),
       ]);
       expect([SQLITE.isRowError(bad.reason.cause), good.status]).toEqual([true, 'fulfilled']);

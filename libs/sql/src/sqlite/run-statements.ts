@@ -1,89 +1,139 @@
 import type { Fields } from '../database/dialect.js';
 import * as sql from '../runs/clauses.js';
 import { FIELDS, unindexed } from '../runs/clauses.js';
-import type { RunStatements } from '../runs/writes.js';
+import type { RunStatements } from '../runs/queries.js';
+import { BYTES_PER_REQUEST, dueRuns, INPUT, IS_ALONE } from '../runs/read-statements.js';
+import { KEY, PAGE, runColumns } from '../runs/read-statements.js';
 import { SQLITE } from './dialect.js';
 
 // The statements of one write run in order in one transaction. `cross join` fixes the join order.
-const withRows = (fields: Fields, ...statements: string[]) =>
-  statements.map((statement) => `with w as materialized (${SQLITE.rows(fields)}) ${statement}`);
+const withRows = (fields: Fields, ...statements: string[]) => ({
+  statements: statements.map((each) => `with w as materialized (${SQLITE.rows(fields)}) ${each}`),
+});
 
 const WITH_RUN = 'w cross join bareflow_runs r on r.id = w.key';
-const updateRuns = (set: string, where: string) =>
+const updateRuns = (set: string, where: string, id = 'key') =>
   `update bareflow_runs as r set ${set} from w
-   where r.id in (select key from w) and r.id = w.key and ${unindexed(where)}`;
+   where r.id in (select ${id} from w) and r.id = w.${id} and ${unindexed(where)}`;
 const update = ({ fields, set, where, returning }: sql.RunUpdate) =>
   withRows(fields, `${updateRuns(set, where)} returning id as key, ${returning}`);
 
-// An append may be repeated, so records that exist already pass if their bodies are the same.
+/** One by one, because a `limit` cannot depend on a row. */
+function claim(runs: string) {
+  const { set, returning } = sql.claim(SQLITE);
+  const statement = `update bareflow_runs as r set ${set} from w
+    where r.rowid in (select d.rowid ${runs} limit (select max_runs from w))
+    returning (select key from w) as key, ${returning}`;
+  return { oneByOne: true, ...withRows(FIELDS.claim, statement) };
+}
+
+/** Goes from row to row, so that it reads no body beyond the first that does not fit. */
+function readPage(table: string, columns: string) {
+  const statement = `select key, ${columns}, body from (
+    with recursive w as materialized (${SQLITE.rows(PAGE)}),
+    page(key, run, seq, position, total, max_rows) as (
+      select key, run, "after", 0, 0, max_rows from w
+      union all
+      select p.key, p.run, t.seq, p.position + 1, p.total + length(t.body), p.max_rows
+      from page p cross join ${table} t on t.run = p.run
+        and t.seq = (select min(n.seq) from ${table} n where n.run = p.run and n.seq > p.seq)
+      where p.position <= p.max_rows and (p.position <= 1 or p.total <= ${BYTES_PER_REQUEST})
+    )
+    select key, ${columns}, case when position <= max_rows and
+      (total <= ${BYTES_PER_REQUEST} or (position = 1 and ${IS_ALONE})) then body end as body
+    from page cross join ${table} using (run, seq) where position > 0
+  )`;
+  return { statements: [statement] };
+}
+
+const IS_NEW = 'not exists (select 1 from bareflow_runs r where r.id = w.key)';
+// It returns rows because a caller's transaction runs it as a query.
+const INSERT_LARGE_INPUTS = `insert into bareflow_journal (run, seq, body)
+  select key, 0, "largeInput" from w where "largeInput" is not null and ${IS_NEW}
+  on conflict (run, seq) do update set body = excluded.body returning seq`;
+// An append may be repeated. It is stored whole or not at all, so its first record tells.
 const APPENDABLE = `${unindexed(sql.MAY_APPEND)} and not exists (
-  select 1 from json_each(w.bodies) b
-  cross join bareflow_journal j on j.run_id = w.run and j.seq = w.seq + b.key
-  where j.body <> b.value)`;
-const SIGNAL_IS_NEW = `r.status not in ${sql.ENDED} and ${sql.IS_VALIDATED} and not exists (
-  select 1 from bareflow_signals s where s.run_id = r.id and s.signal_id = w."signalId")`;
+  select 1 from bareflow_journal j where j.run = w.run and j.seq = w.seq and j.body <> w.bodies ->> 0)`;
+const SIGNALLED_RUN = 'w cross join bareflow_runs r on r.id = w.run';
+const HAS_ROOM = `${sql.UNUSED_SIGNAL_BYTES} + w.bytes <= w."maxUnusedBytes"`;
+const SIGNAL_IS_NEW = `r.status not in ${sql.ENDED} and ${sql.IS_VALIDATED} and ${HAS_ROOM}
+  and not exists (select 1 from bareflow_signals s where s.run = r.id and s.signal_id = w."signalId")`;
 const EXPIRED = `select id from bareflow_runs where ended_at < (select "before" from w)
   order by ended_at, rowid limit (select max_runs from w)`;
 
 export function sqliteRunStatements(): RunStatements {
   const updates = sql.runUpdates(SQLITE);
-  const create = withRows(FIELDS.create, sql.insertRuns(SQLITE));
+  const { timed, parked, expired } = dueRuns(SQLITE);
+  const create = withRows(FIELDS.create, INSERT_LARGE_INPUTS, sql.insertRuns(SQLITE));
   return {
     create,
     createWithin: create,
     archive: withRows(
       FIELDS.archive,
-      `insert into bareflow_journal (run_id, seq, body)
-       select w.key, b.key + 1, b.value from w cross join json_each(w.bodies) b
-       where not exists (select 1 from bareflow_runs r where r.id = w.key)`,
+      INSERT_LARGE_INPUTS,
+      `insert into bareflow_journal (run, seq, body)
+       select w.key, b.key + 1, b.value from w cross join json_each(w.bodies) b where ${IS_NEW}`,
       sql.insertArchived(),
     ),
-    claim: update(updates.claim),
+    claimTimed: claim(timed('(select key from w)', '(select now from w)')),
+    claimParked: claim(parked('(select name from w)')),
+    claimExpired: claim(expired()),
+    renewAll: update(updates.renew),
     renew: update(updates.renew),
     setIsolatedCrashes: update(updates.setIsolatedCrashes),
     release: update(updates.release),
     append: withRows(
       FIELDS.append,
-      `insert into bareflow_journal (run_id, seq, body)
+      `insert into bareflow_journal (run, seq, body)
        select w.run, w.seq + b.key, b.value
        from w cross join bareflow_runs r on r.id = w.run cross join json_each(w.bodies) b
        where ${APPENDABLE} on conflict do nothing`,
       `select w.key from w cross join bareflow_runs r on r.id = w.run where ${APPENDABLE}`,
     ),
-    signal: withRows(
-      FIELDS.signal,
-      `select w.key, r.id, r.status, r.epoch, r.definition_hash, ${sql.IS_VALIDATED} as validated,
-         (${SIGNAL_IS_NEW}) as kept from ${WITH_RUN}`,
-      `insert into bareflow_signals (run_id, seq, signal_id, sent_at, body)
-       select r.id, r.nudges + 1, w."signalId", w.now, w.body from ${WITH_RUN} where ${SIGNAL_IS_NEW}`,
-      updateRuns(
-        sql.SIGNAL,
-        'exists (select 1 from bareflow_signals s where s.run_id = r.id and s.seq > r.nudges)',
+    signal: {
+      oneByOne: true,
+      ...withRows(
+        FIELDS.signal,
+        `select w.key, r.status, r.lane, r.definition_hash, ${sql.IS_VALIDATED} as validated,
+           ${HAS_ROOM} as has_room, (${SIGNAL_IS_NEW}) as kept from ${SIGNALLED_RUN}`,
+        `insert into bareflow_signals (run, seq, signal_id, sent_at, body)
+         select r.id, r.wake_ups + 1, w."signalId", w.now, w.body
+         from ${SIGNALLED_RUN} where ${SIGNAL_IS_NEW}`,
+        updateRuns(
+          sql.signalled('r.wake_ups + 1', 'w.bytes'),
+          'exists (select 1 from bareflow_signals s where s.run = r.id and s.seq > r.wake_ups)',
+          'run',
+        ),
       ),
-    ),
+    },
     cancel: withRows(
       FIELDS.cancel,
-      `select w.key, r.id, r.status, r.epoch from ${WITH_RUN}`,
+      `select w.key, r.status from ${WITH_RUN}`,
       updateRuns(sql.CANCEL, `r.status not in ${sql.ENDED}`),
     ),
     reopen: withRows(
       FIELDS.reopen,
-      `insert into bareflow_journal (run_id, seq, body)
+      `insert into bareflow_journal (run, seq, body)
        select w.key, w.seq, w.body from ${WITH_RUN} where ${unindexed(sql.MAY_REOPEN)}`,
-      `${updateRuns(sql.REOPEN, sql.MAY_REOPEN)} returning id as key`,
-    ),
-    unpark: withRows(
-      FIELDS.unpark,
-      `update bareflow_runs as r indexed by bareflow_runs_needy set ${sql.QUEUE}
-       from (select now from w limit 1) as w
-       where r.status = 'parked' and r.needs is not null and r.needs in (select capability from w)
-       returning 1 as count`,
+      `${updateRuns(sql.REOPEN, sql.MAY_REOPEN)} returning id as key, lane`,
     ),
     prune: withRows(
       FIELDS.prune,
-      `delete from bareflow_journal where run_id in (${EXPIRED})`,
-      `delete from bareflow_signals where run_id in (${EXPIRED})`,
+      `delete from bareflow_journal where run in (${EXPIRED})`,
+      `delete from bareflow_signals where run in (${EXPIRED})`,
       `delete from bareflow_runs where id in (${EXPIRED}) returning 1 as count`,
     ),
+    get: withRows(
+      KEY,
+      `select w.key, ${runColumns(SQLITE, BYTES_PER_REQUEST, IS_ALONE)} from ${WITH_RUN}`,
+    ),
+    statuses: withRows(KEY, `select w.key, r.status from ${WITH_RUN}`),
+    input: withRows(
+      KEY,
+      `select w.key, case when ${IS_ALONE} or length(${INPUT}) <= ${BYTES_PER_REQUEST}
+         then ${INPUT} end as input from ${WITH_RUN}`,
+    ),
+    journal: readPage('bareflow_journal', 'seq'),
+    signals: readPage('bareflow_signals', 'seq, sent_at'),
   };
 }

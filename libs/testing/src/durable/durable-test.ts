@@ -37,7 +37,7 @@ export interface DurableTest<App = undefined> {
 
 /** The store batches writes for a turn of the event loop, so one quiet turn does not prove it idle. */
 const QUIET_TURNS = 3;
-const MAX_RUNS_PER_OFFER = 500;
+const MAX_RUNS_PER_LANE = 500;
 // Bound at load, so that a test's fake timers cannot replace it.
 const realNow = performance.now.bind(performance);
 
@@ -59,7 +59,7 @@ export async function startDurableTest(
   const activity = new Activity();
   const clock: ManualClock = new SteppingClock(options.now ?? 0, {
     watchSleep: (sleep) => activity.watchSleep(sleep),
-    settle: () => settle().then(() => rawStore.nextDue(clock.now())),
+    settle: () => settle().then(async () => (await rawStore.due(clock.now(), 1)).nextDue),
   });
   const Driver = await loadLibsql();
   const database = new Driver(':memory:');
@@ -114,7 +114,8 @@ export async function startDurableTest(
     // The worker would find these at its next poll, which comes in real time.
     for (let changes = -1; changes !== activity.changes;) {
       ({ changes } = activity);
-      process.host.services.dispatcher.offer(await rawStore.due(clock.now(), MAX_RUNS_PER_OFFER));
+      const { lanes } = await rawStore.due(clock.now(), MAX_RUNS_PER_LANE);
+      for (const [lane, count] of lanes) process.host.worker?.scheduler.add(lane, count);
       await untilIdle();
     }
     if (errors.length > 0) throw errors.shift();
