@@ -50,7 +50,12 @@ export class EventStreams {
   }
 
   /** Sends a run's journal from `after` on, until the run ends. A slow client slows the reading. */
-  async send(view: RunView, after: number, out: ServerResponse, signal: AbortSignal): Promise<void> {
+  async send(
+    view: RunView,
+    after: number,
+    out: ServerResponse,
+    signal: AbortSignal,
+  ): Promise<void> {
     this.#open++;
     out.once('close', () => this.#open--);
     let wroteAt = performance.now();

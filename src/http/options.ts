@@ -86,7 +86,13 @@ export function resolveHttpSettings(options: FlowHttpOptions = {}): HttpSettings
   for (const key of ['allowUnauthenticated', 'readOnly'] as const) {
     if (typeof settings[key] !== 'boolean') refuse(key, 'true or false', settings[key]);
   }
-  for (const key of ['maxBodyBytes', 'maxWaitSeconds', 'maxStreams', 'pollMillis', 'keepAliveMillis'] as const) {
+  for (const key of [
+    'maxBodyBytes',
+    'maxWaitSeconds',
+    'maxStreams',
+    'pollMillis',
+    'keepAliveMillis',
+  ] as const) {
     wholeNumberOption(key, settings[key], 1);
   }
   for (const origin of settings.trustedOrigins) {

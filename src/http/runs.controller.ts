@@ -133,7 +133,7 @@ export class BareFlowRunsController {
     signal.addEventListener('abort', () => out.end());
     // Not awaited, so that an interceptor that limits a handler's time leaves the stream alone.
     void this.streams
-.send(view, after, out, signal)
+      .send(view, after, out, signal)
       .catch((error: unknown) => signal.aborted || logFailure(error))
       .then(() => out.end());
   }

@@ -39,7 +39,7 @@ async function failWith(error, flow = {}) {
   const second = await open();
   const readBack = json((await second.end()).error.cause);
   expect(readBack).toEqual(inMemory);
-  return { shown: readBack, stored: ((await second.store.journal('r')).items).join() };
+  return { shown: readBack, stored: (await second.store.journal('r')).items.join() };
 }
 
 describe.each([

@@ -67,7 +67,7 @@ describe.each(Object.entries(EVALUATORS))('an evaluator %s', (_name, evaluator) 
     const { context, error } = await end();
     expect([error.cause.code, context]).toEqual(['NO', CONTEXT]);
     expect(calls.map(({ input }) => input)).toEqual([{}, {}, { receipt, count: 50 }]);
-    expect(((await store.journal('r')).items)[0].length).toBeLessThan(100_000);
+    expect((await store.journal('r')).items[0].length).toBeLessThan(100_000);
   });
 
   const execute = (value, output) =>

@@ -14,7 +14,7 @@ onEveryBackend((backend) => {
     await api.start();
     expect(await api.runs.get('r')).toMatchObject({ status: 'queued', startedAt: null });
     const lengths = [];
-    const look = async () => void lengths.push(((await api.store.journal('r')).items).length);
+    const look = async () => void lengths.push((await api.store.journal('r')).items.length);
     await open({ ops: { reserve: look, charge: look, ship: look } });
     expect((await api.end()).status).toBe('completed');
     expect(lengths).toEqual([0, 1, 2]);

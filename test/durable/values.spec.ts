@@ -142,7 +142,7 @@ describe('a secret', () => {
     const folder = dirname(backend.file);
     const files = readdirSync(folder).map((name) => readFileSync(join(folder, name)));
     expect(Buffer.concat(files).includes(SECRET)).toBe(plain);
-    const starts = ((await next.store.journal('r')).items).map((body) => body.slice(0, 6));
+    const starts = (await next.store.journal('r')).items.map((body) => body.slice(0, 6));
     if (!plain) expect(starts).toEqual(['gcm:1:', 'gcm:2:', 'gcm:2:']);
   });
 

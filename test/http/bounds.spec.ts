@@ -15,7 +15,9 @@ const loop = (rounds, operation) => ({
 /** Counts the journal records that the app reads from now on. */
 function countReads(app) {
   const { results } = jest.spyOn(app.get(DurableHost).services.store, 'journal').mock;
-  return async () => (await Promise.all(results.splice(0).map(({ value }) => value))).flatMap(({ items }) => items).length;
+  return async () =>
+    (await Promise.all(results.splice(0).map(({ value }) => value))).flatMap(({ items }) => items)
+      .length;
 }
 
 describe.each(PLATFORMS)('a body that never ends, on %s', (platform) => {

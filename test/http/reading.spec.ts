@@ -175,12 +175,10 @@ describe('reading a run', () => {
     await reaches('r', 'waiting');
     const { store } = app.get(DurableHost).services;
     const [record] = (await store.journal('r')).items;
-    jest
-      .spyOn(store, 'journal')
-      .mockImplementation(async (_id, after) => ({
-        items: after ? [] : [record.replace('"path":"ask"', '"path":"gone"')],
-        more: false,
-      }));
+    jest.spyOn(store, 'journal').mockImplementation(async (_id, after) => ({
+      items: after ? [] : [record.replace('"path":"ask"', '"path":"gone"')],
+      more: false,
+    }));
     await runs.signal('r', 'ok');
     await reaches('r', 'parked');
     expect((await get('runs/r')).body).toMatchObject({

@@ -58,7 +58,11 @@ export class DurableHost {
     const store = settings.store.createRunStore();
     const clock = (this.clock = new StoreClock(interpreter.settings.clock, store));
     // A failure is no news: whatever needs the store reports it.
-    this.clockCheck = new PeriodicTask(() => clock.synchronize(), CLOCK_CHECK_MILLIS, () => {});
+    this.clockCheck = new PeriodicTask(
+      () => clock.synchronize(),
+      CLOCK_CHECK_MILLIS,
+      () => {},
+    );
     this.services = {
       settings,
       interpreter,

@@ -1,6 +1,10 @@
 import { attributesOf, JournalCursor, readSummary } from '../../durable/src/internal.js';
 import type { RunProjector, Services, StoredRun } from '../../durable/src/internal.js';
-import { refuseCompensationRetryByResult, refuseCompensationRetryByStatus, refuseRetryByStatus } from './projection/retry-rules.js';
+import {
+  refuseCompensationRetryByResult,
+  refuseCompensationRetryByStatus,
+  refuseRetryByStatus,
+} from './projection/retry-rules.js';
 import { RunProjection } from './projection/run-projection.js';
 
 /** Answers `FlowRuns` from the projection. It keeps nothing between calls. */

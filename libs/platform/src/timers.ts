@@ -65,7 +65,8 @@ const realSetTimeout: unknown = setTimeoutOfNode;
  * timers may have no working `refresh()`, and may fire in a row with no turn for promises between.
  */
 export const usesNodeTimers = (clock: Clock): boolean =>
-  (clock === systemClock || (clock instanceof ShiftedClock && clock.base === systemClock)) && setTimeout === realSetTimeout;
+  (clock === systemClock || (clock instanceof ShiftedClock && clock.base === systemClock)) &&
+  setTimeout === realSetTimeout;
 
 /** A timer on a `Clock`. After the function that it gives is called, `callback` never is. */
 export function startTimer(clock: Clock, millis: number, callback: () => void): () => void {

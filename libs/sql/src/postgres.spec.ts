@@ -177,7 +177,9 @@ describeWith('postgres', 'the PostgreSQL store', () => {
       ...Array.from({ length: 200 }, () => store.signal('a', signal)),
       ...Array.from({ length: 200 }, () => store.list({ limit: 1 })),
     ]);
-    expect(new Set(answers.map(({ reason }) => reason?.code))).toEqual(new Set(['STORE_UNAVAILABLE']));
+    expect(new Set(answers.map(({ reason }) => reason?.code))).toEqual(
+      new Set(['STORE_UNAVAILABLE']),
+    );
     expect(answers.at(-1).reason.message).toMatch(/no answer within 300 ms \(option timeoutMillis/);
     await store.close();
     await proxy.allClosed();

@@ -49,7 +49,14 @@ function contract(freshStore) {
   const left = async (id, status, more = {}) =>
     store.release(await running(id), ending(status, more));
   const send = (id, signalId, via = store, more = {}) =>
-    via.signal(id, { signalId, body: `b${signalId}`, now: 300, bytes: 10, maxUnusedBytes: 1e9, ...more });
+    via.signal(id, {
+      signalId,
+      body: `b${signalId}`,
+      now: 300,
+      bytes: 10,
+      maxUnusedBytes: 1e9,
+      ...more,
+    });
   const claim = async (lane, now, leaseMillis = LONG, via = store) =>
     (await via.claim(lane, 1, now, leaseMillis))[0];
   const due = async (now, limit = 999) => Object.fromEntries((await store.due(now, limit)).lanes);
@@ -253,7 +260,10 @@ function contract(freshStore) {
   it('gives large attributes and inputs whole, also in a crowd', async () => {
     const large = 'x'.repeat(1_000_000);
     await times(9, (n) => store.create(newRun(`${n}`, { attributes: large, input: large + n })));
-    const runs = [await times(9, (n) => store.get(`${n}`)), await store.claim('new:order', 9, 100, LONG)];
+    const runs = [
+      await times(9, (n) => store.get(`${n}`)),
+      await store.claim('new:order', 9, 100, LONG),
+    ];
     expect(runs.flat().map(({ attributes }) => attributes)).toEqual(Array(18).fill(large));
     expect(await times(9, (n) => store.input(`${n}`))).toEqual(await times(9, (n) => large + n));
   });
@@ -316,9 +326,15 @@ function contract(freshStore) {
     const lease = await running('a');
     expect(await other.requestCancel('a', 150)).toEqual({ outcome: 'requested' });
     expect(await store.append(lease, 1, ['x'], false)).toBe(false);
-    expect(await store.renew(renewal(lease), LONG)).toMatchObject({ wakeUps: 1, cancelRequested: true });
+    expect(await store.renew(renewal(lease), LONG)).toMatchObject({
+      wakeUps: 1,
+      cancelRequested: true,
+    });
     expect(await store.append(lease, 1, ['y'], true)).toBe(true);
-    expect(await store.release(lease, ending('parked', { missing: 'op' }))).toEqual({ status: 'queued', lane: 'cancelled:' });
+    expect(await store.release(lease, ending('parked', { missing: 'op' }))).toEqual({
+      status: 'queued',
+      lane: 'cancelled:',
+    });
     await left('b', 'parked');
     await left('c', 'failed');
     expect(await times(3, (n) => store.requestCancel('bcd'[n], 250))).toEqual([
@@ -371,7 +387,10 @@ function contract(freshStore) {
       await store.prune(999, 1),
       await store.prune(999, 9),
     ]).toEqual([0, 1, 1]);
-    expect([(await store.journal('a')).items, (await store.signals('b', 0)).items]).toEqual([[], []]);
+    expect([(await store.journal('a')).items, (await store.signals('b', 0)).items]).toEqual([
+      [],
+      [],
+    ]);
     expect([...(await store.statuses(['a', 'b', 'c'])).keys()]).toEqual(['c']);
   });
 

@@ -30,7 +30,8 @@ export class SharingWriter extends WireWriter {
     if (id === undefined) {
       const wire = super.write(part);
       // Reading an instance, such as a Map, may copy its contents, so it is shared as a whole too.
-      const wrapsLargePart = this.references > references && !isRecord(part) && !Array.isArray(part);
+      const wrapsLargePart =
+        this.references > references && !isRecord(part) && !Array.isArray(part);
       if (this.size - size < MIN_SHARED_SIZE && !wrapsLargePart) return wire;
       const json = JSON.stringify(wire);
       id = idOf(json);

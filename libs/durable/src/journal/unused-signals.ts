@@ -34,7 +34,10 @@ export class UnusedSignals {
 
   /** Gives the signal as it is kept: one that was stored later never counts as sent earlier. */
   add(given: Signal): Signal {
-    const signal = { ...given, sentAt: (this.lastSentAt = Math.max(this.lastSentAt, given.sentAt)) };
+    const signal = {
+      ...given,
+      sentAt: (this.lastSentAt = Math.max(this.lastSentAt, given.sentAt)),
+    };
     this.bySeq.set(signal.seq, signal);
     this.bytes += signal.bytes;
     for (const channel of channelsOf(signal)) {

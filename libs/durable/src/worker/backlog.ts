@@ -49,7 +49,9 @@ export class Backlog {
     const taken = new Map<Lane, number>();
     for (let left = Math.min(limit, this.size); left > 0; left--) {
       const preferred = TURNS[this.turn++ % TURNS.length];
-      const kind = [preferred, ...PRECEDENCE].find((each) => each && this.kinds.get(each)!.size > 0);
+      const kind = [preferred, ...PRECEDENCE].find(
+        (each) => each && this.kinds.get(each)!.size > 0,
+      );
       const [lane, count] = this.kinds.get(kind!)!.entries().next().value!;
       // Setting it anew sends the lane to the back.
       this.set(lane, 0);

@@ -27,7 +27,10 @@ export class PeriodicTask {
 
   /** Waits one interval first, and does not keep the process alive. */
   startInBackground(): void {
-    this.timer = setInterval(() => void this.task().catch(this.onError), this.intervalMillis).unref();
+    this.timer = setInterval(
+      () => void this.task().catch(this.onError),
+      this.intervalMillis,
+    ).unref();
   }
 
   async stop(): Promise<void> {

@@ -17,7 +17,7 @@ import { Slots } from './slots.js';
 import { StallDetector } from './stall-detector.js';
 
 /** After the grace, the store has this long to take the runs back. Otherwise their leases expire. */
-const HAND_OVER_MILLIS = 3000;
+const HAND_OVER_MILLIS = 2000;
 
 /**
  * Works on runs in this process, at most `concurrency` at a time.
@@ -60,7 +60,11 @@ export class Worker {
       },
     });
     const heartbeatMillis = Math.min(pollMillis, leaseMillis / 4);
-    this.heartbeat = new PeriodicTask(() => this.beat(), heartbeatMillis, services.settings.onError);
+    this.heartbeat = new PeriodicTask(
+      () => this.beat(),
+      heartbeatMillis,
+      services.settings.onError,
+    );
     this.retention = retentionTask(services, pollMillis);
   }
 
