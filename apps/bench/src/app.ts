@@ -1,4 +1,5 @@
 import 'reflect-metadata';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Module, type DynamicModule, type ModuleMetadata } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { BareFlowModule, Operation, StepModule } from 'bareflow';
@@ -10,6 +11,12 @@ import { LedgerSteps } from './realistic-flow.js';
 export class CounterSteps {
   @Operation()
   async increment({ n }: { n: number }) {
+    return { n: n + 1 };
+  }
+
+  @Operation()
+  async incrementSlowly({ n }: { n: number }) {
+    await sleep(20);
     return { n: n + 1 };
   }
 
@@ -48,6 +55,13 @@ export const BASE_FLOW = {
   name: 'base',
   steps: Array.from({ length: STEPS }, (_, index) => counterStep(`step${index}`)),
   output: { n: '${n}' },
+} satisfies FlowDefinition;
+
+/** The base flow with steps that each wait 20 ms, as for another service. */
+export const SLOW_FLOW = {
+  ...BASE_FLOW,
+  name: 'slow',
+  steps: BASE_FLOW.steps.map((step) => ({ ...step, operation: 'incrementSlowly' })),
 } satisfies FlowDefinition;
 
 /** Calls one step for each of `items`. */

@@ -39,8 +39,21 @@ async function withoutQueue(environment: Environment, load: Load): Promise<Conte
 
 export const postgres: Case = {
   name: 'postgres',
-  contenders: (environment) => withoutQueue(environment, busy(environment)),
-  rows: (series) => [speedRows(series, 'dbos', 'DBOS')('PostgreSQL, 50 at once', 'ours')],
+  async contenders(environment) {
+    const load = busy(environment);
+    const store = { connectionString: await environment.database() };
+    const url = await environment.database();
+    return [
+      ...(await withoutQueue(environment, load)),
+      { name: 'realistic', kind: 'durable', settings: { ...load, store, flow: 'realistic' } },
+      { name: 'openworkflow', kind: 'openworkflow', peer: true, settings: { ...load, url } },
+    ];
+  },
+  rows: (series) => [
+    speedRows(series, 'dbos', 'DBOS')('PostgreSQL, 50 at once', 'ours'),
+    speedRows(series, 'openworkflow', 'openworkflow')('PostgreSQL, 50 at once', 'ours'),
+    speedRows(series, 'ours', 'the base flow')('The realistic flow on PostgreSQL', 'realistic'),
+  ],
 };
 
 export const latency: Case = {
@@ -75,7 +88,7 @@ export const bullmq: Case = {
       { name: 'postgres', kind: 'durable', settings: { ...load, ...single } },
       { name: 'redis', kind: 'durable', settings: { ...load, ...withRedis } },
       { name: 'firstWorker', kind: 'durable', settings: { ...load, ...shared } },
-      { name: 'secondWorker', kind: 'secondWorker', settings: shared },
+      { name: 'secondWorker', kind: 'worker', settings: shared },
       { name: 'dbos', kind: 'dbos', peer: true, busyWhenIdle: true, settings: dbos },
     ];
   },
@@ -87,6 +100,28 @@ export const bullmq: Case = {
       row('BullMQ on PostgreSQL, two workers', 'firstWorker'),
     ];
   },
+};
+
+export const workers: Case = {
+  name: 'workers',
+  async contenders(environment) {
+    const load = { ...busy(environment), millis: environment.size(3000, 20) };
+    const fleet = async (name: string, size: number): Promise<ContenderSpec[]> => {
+      const url = await environment.database();
+      const setup = { store: { connectionString: url }, queue: { postgres: url } };
+      const worker = (index: number): ContenderSpec => ({
+        name: `${name}-${index + 1}`,
+        kind: 'worker',
+        settings: { ...setup, worker: { concurrency: 10 } },
+      });
+      return [
+        { name, kind: 'durable', settings: { ...load, ...setup, worker: false, flow: 'slow' } },
+        ...Array.from({ length: size }, (_, index) => worker(index)),
+      ];
+    };
+    return [...(await fleet('one', 1)), ...(await fleet('four', environment.size(4, 1)))];
+  },
+  rows: (series) => [speedRows(series, 'one', 'one worker')('Four workers, slow steps', 'four')],
 };
 
 export const sqlite: Case = {

@@ -1,5 +1,5 @@
 import type { Case } from '../harness/case.js';
-import { bullmq, latency, postgres, sqlite, waiting } from './durable.js';
+import { bullmq, latency, postgres, sqlite, waiting, workers } from './durable.js';
 import { forEach, inProcess, million, steps } from './in-process.js';
 import { http, verifier } from './tools.js';
 
@@ -10,6 +10,7 @@ export const CASES: readonly Case[] = [
   million,
   postgres,
   bullmq,
+  workers,
   latency,
   sqlite,
   waiting,

@@ -13,7 +13,7 @@ export const CONTENDERS = {
   longRun: () => import('./long-run.js'),
   heap: () => import('./heap.js'),
   durable: () => import('./durable.js'),
-  secondWorker: () => import('./second-worker.js'),
+  worker: () => import('./worker.js'),
   waiting: () => import('./waiting.js'),
   verifier: () => import('./verifier.js'),
   http: () => import('./http.js'),
@@ -23,6 +23,7 @@ export const CONTENDERS = {
   flowed: () => import('../peers/flowed.js'),
   flowcraft: () => import('../peers/flowcraft.js'),
   dbos: () => import('../peers/dbos.js'),
+  openworkflow: () => import('../peers/openworkflow.js'),
 };
 
 export type ContenderKind = keyof typeof CONTENDERS;
