@@ -48,20 +48,24 @@ export class InProcessJournal implements Journal, PerformerOwner {
 
   startWait(pending: PendingRequest, { until }: WaitWork): void {
     const { stop } = pending;
-    const answer = new Promise<Answer>((resolve) => {
-      if (stop.halted) return resolve({ type: 'halted' });
+    const end = new Promise<'halted' | 'due'>((resolve) => {
+      if (stop.halted) return resolve('halted');
       const onHalt = createWatcher(() => {
         unwatch(onHalt);
         cancel();
-        resolve({ type: 'halted' });
+        resolve('halted');
       });
       stop.watch(onHalt);
       const cancel = this.startTimer(until, stop.rank, () => {
         unwatch(onHalt);
-        resolve({ type: 'due' });
+        resolve('due');
       });
     });
-    this.performer.finishAfter(pending, answer);
+    // The further promise lets a call that is stopped at the same moment report first.
+    this.performer.finishAfter(
+      pending,
+      end.then((type): Answer => ({ type })),
+    );
   }
 
   private startTimer(until: number, rank: Rank, wake: () => void): () => void {
