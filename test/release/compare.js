@@ -58,7 +58,11 @@ export function expectAsRecorded(seen, recorded) {
   throw new Error(`Differs from the release at ${difference.path}`);
 }
 
-/** The release found differences in some runs replayed on their own flow. Those may come to match. */
+/**
+ * The release found differences in some runs replayed on their own flow. Those may come to match, or
+ * get past the step at which the release was wrong.
+ */
 export function expectNoWorseReplay(report, recorded) {
-  if (recorded.matches || !report.matches) expectAsRecorded({ report }, { report: recorded });
+  const isBetter = !recorded.matches && (report.matches || report.compared > recorded.compared);
+  if (!isBetter) expectAsRecorded({ report }, { report: recorded });
 }
