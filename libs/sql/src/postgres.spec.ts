@@ -4,6 +4,9 @@ import { startProxy } from '../../../test/support/proxy.js';
 import { startPostgres } from '../../../test/support/servers.js';
 import { describeWith } from '../../../test/support/stores.js';
 import { postgresStore } from './postgres.js';
+import { POSTGRES } from './postgres/dialect.js';
+import { postgresRunStatements } from './postgres/run-statements.js';
+import { runQueries } from './runs/queries.js';
 
 const newRun = (id, input = '1') => ({
   id,
@@ -117,6 +120,25 @@ describeWith('postgres', 'the PostgreSQL store', () => {
     expect(await store.append({ id: 'free', uid: 'u', epoch: 1 }, 1, ['x'], false)).toBe(true);
     await app.query(end);
     expect(await contested).toEqual(expected);
+  });
+
+  // A prepared statement keeps its plan while the tables grow.
+  it.each([0, 2000])('plans no scan of a table in a store of %i runs', async (count) => {
+    const store = storeOf();
+    await store.open();
+    await Promise.all(Array.from({ length: count }, (_, id) => store.create(newRun(`${id}`))));
+    if (count > 0) await app.query('analyze bareflow_runs');
+    await app.query('set plan_cache_mode = force_generic_plan');
+    const scans = [];
+    for (const { name, statements } of Object.values(
+      runQueries(POSTGRES, postgresRunStatements()),
+    )) {
+      await app.query(`prepare "${name}" as ${statements[0]}`);
+      const plan = JSON.stringify((await app.query(`explain execute "${name}"('[]')`)).rows);
+      const tables = plan.match(/Seq Scan on bareflow_(runs|journal|signals)/g) ?? [];
+      scans.push(...tables.map((scan) => `${name}: ${scan}`));
+    }
+    expect(scans).toEqual([]);
   });
 
   it('refuses an append that waited for a takeover', async () => {

@@ -21,8 +21,10 @@ const locked = (where: string, { lock = 'no key update', id = 'key', columns = '
       select ${columns} from bareflow_runs r where r.id = w.${id} and ${unindexed(where)} for ${lock}
     ) found
   )`;
+/** With a plain `=`, the planner would join the whole table by a hash until that has grown large. */
+const hasId = (id: string, column = 'r.id') => `${column} = any (array[${id}])`;
 const updateRuns = (set: string) =>
-  `update bareflow_runs r set ${set} from locked w where r.id = w.key`;
+  `update bareflow_runs r set ${set} from locked w where ${hasId('w.key')}`;
 const update = ({ fields, set, where, returning }: sql.RunUpdate, lock?: string) =>
   withRows(
     fields,
@@ -39,7 +41,7 @@ function claim(runs: string) {
        ) found
      )
      update bareflow_runs r set ${set} from chosen w
-     where r.id = any (array(select run from chosen)) and r.id = w.run
+     where ${hasId('w.run')}
      returning w.key, ${returning}`,
   );
 }
@@ -145,7 +147,7 @@ export function postgresRunStatements(): RunStatements {
        ),
        woken as (
          update bareflow_runs r set ${sql.signalled('w.seq', 'w.bytes')} from totals w
-         where r.id = any (array(select run from totals)) and r.id = w.run
+         where ${hasId('w.run')}
        )
        select key, status, lane, definition_hash, validated, has_room,
          (run, seq) in (select run, seq from added) as kept from numbered`,
@@ -165,15 +167,13 @@ export function postgresRunStatements(): RunStatements {
     prune: withRows(
       FIELDS.prune,
       `, expired as materialized (
-         select array(
-           select id from bareflow_runs where ended_at < (select before from w)
-           order by ended_at limit (select max_runs from w) for update skip locked
-         ) as ids
+         select id from bareflow_runs where ended_at < (select before from w)
+         order by ended_at limit (select max_runs from w) for update skip locked
        ),
-       journal as (delete from bareflow_journal where run = any ((select ids from expired)::text[])),
-       signals as (delete from bareflow_signals where run = any ((select ids from expired)::text[])),
-       runs as (delete from bareflow_runs where id = any ((select ids from expired)::text[]))
-       select cardinality(ids) as count from expired`,
+       journal as (delete from bareflow_journal using expired e where ${hasId('e.id', 'run')}),
+       signals as (delete from bareflow_signals using expired e where ${hasId('e.id', 'run')}),
+       runs as (delete from bareflow_runs r using expired e where ${hasId('e.id')})
+       select count(*) from expired`,
     ),
     get: readRuns(runColumns(POSTGRES, BYTES_PER_REQUEST, IS_ALONE)),
     statuses: readRuns('status'),
