@@ -1,5 +1,5 @@
 import { effectKeyOf, type Call, type Line } from './log.js';
-import { expectationOf, type Order } from './orders.js';
+import { expectationOf, isLong, LARGE_VALUE_LENGTH, type Order } from './orders.js';
 
 export interface Evidence {
   orders: Order[];
@@ -8,6 +8,9 @@ export interface Evidence {
   statuses: Record<string, string>;
   outcomes: Record<string, object>;
   everParked: string[];
+  recordSizes: Record<string, number[]>;
+  /** The ways in which connections were to be cut. */
+  plannedCuts: string[];
   /** What each process printed that ended without being told to. */
   deaths: string[];
   backgroundErrors: string[];
@@ -117,12 +120,41 @@ function* checkFaults(log: Line[], recoveryMillis: number) {
   }
 }
 
+/** A long run's contract is stored with its input, which leaves one record for the receipt. */
+function* checkSizes({ recordSizes }: Evidence) {
+  for (const [runId, sizes] of Object.entries(recordSizes)) {
+    const { length } = sizes.filter((size) => size >= LARGE_VALUE_LENGTH);
+    if (length > 1) yield `stored twice: ${runId} has ${length} records with a large value`;
+  }
+}
+
+/** The long runs that more than one process has made calls for. */
+export function movedLongRuns(log: Line[]): string[] {
+  const firstPids = new Map<string, number>();
+  const moved = new Set<string>();
+  for (const line of log) {
+    if (line.type !== 'start' || !isLong(line.runId)) continue;
+    if (!firstPids.has(line.runId)) firstPids.set(line.runId, line.pid);
+    if (firstPids.get(line.runId) !== line.pid) moved.add(line.runId);
+  }
+  return [...moved];
+}
+
+function* checkReach({ log, plannedCuts }: Evidence) {
+  if (movedLongRuns(log).length === 0) yield 'never moved: no long run changed its worker';
+  for (const cut of plannedCuts) {
+    if (!log.some((line) => line.type === 'cut' && line.cut === cut)) yield `never cut: ${cut}`;
+  }
+}
+
 /** Each broken promise, as a line that begins with its kind. */
 export function findBreaches(evidence: Evidence, recoveryMillis = Infinity): string[] {
   return [
     ...checkRuns(evidence),
     ...checkCalls(evidence.log),
     ...checkLedger(evidence),
+    ...checkSizes(evidence),
+    ...checkReach(evidence),
     ...checkFaults(evidence.log, recoveryMillis),
   ];
 }

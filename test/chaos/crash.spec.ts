@@ -2,6 +2,7 @@ import { beforeAll, describe, expect, it } from '@jest/globals';
 import { chaosBuild } from '../support/shared.js';
 import { describeWith } from '../support/stores.js';
 import { findBreaches, type Evidence } from './checks.js';
+import { LARGE_VALUE_LENGTH } from './orders.js';
 import { Site } from './processes.js';
 import { crashFleet, crashSqlite } from './scenario.js';
 
@@ -13,9 +14,10 @@ beforeAll(async () => void (build = await chaosBuild()));
 
 describeWith(['postgres', 'redis'], 'three workers on PostgreSQL and Redis', () => {
   it(
-    'keep every promise through kills, a freeze, a database restart and a flush',
+    'keep every promise through kills, a freeze, a database restart, a flush, cuts and wrong clocks',
     async () => {
-      const evidence = await crashFleet(new Site(build), { seed: 1, runs: 150, worker }, 'redis');
+      const size = { seed: 1, runs: 120, longLines: 25, worker };
+      const evidence = await crashFleet(new Site(build), size, 'redis');
       expect(findBreaches(evidence)).toEqual([]);
     },
     TIMEOUT,
@@ -25,10 +27,10 @@ describeWith(['postgres', 'redis'], 'three workers on PostgreSQL and Redis', () 
 describe('a worker on SQLite', () => {
   let evidence: Evidence;
   beforeAll(async () => {
-    evidence = await crashSqlite(new Site(build), { seed: 2, runs: 60, worker });
+    evidence = await crashSqlite(new Site(build), { seed: 2, runs: 50, longLines: 25, worker });
   }, TIMEOUT);
 
-  it('keeps every promise through kills', () => {
+  it('keeps every promise through kills and wrong clocks', () => {
     expect(findBreaches(evidence)).toEqual([]);
   });
 
@@ -48,6 +50,9 @@ describe('a worker on SQLite', () => {
     'stray effect': ({ log }) => log.push({ ...first(log, 'effect'), key: 'other', path: 'other' }),
     'effect missing': (forged) => (forged.log = forged.log.filter(({ kind }) => kind !== 'undo')),
     'undid nothing': ({ log }) => (first(log, 'effect', 'undo').undoes = 'other'),
+    'stored twice': ({ recordSizes }) => recordSizes['long-0'].push(LARGE_VALUE_LENGTH),
+    'never moved': ({ log }) => log.forEach((line) => line.type === 'start' && (line.pid = 1)),
+    'never cut': ({ plannedCuts }) => plannedCuts.push('append in mid-commit'),
     harmless: ({ log }) => log.unshift({ type: 'fault', fault: 'SIGSTOP', pid: 1, at: 0 }),
     slow: ({ log }) => log.forEach((line) => line.type === 'fault' && (line.at -= TIMEOUT)),
   };

@@ -1,4 +1,5 @@
 import { appendFileSync, readFileSync } from 'node:fs';
+import { trueNow } from './skewed-clock.js';
 
 /** An attempt of a step, or of its compensation. */
 export interface EffectId {
@@ -14,6 +15,7 @@ export type Entry =
   | ({ type: 'start' | 'effect' | 'end' } & Call)
   /** The record was read from the store. `callId` says whose outcome it holds. */
   | ({ type: 'recorded'; callId?: string } & EffectId)
+  | { type: 'cut'; cut: string }
   | { type: 'fault'; fault: string; pid?: number };
 
 export type Line = Entry & { at: number };
@@ -24,7 +26,7 @@ export const effectKeyOf = ({ runId, kind, path, attempt }: EffectId) =>
 /** Every process appends to one file outside the store, so the order of its lines is that of events. */
 export function append(file: string, ...entries: Entry[]): void {
   for (const entry of entries) {
-    appendFileSync(file, `${JSON.stringify({ ...entry, at: Date.now() })}\n`);
+    appendFileSync(file, `${JSON.stringify({ ...entry, at: trueNow() })}\n`);
   }
 }
 

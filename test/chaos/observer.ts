@@ -17,6 +17,8 @@ function connect({ sqlite, postgres }: AppSettings) {
 /** Reads the tables on a connection of its own, and logs each record once it can be seen. */
 export class Observer {
   statuses = new Map<string, string>();
+  records = 0;
+  readonly recordSizes: Record<string, number[]> = {};
   readonly everParked = new Set<string>();
   /** The last record seen of each run that may get more. */
   private readonly cursors = new Map<string, number>();
@@ -49,6 +51,8 @@ export class Observer {
     );
     for (const { run: runId, seq, body } of records) {
       cursors.set(runId, seq);
+      this.records++;
+      (this.recordSizes[runId] ??= []).push(body.length);
       const { kind, path, attempt, outcome } = JSON.parse(body);
       if (kind !== 'call' && kind !== 'undo') continue;
       const callId = outcome.rawOutput?.callId ?? outcome.error?.details?.callId;

@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto';
+
 /** Whole numbers from `least` to `most`, the same ones for the same seed. */
 export function seeded(seed: number) {
   let state = seed >>> 0;
@@ -7,7 +9,12 @@ export function seeded(seed: number) {
   };
 }
 
-export function makeOrders(count: number, random: ReturnType<typeof seeded>) {
+/** The length of each of a long order's two large values: one in its input, one from its first step. */
+export const LARGE_VALUE_LENGTH = 100_000;
+
+type Random = ReturnType<typeof seeded>;
+
+export function makeOrders(count: number, random: Random) {
   return Array.from({ length: count }, (_, index) => ({
     runId: `order-${index}`,
     input: {
@@ -18,10 +25,33 @@ export function makeOrders(count: number, random: ReturnType<typeof seeded>) {
       // A long pause takes the run off its worker, and a short one does not.
       pause: random(0, 1) ? 1200 : 100,
       refuse: index % 5 === 0,
+      receiptLength: 0,
+      contract: null as { text: string; digest: string } | null,
     },
     signalAfterMillis: random(0, 3000),
   }));
 }
+
+/** Every one of its many lines is handed both large values. */
+export function makeLongOrder(index: number, lines: number, random: Random): Order {
+  const [{ input, signalAfterMillis }] = makeOrders(1, random);
+  const text = Array.from({ length: LARGE_VALUE_LENGTH }, () => random(0, 9)).join('');
+  return {
+    runId: `long-${index}`,
+    input: {
+      ...input,
+      lines: Array.from({ length: lines }, () => random(10, 30)),
+      pause: 1200,
+      // Undoing goes line by line, so only an early order has the time for it.
+      refuse: index === 1,
+      receiptLength: LARGE_VALUE_LENGTH,
+      contract: { text, digest: hash('sha256', text) },
+    },
+    signalAfterMillis,
+  };
+}
+
+export const isLong = (runId: string) => runId.startsWith('long-');
 
 export type Order = ReturnType<typeof makeOrders>[number];
 

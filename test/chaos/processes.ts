@@ -11,6 +11,8 @@ export interface AppSettings {
   queue?: { redis: string } | { postgres: string };
   worker?: WorkerOptions | false;
   shutdownGraceMillis?: number;
+  /** How far the process's clock is ahead of the database's. */
+  skewMillis?: number;
   /** No file of the process can grow beyond this, as on a full disk. */
   maxFileBytes?: number;
 }
@@ -23,7 +25,7 @@ export async function until<T>(what: string, look: () => T | Promise<T>, millis 
   throw new Error(`Waited ${millis} ms in vain for ${what}`);
 }
 
-/** A child process that runs app.ts. */
+/** A child process that runs app.ts, or another program that takes orders as that does. */
 export class App {
   readonly child: ChildProcess;
   /** Rejects with what the process printed, if it ends before it is up. */
@@ -35,9 +37,9 @@ export class App {
   private readonly asked = new Map<number, (answer) => void>();
   private questions = 0;
 
-  constructor(build: string, settings: AppSettings & { log: string }) {
+  constructor(program: string, settings: AppSettings & Record<string, unknown>) {
     const blocks = settings.maxFileBytes ? settings.maxFileBytes / 512 : '';
-    const node = [process.execPath, join(build, 'test/chaos/app.js'), JSON.stringify(settings)];
+    const node = [process.execPath, program, JSON.stringify(settings)];
     const limited = '[ -z "$0" ] || ulimit -f "$0"; exec "$@"';
     const child = (this.child = spawn('sh', ['-c', limited, `${blocks}`, ...node], {
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
@@ -99,7 +101,7 @@ export class Site {
 
   launch(settings: AppSettings): App {
     if (this.closed) throw new Error('The test has ended');
-    const app = new App(this.build, { ...settings, log: this.log });
+    const app = new App(join(this.build, 'test/chaos/app.js'), { ...settings, log: this.log });
     this.apps.push(app);
     return app;
   }

@@ -1,4 +1,5 @@
-import { impactsOf, ledgerOf, type Evidence } from './checks.js';
+import { impactsOf, ledgerOf, movedLongRuns, type Evidence } from './checks.js';
+import { isLong } from './orders.js';
 
 const SHOWN_BREACHES = 30;
 const seconds = (millis: number) => `${(millis / 1000).toFixed(1)} s`;
@@ -9,7 +10,10 @@ function tally(words: string[]): string[] {
   return [...counts].map(([word, count]) => `${count} ${word}`);
 }
 
-export function report({ log, statuses, backgroundErrors }: Evidence, breaches: string[]): string {
+export function report(evidence: Evidence, breaches: string[]): string {
+  const { log, statuses, recordSizes, backgroundErrors } = evidence;
+  const long = Object.keys(recordSizes).filter(isLong);
+  const longest = Math.max(...long.map((runId) => recordSizes[runId].length));
   const count = (type: string) => log.filter((line) => line.type === type).length;
   const ledger = ledgerOf(log);
   const undos = ledger.filter(({ undoes }) => undoes).length;
@@ -22,6 +26,8 @@ export function report({ log, statuses, backgroundErrors }: Evidence, breaches: 
   return [
     ...faults,
     `Runs:   ${tally(Object.values(statuses)).join(', ')}`,
+    `Long:   ${long.length} runs, ${movedLongRuns(log).length} changed their worker, the longest has ${longest} records`,
+    `Cuts:   ${count('cut')} connections, each during a write`,
     `Calls:  ${count('start')} started, ${count('start') - count('end')} cut off, ${count('recorded')} recorded`,
     `Ledger: ${ledger.length - undos} effects, ${undos} undos, ${count('effect') - ledger.length} repeats known by their key`,
     ...tally(backgroundErrors.map((text) => text.split(':')[0])).map((line) => `Logged: ${line}`),

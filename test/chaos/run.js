@@ -6,6 +6,8 @@ import { parseArgs } from 'node:util';
 import { compile } from './compile.js';
 
 const RECOVERY_MILLIS = 15_000;
+/** More than one page of a journal. */
+const LONG_LINES = 1200;
 const TITLES = {
   redis: 'Three workers on PostgreSQL and Redis',
   postgres: 'Three workers on PostgreSQL alone',
@@ -44,9 +46,11 @@ async function main({ seed, runs, names }) {
   const { findBreaches } = await load('checks');
   const { report } = await load('report');
   for (const name of names) {
-    print(`\n${TITLES[name]}: ${runs} runs, default settings, seed ${seed}`);
+    print(
+      `\n${TITLES[name]}: ${runs} short runs and some long ones, default settings, seed ${seed}`,
+    );
     site = new Site(build);
-    const size = { seed, runs };
+    const size = { seed, runs, longLines: LONG_LINES };
     const evidence = await (name === 'sqlite'
       ? crashSqlite(site, size)
       : crashFleet(site, size, name));

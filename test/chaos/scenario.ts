@@ -3,19 +3,26 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkerOptions } from '../../libs/durable/src/index.js';
 import { startPostgres, startRedis } from '../support/servers.js';
 import type { Evidence } from './checks.js';
+import { CUTS, startCutter } from './cutter.js';
 import { append, readLog } from './log.js';
 import { Observer } from './observer.js';
-import { makeOrders, seeded, type Order } from './orders.js';
+import { isLong, makeLongOrder, makeOrders, seeded, type Order } from './orders.js';
 import { until, type App, type AppSettings, type Site } from './processes.js';
 
 export interface Size {
   seed: number;
   runs: number;
+  /** Each fault also gets one long run, with this many lines and with large values. */
+  longLines: number;
   /** Left out for the default settings. */
   worker?: WorkerOptions;
 }
 
 const DEFAULT_LEASE_MILLIS = 10_000;
+/** Were a process to go by its own clock, signals would come too late and sleeps would not end. */
+const SKEW_MILLIS = 1_200_000;
+/** Workers get these in turn. */
+const WORKER_SKEWS = [-SKEW_MILLIS, 0, SKEW_MILLIS];
 
 /** Each fault, after a pause that is counted in leases. */
 const FLEET_FAULTS = [
@@ -40,15 +47,21 @@ export async function crashFleet(
 ): Promise<Evidence> {
   const postgres = await startPostgres();
   const redis = broker === 'redis' ? await startRedis() : undefined;
+  const cutter = await startCutter(postgres.url, site.log);
   try {
     const queue = redis ? { redis: redis.url } : { postgres: postgres.url };
     const store = { postgres: postgres.url, queue };
-    const api = site.launch({ ...store, worker: false });
+    const api = site.launch({
+      ...store,
+      postgres: cutter.url,
+      worker: false,
+      skewMillis: SKEW_MILLIS,
+    });
     const faults = FLEET_FAULTS.filter(([, fault]) => redis || fault !== 'Redis flush');
-    return await new Scenario(site, size, store, { api, postgres, redis }).play(3, faults);
+    return await new Scenario(site, size, store, { api, cutter, postgres, redis }).play(3, faults);
   } finally {
     await site.close();
-    await Promise.all([postgres.stop(), redis?.stop()]);
+    await Promise.all([cutter.stop(), postgres.stop(), redis?.stop()]);
   }
 }
 
@@ -71,6 +84,7 @@ class Scenario {
     private readonly store: AppSettings,
     private readonly fleet?: {
       api: App;
+      cutter: Awaited<ReturnType<typeof startCutter>>;
       postgres: Awaited<ReturnType<typeof startPostgres>>;
       redis?: Awaited<ReturnType<typeof startRedis>>;
     },
@@ -81,7 +95,12 @@ class Scenario {
 
   async play(workers: number, faults: readonly (readonly [number, string])[]): Promise<Evidence> {
     const { site, size } = this;
-    const orders = makeOrders(size.runs, this.random);
+    const short = makeOrders(size.runs, this.random);
+    const shares = faults.map((_, turn) => [
+      ...short.filter((_, n) => Math.floor((n * faults.length) / short.length) === turn),
+      makeLongOrder(turn, size.longLines, this.random),
+    ]);
+    const orders = shares.flat();
     this.workers = Array.from({ length: workers }, () => this.launchWorker());
     await Promise.all(site.apps.map((app) => app.ready));
 
@@ -93,12 +112,8 @@ class Scenario {
     };
     const watched = watch();
     try {
-      await this.disturb(orders, faults, observer);
-      const allEnded = () => observer.endedRuns === orders.length;
-      // The checks name the runs that did not make it.
-      await until('the runs to end', allEnded, 20_000 + 4 * this.leaseMillis).catch(
-        () => undefined,
-      );
+      await this.disturb(shares, faults, observer);
+      await this.awaitEnds(orders.length, observer);
     } finally {
       watching = false;
       await watched;
@@ -118,22 +133,32 @@ class Scenario {
       log: readLog(site.log),
       statuses: Object.fromEntries(observer.statuses),
       everParked: [...observer.everParked],
+      recordSizes: observer.recordSizes,
+      plannedCuts: this.fleet ? CUTS : [],
       deaths: died.map((app) => app.stderr),
       backgroundErrors: site.apps.flatMap((app) => app.backgroundErrors.map((e) => e.message)),
     };
   }
 
+  /** Gives up when no record has been added for long. The checks then name the runs that are left. */
+  private async awaitEnds(runs: number, observer: Observer): Promise<void> {
+    const patienceMillis = 20_000 + 4 * this.leaseMillis;
+    for (let progressed = true; progressed && observer.endedRuns < runs;) {
+      const { records } = observer;
+      const hasNews = () => observer.records > records || observer.endedRuns === runs;
+      progressed = await until('a record', hasNews, patienceMillis).catch(() => false);
+    }
+  }
+
   /** Each fault has its share of the orders: half trickle in before it, and half come at once. */
   private async disturb(
-    orders: Order[],
+    shares: Order[][],
     faults: readonly (readonly [number, string])[],
     observer: Observer,
   ) {
     const placed: Promise<unknown>[] = [];
     for (const [turn, [leases, fault]] of faults.entries()) {
-      const share = orders.filter(
-        (_, n) => Math.floor((n * faults.length) / orders.length) === turn,
-      );
+      const share = shares[turn];
       await Promise.all(this.workers.map((worker) => worker.ready));
       // A run that is isolated at two deaths in a row is rightly parked as the cause of them.
       await until(
@@ -141,6 +166,7 @@ class Scenario {
         async () => !(await observer.hasSuspect().catch(() => true)),
       );
       if (fault === 'SIGKILL' && !this.size.worker) await this.avoidTakeovers(leases);
+      if (turn % 2 === 0) this.fleet?.cutter.arm();
       for (const [index, order] of share.entries()) {
         if (index < share.length / 2) await sleep((2 * leases * this.leaseMillis) / share.length);
         placed.push(this.place(order).catch((error) => error));
@@ -184,8 +210,10 @@ class Scenario {
     }
   }
 
+  /** A call of a long run counts as several. */
   private async busiestWorker(): Promise<App | undefined> {
-    const calls = await Promise.all(this.workers.map((worker) => worker.ask('callsUnderWay')));
+    const runIds = await Promise.all(this.workers.map((worker) => worker.ask('runsUnderWay')));
+    const calls = runIds.map((ids) => ids.length + 3 * ids.filter(isLong).length);
     const most = Math.max(...calls);
     return most > 0 ? this.workers[calls.indexOf(most)] : undefined;
   }
@@ -216,6 +244,8 @@ class Scenario {
   }
 
   private launchWorker(): App {
-    return this.site.launch({ ...this.store, worker: this.size.worker });
+    const { site, store, size, fleet } = this;
+    const skewMillis = WORKER_SKEWS[site.apps.length % WORKER_SKEWS.length];
+    return site.launch({ ...store, postgres: fleet?.cutter.url, worker: size.worker, skewMillis });
   }
 }

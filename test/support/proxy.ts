@@ -5,21 +5,35 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /**
  * Stands between a client and a test's own server on 127.0.0.1. Before an answer is passed on,
  * `shouldCut` gets what the client has sent since the last one, and may have the connection cut.
+ * `shouldCutEarly` is asked as soon as bytes have been passed to the server, which still gets them.
  */
-export async function startProxy(serverUrl, shouldCut = (_request: Buffer) => false) {
+export async function startProxy(
+  serverUrl,
+  shouldCut = (_request: Buffer) => false,
+  shouldCutEarly = (_sent: Buffer) => false,
+) {
   const clients = new Set();
   let hung = false;
   const server = createServer((client) => {
     const upstream = connect(Number(new URL(serverUrl).port), '127.0.0.1');
     let request = [];
     clients.add(client.setNoDelay());
-    client.on('data', (data) => hung || (request.push(data), upstream.write(data)));
+    client.on('data', (data) => {
+      if (hung) return;
+      request.push(data);
+      upstream.write(data);
+      if (!shouldCutEarly(data)) return;
+      request = [];
+      client.destroy();
+    });
     upstream.setNoDelay().on('data', (data) => {
       if (request.length > 0 && shouldCut(Buffer.concat(request))) client.destroy();
       else if (!hung) client.write(data);
       request = [];
     });
-    client.on('error', () => {}).on('close', () => (clients.delete(client), upstream.destroy()));
+    client
+      .on('error', () => {})
+      .on('close', () => (clients.delete(client), upstream.destroySoon()));
     upstream.on('error', () => {}).on('close', () => client.destroy());
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

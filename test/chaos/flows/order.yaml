@@ -3,7 +3,8 @@ steps:
   - name: charge
     module: provider
     operation: apply
-    input: { millis: '${millis}' }
+    input: { millis: '${millis}', receiptLength: '${receiptLength}' }
+    output: { receipt: '${receipt}' }
     compensate: { module: provider, operation: apply, input: { millis: '${millis}' } }
   - name: prepare
     parallel:
@@ -21,14 +22,23 @@ steps:
             - name: reserve
               module: provider
               operation: apply
-              input: { millis: '${item}' }
+              input:
+                millis: '${item}'
+                contract: '${contract}'
+                receipt: '${receipt}'
               compensate: { module: provider, operation: apply, input: { millis: '${item}' } }
   - { name: pause, sleep: { millis: '${pause}' } }
   - name: approval
     waitFor: { signal: approved }
+    # Longer than the test, and shorter than the difference between two clocks.
+    timeoutMillis: 600000
     output: { approver: '${approver}' }
   - name: ship
     module: provider
     operation: apply
-    input: { millis: '${millis}', refuse: '${refuse}' }
+    input:
+      millis: '${millis}'
+      refuse: '${refuse}'
+      contract: '${contract}'
+      receipt: '${receipt}'
 output: { approver: '${approver}' }
