@@ -102,9 +102,10 @@ export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
     `update bareflow_runs set lane = case when cancel_requested then 'cancelled:'
        when started_at is null then 'new:' || flow_name else 'begun:' || flow_name end
      where status in ('queued', 'waiting', 'parked')`,
-    // Such a name does not fit an index. A worker that lacks it parks the run under a shorter one.
+    // A name of more than 300 UTF-16 units is now stored as its hash, which a worker that lacks it
+    // parks the run under. SQL counts characters, which take up to two units.
     `update bareflow_runs set status = 'queued', due_at = updated_at, missing = null
-     where status = 'parked' and length(missing) > 300`,
+     where status = 'parked' and length(missing) > 150`,
     'drop index bareflow_runs_due',
     'drop index bareflow_runs_needy',
     'create index bareflow_runs_due on bareflow_runs (lane, due_at) where due_at is not null',
