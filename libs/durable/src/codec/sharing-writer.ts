@@ -43,6 +43,11 @@ export class SharingWriter extends WireWriter {
     return tagged('ref', id);
   }
 
+  /** Two objects that are alike would be read back as one, and the Set or Map would lose an entry. */
+  protected override writeKey(key: unknown): unknown {
+    return typeof key === 'object' ? super.write(key) : this.write(key);
+  }
+
   /** The JSON of `wire`, which must be an object with keys, and of the definitions under `shared`. */
   toJson(wire: object): string {
     const json = JSON.stringify(wire);

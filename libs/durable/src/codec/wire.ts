@@ -81,11 +81,20 @@ export class WireWriter {
       return tagged('bytes', [this.text(typeName), this.text(base64)]);
     }
     if (tagOf(value) === 'Date') return tagged('Date', this.write((value as Date).getTime()));
-    const items = [...(value as Set<unknown> | Map<unknown, unknown>)];
-    return tagged(
-      tagOf(value),
-      items.map((item) => this.write(item)),
-    );
+    if (tagOf(value) === 'Set') {
+      const members = Array.from(value as Set<unknown>, (member) => this.writeKey(member));
+      return tagged('Set', members);
+    }
+    const entries = Array.from(value as Map<unknown, unknown>, ([key, item]) => {
+      this.count(1);
+      return [this.writeKey(key), this.write(item)];
+    });
+    return tagged('Map', entries);
+  }
+
+  /** A member of a Set or a key of a Map, which is told from the others by its identity. */
+  protected writeKey(key: unknown): unknown {
+    return this.write(key);
   }
 
   /** Text that belongs to the wire form, rather than being a value of its own. */
