@@ -66,7 +66,12 @@ export class JournalCodec {
     return isDeepStrictEqual(wireOf(one), wireOf(other));
   }
 
-  encodeRecord(seq: number, record: JournalRecord): string {
+  /**
+   * With `dropCopies`, the record's outcome is changed to hold the parts that the run has already, as
+   * if it had been read back. A step that gives the same large value again and again would otherwise
+   * fill the heap, although the journal, by which the `RunCache` measures a run, hardly grows.
+   */
+  encodeRecord(seq: number, record: JournalRecord, dropCopies = false): string {
     const { policy, maxValueBytes } = this.codec;
     const writer = new SharingWriter(policy, this.#shared);
     const toWireFields = (fields: object) =>
@@ -82,7 +87,9 @@ export class JournalCodec {
       ? { ...record, outcome: Object.assign(toWireFields(outcome), repeated) }
       : toWireFields(record);
     for (const id of writer.definitions.keys()) this.#newParts.push(id);
-    return this.codec.write(this.runId, `record ${seq}`, writer.toJson(wire));
+    const json = writer.toJson(wire);
+    if (dropCopies && outcome && writer.hasCopies) this.#readBack(json, outcome);
+    return this.codec.write(this.runId, `record ${seq}`, json);
   }
 
   /** Has to be told whether the records that were encoded since the last call have been stored. */
@@ -107,6 +114,16 @@ export class JournalCodec {
     return this.codec.read(this.runId, `record ${seq}`, text, ({ shared: _, ...wire }) =>
       toRecord(wire, (value) => fromWire(value, this.codec.policy, () => null)),
     );
+  }
+
+  #readBack(json: string, outcome: Record<string, unknown>): void {
+    const stored = JSON.parse(json) as { outcome: DataRecord; shared?: DataRecord };
+    // A new part may hold a copy of an old one.
+    this.#shared.forget(Object.keys(stored.shared ?? {}));
+    this.#define(stored.shared);
+    for (const key of VALUE_FIELDS) {
+      if (outcome[key]) outcome[key] = this.#readValue(stored.outcome[key]);
+    }
   }
 
   #define(definitions: DataRecord = {}): void {

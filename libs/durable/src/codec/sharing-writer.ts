@@ -8,6 +8,8 @@ const REFERENCE_SIZE = 48;
 export class SharingWriter extends WireWriter {
   /** The JSON of the parts that the run has not stored before, each after those that it refers to. */
   readonly definitions = new Map<string, string>();
+  /** Some part may be a second copy in memory of one that the run has already. */
+  hasCopies = false;
   private references = 0;
 
   constructor(
@@ -35,8 +37,12 @@ export class SharingWriter extends WireWriter {
       if (this.size - size < MIN_SHARED_SIZE && !wrapsLargePart) return wire;
       const json = JSON.stringify(wire);
       id = idOf(json);
-      if (!this.shared.has(id)) this.definitions.set(id, json);
+      if (this.shared.has(id)) this.hasCopies = true;
+      else this.definitions.set(id, json);
       this.shared.add(id, part);
+    } else if (typeof part === 'string' && !this.definitions.has(id)) {
+      // Nothing tells a string from its copy.
+      this.hasCopies = true;
     }
     this.size = size + REFERENCE_SIZE;
     this.references++;

@@ -71,7 +71,7 @@ export class JournalWriter {
     const bodies: string[] = [];
     let characters = 0;
     for (const record of this.pending) {
-      const body = this.loaded.cursor.codec.encodeRecord(first + bodies.length, record);
+      const body = this.loaded.cursor.codec.encodeRecord(first + bodies.length, record, true);
       characters += body.length;
       if (bodies.push(body) === MAX_RECORDS_PER_WRITE) break;
       if (characters >= MAX_CHARACTERS_PER_WRITE) break;
