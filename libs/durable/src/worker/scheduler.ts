@@ -17,7 +17,7 @@ export interface SchedulerOwner {
   /** The run comes with a slot, which its activation releases. */
   activate(run: StoredRun, asked: Asked): void;
   renewLeases(): Promise<void>;
-  /** Runs are due, and no slot is free. */
+  /** Runs need a slot, and none is free. */
   onCrowded(): void;
 }
 
@@ -47,7 +47,7 @@ export class Scheduler {
     private readonly capabilities: Capabilities,
     private readonly owner: SchedulerOwner,
   ) {
-    slots.onFree = () => this.wake();
+    slots.onChange = () => this.wake();
     this.polling = new PeriodicTask(
       async () => this.poll(),
       options.pollMillis,
@@ -60,7 +60,7 @@ export class Scheduler {
   }
 
   get isCrowded(): boolean {
-    return this.backlog.size > this.slots.free;
+    return this.backlog.size > this.slots.free || this.slots.isWanted;
   }
 
   /** Whether a new run can begin at once without passing one that is due. */
@@ -151,11 +151,11 @@ export class Scheduler {
     if (this.hasRoom) {
       this.passedOn = false;
       this.onRoom?.();
-    } else if (this.isCrowded) {
-      if (!this.passedOn) this.services.dispatcher?.offer(this.backlog.counts());
+    } else if (!this.passedOn && this.backlog.size > this.slots.free) {
+      this.services.dispatcher?.offer(this.backlog.counts());
       this.passedOn = true;
-      if (!this.stopped) this.owner.onCrowded();
     }
+    if (this.isCrowded && !this.stopped) this.owner.onCrowded();
   }
 
   private async readLanes(): Promise<void> {

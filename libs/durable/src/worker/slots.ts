@@ -1,7 +1,7 @@
 /** Counts the runs that a worker may still take up. */
 export class Slots {
-  /** Called when `free` may have risen. */
-  onFree: () => void = () => undefined;
+  /** Called when `free` may have risen, or `isWanted` has become true. */
+  onChange: () => void = () => undefined;
   /** Runs that have given their slot away and want one again. They go before any other run. */
   private readonly returning = new Set<() => void>();
   private paused = false;
@@ -17,6 +17,11 @@ export class Slots {
     return this.unused <= 0;
   }
 
+  /** A run that has lent its slot waits to have one again. */
+  get isWanted(): boolean {
+    return this.returning.size > 0;
+  }
+
   take(count = 1): void {
     this.unused -= count;
   }
@@ -28,18 +33,19 @@ export class Slots {
       this.returning.delete(grant);
       grant();
     }
-    this.onFree();
+    this.onChange();
   }
 
   /** Calls `grant`, which has to take the slot, once one is unused. Gives a function to cancel that. */
   whenUnused(grant: () => void): () => void {
     this.returning.add(grant);
+    this.onChange();
     return () => this.returning.delete(grant);
   }
 
   /** While it is paused, the worker takes up no run. */
   setPaused(paused: boolean): void {
     this.paused = paused;
-    if (!paused) this.onFree();
+    if (!paused) this.onChange();
   }
 }
