@@ -25,6 +25,8 @@ import { toRunInfo } from './summary.js';
 export class FlowRuns {
   readonly #host: DurableHost;
   readonly #signalChecks = new WeakMap<Plan, SignalCheck | undefined>();
+  /** The ended runs that are being rebuilt. Callers that come together share one copy. */
+  readonly #rebuilding = new Map<string, Promise<RunResult | undefined>>();
 
   /** @internal */
   constructor(host: DurableHost) {
@@ -221,7 +223,7 @@ export class FlowRuns {
   async #storedResult(runId: string): Promise<RunResult | undefined> {
     const run = await this.#find(runId);
     if (!hasEnded(run.status)) return undefined;
-    const runResult = await this.#host.projector.result(run);
+    const runResult = await this.#rebuild(run);
     // It may have been retried, or deleted, since its status was read.
     if (runResult) return runResult;
     const { uid, epoch } = await this.#find(runId);
@@ -229,6 +231,16 @@ export class FlowRuns {
     throw new UnreadableRun(
       `Run ${JSON.stringify(runId)} is ${run.status}, but its journal has no end`,
     );
+  }
+
+  #rebuild(run: StoredRun): Promise<RunResult | undefined> {
+    const key = `${run.epoch} ${run.uid} ${run.id}`;
+    let rebuilt = this.#rebuilding.get(key);
+    if (!rebuilt) {
+      rebuilt = this.#host.projector.result(run).finally(() => this.#rebuilding.delete(key));
+      this.#rebuilding.set(key, rebuilt);
+    }
+    return rebuilt;
   }
 
   /** `lane` is given when the run is queued. Otherwise a worker may have it now. */
