@@ -11,9 +11,15 @@ export function retentionTask(
 ): PeriodicTask | undefined {
   const { retentionMillis, onError } = settings;
   if (retentionMillis === undefined) return undefined;
+  let limit = MAX_RUNS_PER_PRUNE;
   const prune = async () => {
-    const pruned = await store.prune(engine.clock.now() - retentionMillis, MAX_RUNS_PER_PRUNE);
-    if (pruned === MAX_RUNS_PER_PRUNE) task.runNow();
+    const asked = limit;
+    // For the case of a failure: long runs may be too much to delete within the store's timeout,
+    // and the same batch would then fail for ever.
+    limit = Math.ceil(asked / 10);
+    const pruned = await store.prune(engine.clock.now() - retentionMillis, asked);
+    limit = Math.min(asked + Math.ceil(asked / 10), MAX_RUNS_PER_PRUNE);
+    if (pruned === asked) task.runNow();
   };
   const task = new PeriodicTask(prune, pollMillis * POLLS_PER_PRUNE, onError);
   return task;
