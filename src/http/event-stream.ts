@@ -42,11 +42,16 @@ export class EventStreams {
 
   constructor(@Inject(HTTP_SETTINGS) private readonly settings: HttpSettings) {}
 
-  refuseIfFull(): void {
+  /** Takes one of the `maxStreams` places, until `closed` is aborted. */
+  admit(closed: AbortSignal): void {
     const { maxStreams } = this.settings;
-    if (this.#open < maxStreams) return;
-    const text = `${maxStreams} event streams are open, which is the most that maxStreams allows`;
-    throw new ProblemException(503, 'TOO_MANY_STREAMS', text);
+    if (this.#open >= maxStreams) {
+      const text = `${maxStreams} event streams are open, which is the most that maxStreams allows`;
+      throw new ProblemException(503, 'TOO_MANY_STREAMS', text);
+    }
+    if (closed.aborted) return;
+    this.#open++;
+    closed.addEventListener('abort', () => this.#open--);
   }
 
   /** Sends a run's journal from `after` on, until the run ends. A slow client slows the reading. */
@@ -56,8 +61,6 @@ export class EventStreams {
     out: ServerResponse,
     signal: AbortSignal,
   ): Promise<void> {
-    this.#open++;
-    out.once('close', () => this.#open--);
     let wroteAt = performance.now();
     const write = async (text: string) => {
       signal.throwIfAborted();

@@ -120,14 +120,20 @@ export class BareFlowRunsController {
       wholeNumber('Last-Event-ID', lastId, 0) ??
       wholeNumber('after', readQuery(request, ['after']).after, 0);
     const view = await this.inspector.read(request.params.id!, (found) => found);
-    this.streams.refuseIfFull();
-    afterInterceptors(response, () => this.stream(view, after ?? 0, request, response));
+    const signal = this.open.watch(rawResponse(response));
+    this.streams.admit(signal);
+    afterInterceptors(response, () => this.stream(view, after ?? 0, request, response, signal));
   }
 
-  private stream(view: RunView, after: number, request: HttpRequest, response: HttpResponse): void {
+  private stream(
+    view: RunView,
+    after: number,
+    request: HttpRequest,
+    response: HttpResponse,
+    signal: AbortSignal,
+  ): void {
     if (rawResponse(response).headersSent) return;
     const out = openStream(request, response);
-    const signal = this.open.watch(out);
     if (request.method === 'HEAD' || signal.aborted) return void out.end();
     // Ended at once, because the stream may be waiting for a store that does not answer.
     signal.addEventListener('abort', () => out.end());
