@@ -11,6 +11,7 @@ const LONGEST = [
   'test/console/console.spec.ts',
   'test/chaos/hazards.spec.ts',
   'test/release/in-process.spec.ts',
+  'test/release/upgrade.spec.ts',
   'test/testing/replay-property.spec.ts',
   'test/inspect/executed-runs.spec.ts',
   'test/api/breaking-changes.spec.ts',
