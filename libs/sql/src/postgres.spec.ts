@@ -191,7 +191,8 @@ describeWith('postgres', 'the PostgreSQL store', () => {
   it('answers every request, and closes, when the server has stopped answering', async () => {
     const proxy = await startProxy(connectionString);
     const store = storeOf({ connectionString: proxy.url, timeoutMillis: 300 });
-    await store.create(newRun('a'));
+    // On a busy machine, even a server that answers may miss so short a deadline.
+    while (!(await store.now().catch(() => false)));
     proxy.hang();
     const signal = { signalId: 'same', body: 'b', now: 1, bytes: 1, maxUnusedBytes: 9 };
     const answers = await Promise.allSettled([
