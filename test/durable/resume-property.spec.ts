@@ -46,11 +46,11 @@ function checkResume(whole, written, earlier, resumed, tally, mayCommit) {
     expect(resumed.result.status).toBe('cancelled');
   }
   const undone = new Set(resumed.calls.map(({ undoes }) => undoes));
-  for (const { key, step, error, aborted, idempotencyKey } of lost) {
+  for (const { key, step, commits, error, aborted, idempotencyKey } of lost) {
     // A race can be lost by the very record that opens a call, which has then not been made.
     if (!aborted || !step) continue;
     expect(keys.includes(key)).toBe(
-      Boolean(step.commit || (step.compensate && !step.compensate.whenUnknown)),
+      Boolean(step.commit || (step.compensate ? !step.compensate.whenUnknown : commits)),
     );
     if (!mayCommit && step.compensate && (!error || step.compensate.whenUnknown)) {
       expect(undone).toContain(idempotencyKey);

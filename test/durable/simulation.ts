@@ -30,6 +30,31 @@ class JumpingClock {
   }
 }
 
+/** The names of the steps inside a block with `commit`, apart from those that race there. */
+function* insideCommits(owner, flows, isInside) {
+  const isFlow = flows.includes(owner);
+  if (isInside && !isFlow) yield owner.name;
+  const commits = isInside || owner.commit === true;
+  const { cases = {}, default: otherwise } = owner.switch ?? {};
+  const inner = [
+    owner.steps,
+    owner.parallel,
+    owner.repeat?.steps,
+    owner.forEach?.steps,
+    ...Object.values(cases),
+    otherwise,
+    ...(owner.race ?? []).map(({ then }) => then),
+    flows.find(({ name }) => name === owner.flow),
+  ];
+  const beside = [...(owner.catch ?? []).map(({ steps }) => steps), owner.finally];
+  for (const [steps, flag] of [
+    [inner, commits],
+    [beside, isInside],
+    [[owner.race], false],
+  ])
+    for (const step of steps.flat()) if (step) yield* insideCommits(step, flows, flag);
+}
+
 /**
  * A random flow on the real journal and codec, with a driver in place of the worker. Things end in
  * an order that the seed fixes: a call that is repeated ends, or times out, when it first would have.
@@ -43,8 +68,12 @@ export async function simulate(
   const resolver = { resolve: (name) => flows.find((each) => each.name === name) };
   if (!undoable) for (const step of stepsByName.values()) delete step.compensate;
   if (chance(seed, 'hurried') < 0.3) {
-    for (const each of flows) each.timeoutMillis = 1 + Math.floor(chance(seed, each.name) * 120);
+    for (const each of flows) {
+      delete each.timeout;
+      each.timeoutMillis = 1 + Math.floor(chance(seed, each.name) * 120);
+    }
   }
+  const committing = new Set(insideCommits(flow, flows, false));
   const clock = new JumpingClock();
   let calls;
   let firstStarts;
@@ -53,17 +82,21 @@ export async function simulate(
     const step = stepsByName.get(call.stepName);
     const rules = call.undoes ? step.compensate : step;
     const key = effectKey({ ...call, kind: call.undoes ? 'undo' : 'call' });
-    const act = behaviourOf(operation, given, call, { seed, failureRate });
+    const act = behaviourOf(operation, given, call, { seed, failureRate, ...keys });
     const start = firstStarts.get(key) ?? clock.time;
-    const { timeoutMillis } = rules;
+    const {
+      timeout,
+      timeoutMillis = timeout && parseInt(timeout.replace('${pause}', input.pause)),
+    } = rules;
     // The engine has just set the attempt's timer.
     if (timeoutMillis && clock.latest.due === clock.time + timeoutMillis) {
       clock.latest.due = start + timeoutMillis;
     }
-    const made = { ...call, key, start, input: given, error: act.error, step };
+    const commits = rules.commit || (!call.undoes && committing.has(step.name));
+    const made = { ...call, key, commits, start, input: given, error: act.error, step };
     calls.push(made);
     // A call that the run leaves running would die with the process, so those heed their signal.
-    const heeds = act.heedsSignal || timeoutMillis || !(rules.compensate || rules.commit);
+    const heeds = act.heedsSignal || timeoutMillis || !(rules.compensate || commits);
     await clock.sleep(start + act.millis - clock.time, heeds ? call.signal : undefined);
     if (act.error) throw act.error;
     return act.value;

@@ -1,7 +1,15 @@
 // What `finally`, `commit` and `race` promise, checked on a run of a random flow from its trace and
 // its calls alone. `calls` are in the order in which they were made.
 
-export const newTally = () => ({ cleanUps: 0, afterBadEnd: 0, protected: 0, lostAndUndone: 0 });
+export const newTally = () => ({
+  cleanUps: 0,
+  afterBadEnd: 0,
+  protected: 0,
+  protectedInDoubt: 0,
+  protectedByBlock: 0,
+  protectedBySmallStep: 0,
+  lostAndUndone: 0,
+});
 
 const nameIn = (segment) => segment.replace(/\[\d+\]$/, '');
 const beside = (path, name) => [...path.split('/').slice(0, -1), name].join('/');
@@ -68,30 +76,73 @@ function* checkFinally({ flow, flows, stepsByName, result, calls }, tally) {
   }
 }
 
-function* checkCommit({ stepsByName, result, calls }, branches, tally) {
-  for (const { path, stepName, attempt, error, compensation, skipped } of result.trace.entries) {
+/** For each step's name, the step before it in the same list of steps that run in turn. */
+function predecessorsIn(flows, stepsByName) {
+  const lists = [...flows, ...stepsByName.values()].flatMap((owner) => [
+    owner.steps,
+    owner.repeat?.steps,
+    owner.forEach?.steps,
+    ...Object.values(owner.switch?.cases ?? {}),
+  ]);
+  return new Map(lists.flatMap((list = []) => list.map(({ name }, at) => [name, list[at - 1]])));
+}
+
+const isAttempt = ({ evaluatedInput, compensation }) => evaluatedInput && !compensation;
+const isSmall = (step) => step.set || step.exit || step.sleep;
+const isBlock = (step) => !step.module && !step.fail && !isSmall(step);
+
+/** Each point of no return that the run passed, with the number of trace entries before it. */
+function* commitsOf({ flows, stepsByName, result: { trace } }) {
+  const predecessors = predecessorsIn(flows, stepsByName);
+  const blocks = new Set();
+  for (const [at, { path, stepName, error, compensation, skipped }] of trace.entries.entries()) {
+    if (compensation) continue;
     const step = stepsByName.get(stepName);
-    if (!step.commit || !step.module || error || compensation || skipped) continue;
-    const at = calls.findIndex(
-      (call) => call.path === path && call.attempt === attempt && !call.undoes,
-    );
-    const branch = branches.get(stepName).at(-1);
+    const isLast = () =>
+      !trace.entries.slice(at + 1).some((each) => each.path === path && isAttempt(each));
+    if (step.commit && !skipped && !isBlock(step)) {
+      const passed = { path, step, end: at + 1 };
+      if (!error) yield { ...passed, kind: step.module ? 'protected' : 'protectedBySmallStep' };
+      else if (step.module && error.kind === 'system' && isAttempt(trace.entries[at]) && isLast())
+        yield { ...passed, kind: 'protectedInDoubt' };
+    }
+    // A block leaves no entry. One that takes no error has succeeded if the next step begins.
+    const segments = path.split('/');
+    for (const [depth, segment] of segments.entries()) {
+      const block = predecessors.get(nameIn(segment));
+      if (!block?.commit || !isBlock(block) || block.catch || block.onError) continue;
+      const own = [...segments.slice(0, depth), block.name].join('/');
+      if (blocks.has(own) || trace.entries.some((each) => each.path === own)) continue;
+      blocks.add(own);
+      // Its `finally` lies beside it, and comes after the commit.
+      const isInside = (each) => [`${own}/`, `${own}[`].some((it) => each.path.startsWith(it));
+      const end = trace.entries.slice(0, at).findLastIndex(isInside) + 1;
+      yield { path: own, step: block, end, kind: 'protectedByBlock' };
+    }
+  }
+}
+
+/** Within one branch the trace is in the order of time, so it shows what came before a commit. */
+function* checkCommit(run, branches, tally) {
+  const { stepsByName, result, calls } = run;
+  const { entries } = result.trace;
+  for (const { path, step, end, kind } of commitsOf(run)) {
+    const branch = branches.get(step.name).at(-1);
     const segments = path.split('/');
     const depth = branch ? segments.findIndex((each) => nameIn(each) === branch.block) + 1 : 0;
     const prefix = segments.slice(0, depth).join('/');
-    const covered = calls
-      .slice(0, at + 1)
-      .filter(
-        (call) =>
-          !call.undoes &&
-          stepsByName.get(call.stepName).compensate &&
-          (!branch ||
-            (call.path.startsWith(`${prefix}/`) &&
-              branches.get(call.stepName).some(({ name }) => name === branch.name))),
-      );
-    if (result.status !== 'completed') tally.protected += covered.length;
-    for (const { idempotencyKey, path: undone } of covered) {
-      if (calls.slice(at).some(({ undoes }) => undoes === idempotencyKey))
+    const before = entries.slice(0, end);
+    const covered = before.filter(
+      (entry) =>
+        stepsByName.get(entry.stepName).compensate &&
+        !before.some((each) => each.compensation && each.path === entry.path) &&
+        (!branch ||
+          (entry.path.startsWith(`${prefix}/`) &&
+            branches.get(entry.stepName).some(({ name }) => name === branch.name))),
+    );
+    if (result.status !== 'completed') tally[kind] += covered.length;
+    for (const { path: undone } of covered) {
+      if (calls.some((call) => call.undoes && call.path === undone))
         yield `commit at ${path}, yet ${undone} was undone`;
     }
   }

@@ -8,6 +8,7 @@ export function chance(...parts) {
 
 const KEYS = ['a', 'b', 'c', 'd'];
 const BLOCKS = ['steps', 'switch', 'repeat', 'parallel', 'parallel', 'forEach', 'forEach', 'flow'];
+const COMPARISONS = ['equals', 'greaterThan', 'atLeast', 'lessThan', 'atMost'];
 const INPUT = { yes: true, no: false, list: [1, 2, 3, 4], a: 1 };
 
 /**
@@ -26,8 +27,13 @@ export function randomFlows(
   const below = (limit) => Math.floor(chance(seed, draws++) * limit);
   const pick = (list) => list[below(list.length)];
   const maybe = (percent, make) => (below(100) < percent ? make() : {});
+  /** With `processKeys`, an odd number of milliseconds is written as a duration. */
+  const time = (key, millis) =>
+    processKeys && millis % 2 === 1
+      ? { [key]: millis === 25 ? '${pause}' : `${millis}ms` }
+      : { [`${key}Millis`]: millis };
   const timeout = (percent, most) =>
-    timeouts ? maybe(percent, () => ({ timeoutMillis: 1 + below(most) })) : {};
+    timeouts ? maybe(percent, () => time('timeout', 1 + below(most))) : {};
   const read = () => `\${${pick([...KEYS, 'item'])}}`;
 
   const flows = [];
@@ -40,7 +46,13 @@ export function randomFlows(
   };
 
   const retry = () => ({
-    retry: { maxAttempts: 1 + below(3), delayMillis: below(20), multiplier: 2, jitter: 0.5 },
+    retry: {
+      maxAttempts: 1 + below(3),
+      ...time('delay', below(20)),
+      multiplier: 2,
+      jitter: 0.5,
+      ...(processKeys && { maxDelay: '${pause}' }),
+    },
   });
   const onError = (...actions) => ({
     onError: {
@@ -81,7 +93,7 @@ export function randomFlows(
   const condition = () =>
     pick([
       { value: read(), isSet: below(2) === 0 },
-      { value: '${limit}', atLeast: below(4) },
+      { value: '${limit}', [COMPARISONS[draws % COMPARISONS.length]]: below(4) },
       { any: [{ value: read(), in: [1, 2, 'p'] }, { not: '${no}' }] },
       { all: ['${yes}', { value: '${list}', notEquals: [1, 2] }] },
     ]);
@@ -130,7 +142,11 @@ export function randomFlows(
     switch: (left) => ({
       switch: {
         value: pick(['${yes}', '${no}', read()]),
-        cases: { true: list(left), null: list(left) },
+        cases: {
+          true: list(left),
+          null: list(left),
+          ...(processKeys && names % 2 === 1 && { false: [] }),
+        },
         default: list(left),
       },
     }),
@@ -142,7 +158,9 @@ export function randomFlows(
         input: { round: `\${${round}}`, rounds: 1 + below(3) },
         output: { [round]: '${round}', [more]: '${more}' },
       });
-      return { repeat: { while: `\${${more}}`, maxIterations: 3, steps: [...list(left), count] } };
+      const flag = `\${${more}}`;
+      const goesOn = processKeys && names % 2 === 1 ? { value: flag, equals: true } : flag;
+      return { repeat: { while: goesOn, maxIterations: 3, steps: [...list(left), count] } };
     },
     forEach: (left) => ({
       forEach: {
@@ -198,14 +216,20 @@ export function randomFlows(
  *
  * `seed` decides the outcome and `timingSeed` the timing, so that one can vary without the other.
  */
-export function behaviourOf(operation, input, call, { seed, timingSeed = seed, failureRate = 0 }) {
+export function behaviourOf(
+  operation,
+  input,
+  call,
+  { seed, timingSeed = seed, failureRate = 0, processKeys = false },
+) {
   const place = [operation, call.path, call.attempt];
   const pace = chance(timingSeed, 'pace', ...place);
   const millis = pace < 0.2 ? 0 : Math.floor(chance(timingSeed, 'millis', ...place) * 60);
   const heedsSignal = chance(seed, 'heeds', ...place) < 0.5;
   if (chance(seed, 'fails', ...place) < failureRate) {
     const Failure = chance(seed, 'kind', ...place) < 0.4 ? BusinessException : SystemException;
-    return { millis, heedsSignal, error: new Failure(`${call.path} failed`) };
+    const options = processKeys && pace > 0.8 ? { retryAfterMillis: 30 } : {};
+    return { millis, heedsSignal, error: new Failure(`${call.path} failed`, options) };
   }
   if (operation !== 'count') {
     return { millis, heedsSignal, value: { value: Math.floor(chance(call.path, input) * 1e9) } };

@@ -32,7 +32,8 @@ function* runBlock<Node extends StepNode>(
   const log = continues ? branchLog(frame.log) : frame.log;
   // A block with `catch` is in the chain already.
   const catcher = node.catch ? undefined : catcherIn(frame, path, undefined, node.onError);
-  const inside = frameWith(frame, { prefix: `${path}/`, log, catcher });
+  const commits = node.commit || frame.commits;
+  const inside = frameWith(frame, { prefix: `${path}/`, log, catcher, commits });
 
   let result: StepResult;
   try {

@@ -18,6 +18,8 @@ export interface Frame {
   readonly log: Log;
   /** The log of the innermost item, branch or alternative, or else the run's: what `commit` covers. */
   readonly branch: Log;
+  /** A block with `commit` encloses it, so the answer of a call may decide what is undone. */
+  readonly commits: boolean;
   readonly catcher: Catcher | undefined;
   /** The start of its steps' paths: empty, or such as `ship/lines[3]/`. */
   readonly prefix: string;
@@ -57,6 +59,7 @@ export function frameWith(frame: Frame, changes: Partial<Omit<Frame, 'run'>>): F
     scope: changes.scope ?? frame.scope,
     log: changes.log ?? frame.log,
     branch: changes.branch ?? frame.branch,
+    commits: changes.commits ?? frame.commits,
     catcher: changes.catcher ?? frame.catcher,
     prefix: changes.prefix ?? frame.prefix,
   };

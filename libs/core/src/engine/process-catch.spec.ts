@@ -265,6 +265,27 @@ describe('commit', () => {
     expect([result.status, result.undone, result.started.length]).toEqual(['cancelled', undone, 2]);
   });
 
+  describe.each([
+    ['a group', (...steps) => [{ steps }]],
+    ['a parallel', (ship) => [{ parallel: [call('label'), ship] }]],
+    ['a sub-flow', (...steps) => [{ flow: 'sub' }, { flows: [{ name: 'sub', steps }] }]],
+  ])('on %s, a cancellation waits for the last call', (_, blockOf) => {
+    test.each([
+      ['returns', { ms: 50 }, []],
+      ['refuses', { ms: 50, fail: 'business' }, ['a@50']],
+      ['gives up', { ms: 50, heed: true }, ['a@10']],
+    ])('which then %s', async (_, input, undone) => {
+      const [block, options] = blockOf(call('ship', input));
+      const result = await cancelAt(10, [before, { name: 'g', ...block, ...commit }], options);
+      expect([result.status, result.undone]).toEqual(['cancelled', undone]);
+    });
+  });
+
+  test('on a race, it does not make the winner wait for a loser', async () => {
+    const race = [call('slow', { hang: true }), { name: 'late', sleep: '10ms' }];
+    expect((await run([{ name: 'r', race, ...commit }])).at).toBe(10);
+  });
+
   test('holds against a catch or onError around it', async () => {
     const steps = [
       call('b', {}, undo()),

@@ -55,6 +55,7 @@ function* runFlow(run: Run): Task<RunResult> {
     scope,
     log,
     branch: log,
+    commits: false,
     catcher: undefined,
     prefix: '',
   };

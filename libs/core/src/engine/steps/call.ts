@@ -7,10 +7,10 @@ export const call: LeafKind<CallNode> = {
   requestKind: 'call',
   evaluateInput: ({ frame, path, rules }) => evaluateInput(frame, path, rules.input),
   work: (leaf, input) => callWork(leaf, input),
-  undoable({ rules: { compensate, commit } }) {
+  undoable({ frame, rules: { compensate, commit } }) {
     // Whether anything is undone depends on the answer, just as for a call with `compensate`.
     if (commit) return 'whenReturned';
-    if (!compensate) return 'never';
+    if (!compensate) return frame.commits ? 'whenReturned' : 'never';
     return compensate.whenUnknown ? 'whenUnknown' : 'whenReturned';
   },
   onEnd(leaf) {

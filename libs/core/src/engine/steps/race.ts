@@ -4,7 +4,7 @@ import type { RaceNode } from '../../language/steps/race.js';
 import { branchFrame } from '../branches.js';
 import { undoCalls } from '../compensation.js';
 import { all, type Task } from '../fiber.js';
-import { HALTED, isFailure, pathIn, type Frame, type StepResult } from '../frame.js';
+import { frameWith, HALTED, isFailure, pathIn, type Frame, type StepResult } from '../frame.js';
 import { clearMarks } from '../log.js';
 import { runSteps } from '../sequence.js';
 import { runStep } from '../step.js';
@@ -20,7 +20,9 @@ interface Alternative {
 export function* runRace(race: RaceNode, frame: Frame): Task<StepResult> {
   const alternatives = race.alternatives.map((node, index): Alternative => {
     const { scope, close } = frame.scope.open([...frame.scope.rank, index]);
-    return { node, path: pathIn(frame, node), frame: branchFrame(frame, scope), close };
+    // An alternative that is stopped cannot win, so no `commit` around it depends on its answer.
+    const own = frameWith(branchFrame(frame, scope), { commits: false });
+    return { node, path: pathIn(frame, node), frame: own, close };
   });
   const winner = yield* findWinner(alternatives, frame);
   // Without a winner, either the race was stopped or every alternative was skipped.
