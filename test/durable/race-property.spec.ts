@@ -55,7 +55,21 @@ function model(rounds, startedAt) {
   return { winners, unused, workerComes };
 }
 
-async function check(seed) {
+/** Ends the lease after each write, so that the run has to be rebuilt from the store every time. */
+function loseRunAfterEachWrite(store, clock, tally) {
+  const append = store.append.bind(store);
+  store.append = async (lease, ...rest) => {
+    if (!(await append(lease, ...rest))) return false;
+    const { summary } = await store.get(lease.id);
+    const [now, counts] = [clock.now(), { wakeUpsSeen: 0, usedSignalBytes: 0 }];
+    const queued = { status: 'queued', now, dueAt: now, inDoubt: true, summary, missing: null };
+    if (await store.release(lease, { ...queued, ...counts })) tally.resumes++;
+    return false;
+  };
+}
+
+/** With a `tally`, the run is resumed after every write. */
+async function check(seed, tally?) {
   let draws = 0;
   const below = (limit) => Math.floor(chance(seed, draws++) * limit);
   const { rounds, steps } = randomRaces(below);
@@ -75,12 +89,17 @@ async function check(seed) {
       collect: { [signal]: '${id}' },
     },
   }));
-  const { open, clock } = scene([...steps, waitFor('drain'), ...leftOver]);
+  const declared = [...NAMES, 'drain', 'never'].map((name) => [name, { type: 'object' }]);
+  const { open, clock } = scene({
+    steps: [...steps, waitFor('drain'), ...leftOver],
+    ...(seed % 2 === 1 && { signals: Object.fromEntries(declared) }),
+  });
   const api = await open({ worker: false });
   await api.start();
   const expected = model(rounds, clock.now());
   async function workerComes() {
-    const { host } = await open();
+    const { host, store } = await open(tally && { worker: { pollMillis: 1 } });
+    if (tally) loseRunAfterEachWrite(store, clock, tally);
     await until(async () => {
       const { status, waitingFor } = await api.runs.get('r');
       const isCurrent = waitingFor.every(({ until: due = Infinity }) => due > clock.now());
@@ -119,6 +138,12 @@ async function check(seed) {
 
 it('signals and timers decide races in their order, and no signal goes to a loser', async () => {
   for (let seed = 0; seed < SEEDS; seed++) await check(seed);
+}, 300_000);
+
+it('they do so too when the run is resumed after every write', async () => {
+  const tally = { resumes: 0 };
+  for (let seed = 0; seed < SEEDS / 10; seed++) await check(seed, tally);
+  expect(tally.resumes).toBeGreaterThan(SEEDS);
 }, 300_000);
 
 it('is a check that catches a worker that does not let one event settle before the next', async () => {
