@@ -76,6 +76,15 @@ describe('an edit is found', () => {
     });
   });
 
+  test('in a comparison that no longer fails', async () => {
+    const flow = (atLeast) => flowOf([call('a', {}, { when: { value: '${total}', atLeast } })]);
+    expect(await differenceOf(flow('5'), flow(5), { total: 7 })).toMatchObject({
+      kind: 'error',
+      recorded: expect.stringContaining('cannot compare'),
+      actual: null,
+    });
+  });
+
   test('in a call that has become a set', async () => {
     const difference = await differenceOf(flowOf([call('a')]), flowOf([{ name: 'a', set: {} }]));
     expect(difference.message).toBe('Step "a": input was {}, and is now null');

@@ -62,7 +62,10 @@ function changed(
 
 function compareAttempt(recorded: RecordedEntry, actual: StepTraceEntry) {
   const { path } = recorded;
-  const [was, is] = [recorded.error?.message ?? null, actual.error?.message ?? null];
+  const was = recorded.error?.message ?? null;
+  // A step that now gets as far as its call has only the recorded error for an answer.
+  const isMended = was !== null && !recorded.evaluatedInput && actual.evaluatedInput;
+  const is = isMended ? null : (actual.error?.message ?? null);
   const failure = () =>
     changed('error', path, nameOf(actual), { at: 'the error', recorded: was, actual: is });
   if (!recorded.evaluatedInput !== !actual.evaluatedInput && (was ?? is) !== null) return failure();
