@@ -221,7 +221,7 @@ describe('conditions', () => {
     '{ value: «error invalid-condition»amount, greaterThan: 5 }',
     "{ value: «error invalid-condition»'#${id}', atMost: 5 }",
     '{ value: «error invalid-condition»null, atMost: @id }',
-    '«error invalid-value»{ value: @id, atMost: null }',
+    '{ value: @id, atMost: «error invalid-value»null }',
     '{ value: @id, atMost: «error invalid-value»[1] }',
     '{ value: «warning not-a-placeholder»status, equals: paid }',
     '{ value: paid, equals: @id }',
@@ -335,6 +335,58 @@ test.each(
   const written = `catch: [${entries.join(', ')}]`;
   await expectMarked(flow(DECLARED, `CALL, ${written}`));
   await expectMarked(flow(`${DECLARED}\n${written}`, 'CALL'));
+});
+
+describe('a catch of FLOW_TIMEOUT', () => {
+  const entry = (mark = '') => `catch: [{ codes: [NO, ${mark}FLOW_TIMEOUT], steps: [] }]`;
+  const TIMED = `${DECLARED}\ntimeout: 1s`;
+
+  test("is reported where only the flow's own deadline could give it", async () => {
+    const reported = entry('«warning unreachable-catch»');
+    await expectMarked(flow(`${TIMED}\n${reported}`, `CALL, ${reported}`));
+  });
+
+  test('is not reported around a sub-flow', async () => {
+    const caller = flow(`${TIMED}\n${entry()}`, `flow: g, ${entry()}`);
+    await expectMarked([caller, flow('name: g\ntimeout: 1s', 'CALL')]);
+  });
+});
+
+describe('a commit in concurrent steps', () => {
+  const CHARGE = 'CALL, compensate: { module: m, operation: o }';
+  const SHIP = 'CALL, commit: true';
+  const NARROW = 'CALL, commit: «warning narrow-commit»true';
+  const each = (...steps) => `forEach: { items: @list, ${group(...steps)} }`;
+
+  test.each([
+    ['leaves a call before a race', CHARGE, race(NARROW, 'sleep: 1s')],
+    ['leaves one before a parallel', group(CHARGE), group(`parallel: ${list(NARROW, 'CALL')}`)],
+    ['leaves one before a loop', CHARGE, each(group(NARROW))],
+    ['leaves one in an outer item', each(CHARGE, race(NARROW, 'CALL'))],
+    ['covers a call of its item', CHARGE, each(CHARGE, SHIP)],
+    ['has nothing before it', race(SHIP, 'CALL'), CHARGE],
+    ['follows another commit', CHARGE, SHIP, race(SHIP, 'CALL')],
+    ['is in a block that commits', CHARGE, `${race(SHIP, 'CALL')}, commit: true`],
+    ['is in a then', CHARGE, race(`CALL, ${onWin(SHIP)}`, 'CALL')],
+  ])('that %s', marked);
+});
+
+test.each([
+  [
+    '{ value: @id, atLeast: «error invalid-value»null }',
+    'when.atLeast must be a number, text or a placeholder, but is null',
+  ],
+  ['{ «error unknown-key»and: [@ok] }', 'Did you mean "all"?'],
+  ['{ not: { «error unknown-key»or: [@ok] } }', 'Did you mean "any"?'],
+])('the condition %s gets one finding that names the mistake', async (when, advice) => {
+  expect(await adviceOn(flow(DECLARED, `CALL, when: ${when}`))).toEqual([
+    expect.stringContaining(advice),
+  ]);
+});
+
+test("a signal's schema has to let a map through", async () => {
+  const signals = 'a: { type: «error invalid-schema»string }, b: { type: [object, string] }';
+  await expectMarked(flow(`${DECLARED}\nsignals: { ${signals} }`, 'CALL'));
 });
 
 describe('signals', () => {

@@ -1,5 +1,6 @@
 import type { ErrorKind } from '../../../core/src/index.js';
-import { ERROR_CLASSES, type CatchEntry } from '../../../core/src/internal.js';
+import { descendants, ERROR_CLASSES } from '../../../core/src/internal.js';
+import type { CatchEntry, CompiledFlow, StepNode } from '../../../core/src/internal.js';
 import type { FlowCheck } from './flow-check.js';
 
 const EVERY_KIND = Object.keys(ERROR_CLASSES) as ErrorKind[];
@@ -19,10 +20,28 @@ function takeAllOf(entries: readonly CatchEntry[], { codes, kinds }: ErrorFilter
 export const takesEveryError = (entries: readonly CatchEntry[] | undefined): boolean =>
   entries !== undefined && takeAllOf(entries, {});
 
-/** Reports each `catch` entry that the entries before it leave no error for. */
+/** Whether the only deadline that could give `FLOW_TIMEOUT` there is the flow's own. */
+function hasOnlyOwnDeadline({ flow }: FlowCheck, owner: StepNode | CompiledFlow): boolean {
+  if (flow.timeoutMillis === undefined && !flow.timeoutSite) return false;
+  const inside = descendants('kind' in owner ? [owner] : owner.steps);
+  return !inside.some(({ kind }) => kind === 'subFlow');
+}
+
+/** Reports each `catch` entry that no error can reach. */
 export function checkCatchEntries(check: FlowCheck): void {
-  for (const { catch: entries } of [...check.flow.nodes, check.flow]) {
+  for (const owner of [...check.flow.nodes, check.flow]) {
+    const entries = owner.catch;
     entries?.forEach((entry, index) => {
+      const timeout = entry.codes?.indexOf('FLOW_TIMEOUT') ?? -1;
+      if (timeout >= 0 && hasOnlyOwnDeadline(check, owner)) {
+        check.report({
+          severity: 'warning',
+          code: 'unreachable-catch',
+          message: "No catch takes the flow's own deadline",
+          suggestion: 'Race the steps against a sleep, or use finally to clean up.',
+          at: [...entry.at, 'codes', timeout],
+        });
+      }
       if (!takeAllOf(entries.slice(0, index), entry)) return;
       check.report({
         severity: 'warning',

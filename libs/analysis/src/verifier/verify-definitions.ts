@@ -7,6 +7,7 @@ import type { PartialFlow, ModuleCatalog } from '../../../runtime/src/internal.j
 import { compileFlows, UNKNOWN_EVALUATOR, type EvaluatorOptions } from '../compile-flows.js';
 import { checkCallGraph } from './call-graph.js';
 import { checkCatchEntries } from './catch-entries.js';
+import { checkCommits } from './commits.js';
 import { checkDataFlow } from './data-flow.js';
 import { quote, type Finding, type FlowCheck } from './flow-check.js';
 import { shapeOfJsonSchema } from './record-shape.js';
@@ -84,6 +85,7 @@ export function verifyDefinitions(
     const check = { flow, catalog, callees, report };
     checkUnreadPlaceholders(check, !hasOtherFlows);
     checkCatchEntries(check);
+    checkCommits(check);
     checkWaits(check);
     const needed = checkFlow(check, hasValidSchema, hasNoError(signalFindings));
     // Of two flows with the same name, only one can be called.

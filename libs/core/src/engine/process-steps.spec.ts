@@ -210,6 +210,12 @@ describe('conditions as data', () => {
     expect((await attempt(when)).error.message).toContain(message);
   });
 
+  test('an error names the place of the comparison', async () => {
+    const when = { not: { any: [false, { value: '7', atLeast: 5 }] } };
+    const { error } = await run([call('a', {}, { when })]);
+    expect(error.message).toContain('when.not.any[1].atLeast cannot compare');
+  });
+
   test('an error shows no secret', async () => {
     const flow = {
       sensitive: ['pin'],

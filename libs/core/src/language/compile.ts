@@ -12,6 +12,7 @@ import type { CompiledFlow, ErrorHandler, InputCheck, MappingSite } from './node
 import type { NodeBase, NumberSite, StepList, ValueSite } from './node.js';
 import { childPath, segmentOf } from './paths.js';
 import type { PartCompiler } from './step-kind.js';
+import { formatPath } from './validators.js';
 
 export interface CompileOptions {
   /** Default: `flat`. */
@@ -154,7 +155,7 @@ class StepPartCompiler implements PartCompiler {
   }
 
   value(keys: DefinitionPath, written: unknown): ValueSite {
-    const [key, at, mapping] = [keys.join('.'), [...this.at, ...keys], seal({ value: written })];
+    const [key, at, mapping] = [formatPath(keys), [...this.at, ...keys], seal({ value: written })];
     const site = Object.freeze({ key, at, side: 'input', mapping, written } as const);
     this.values.push(site);
     return site;

@@ -88,6 +88,7 @@ const COMBINATION: ObjectRule = {
     not: { rule: CONDITION, description: 'True if this condition is not.' },
   },
   exactlyOneOf: ['all', 'any', 'not'],
+  hints: { and: 'Did you mean "all"?', or: 'Did you mean "any"?' },
 };
 
 export const CONDITION_FORMS: Rule = {

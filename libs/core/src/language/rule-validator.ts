@@ -104,7 +104,7 @@ export function validatorOf<State extends ValidationState>(
 
 /** `hints` holds the suggestions for keys that are unknown here but valid elsewhere. */
 export function objectValidator<State extends ValidationState>(
-  { required, optional = {}, exactlyOneOf, notTogether = [] }: ObjectRule,
+  { required, optional = {}, exactlyOneOf, notTogether = [], hints: ownHints }: ObjectRule,
   recursion: Recursion<State>,
   hints?: ReadonlyMap<string, string>,
 ): Validator<State> {
@@ -116,7 +116,7 @@ export function objectValidator<State extends ValidationState>(
     required: validatorsOf(required),
     optional: validatorsOf(optional),
     nullable: Object.keys(optional).filter((key) => optional[key]!.rule.type === 'anyValue'),
-    hints,
+    hints: hints ?? (ownHints && new Map(Object.entries(ownHints))),
   });
 
   return (value, at, state) => {
@@ -131,6 +131,12 @@ export function objectValidator<State extends ValidationState>(
     // A misspelt key has been reported already, and must not also count as a missing one.
     if (!exactlyOneOf || state.problems.length > problemsBefore) return normalized;
     if (exactlyOneOf.filter((key) => key in normalized).length === 1) return normalized;
+    const empty = exactlyOneOf.find((key) => (value as DataRecord)[key] === null);
+    if (empty && !exactlyOneOf.some((key) => key in normalized)) {
+      // It counts as absent, but to say that it is missing would puzzle whoever wrote it.
+      validatorOf(optional[empty]!.rule, recursion)(null, [...at, empty], state);
+      if (state.problems.length > problemsBefore) return undefined;
+    }
     const names = `${exactlyOneOf.slice(0, -1).join(', ')} and ${exactlyOneOf.at(-1)}`;
     return reportInvalid(value, at, state, `a map with exactly one of ${names}`);
   };

@@ -92,6 +92,8 @@ export interface ObjectRule extends RuleBase {
   readonly exactlyOneOf?: readonly string[];
   /** Pairs of keys of which at most one may be written. */
   readonly notTogether?: readonly (readonly [string, string])[];
+  /** What to suggest for keys that it does not take, and that are no misspellings. */
+  readonly hints?: Readonly<Record<string, string>>;
 }
 
 /** A map follows the first of `maps` that takes one of its keys. Any other value follows `plain`. */
@@ -146,8 +148,12 @@ export const keysOf = ({ required, optional }: ObjectRule): Keys => ({ ...requir
 /** The alternative of a choice that a value has to fit. */
 export function chooseRule({ plain, maps }: ChoiceRule, value: unknown): Rule {
   if (!isRecord(value)) return plain;
-  const takesAKey = (rule: ObjectRule) => Object.keys(keysOf(rule)).some((key) => key in value);
-  return maps.find(takesAKey) ?? maps[0];
+  const hasOneOf = (keys: object = {}) => Object.keys(keys).some((key) => key in value);
+  return (
+    maps.find((rule) => hasOneOf(keysOf(rule))) ??
+    maps.find(({ hints }) => hasOneOf(hints)) ??
+    maps[0]
+  );
 }
 
 export function primitive(expected: string, ...anyOf: PrimitiveType[]): PrimitiveRule {
