@@ -64,5 +64,13 @@ export function expectAsRecorded(seen, recorded) {
  */
 export function expectNoWorseReplay(report, recorded) {
   const isBetter = !recorded.matches && (report.matches || report.compared > recorded.compared);
-  if (!isBetter) expectAsRecorded({ report }, { report: recorded });
+  if (!isBetter) expectAsRecorded({ report }, { report: withoutRepeatedError(recorded) });
+}
+
+/** Where a step no longer failed, the release gave the old error as the new one too. */
+function withoutRepeatedError(report) {
+  const { kind, message, recorded, actual } = report.difference ?? {};
+  if (kind !== 'error' || !actual || actual !== recorded) return report;
+  const mended = message.replace(/, and is now .*$/, ', and is now null');
+  return { ...report, difference: { ...report.difference, message: mended, actual: null } };
 }
