@@ -2,7 +2,7 @@ import { describe, expect, it, jest } from '@jest/globals';
 import { meteredSqlite, pagesOf, QUIET, watchRuns } from './metered.js';
 import { DAY, refuse, scene, step, undoneBy, until, waitFor } from './scene.js';
 
-/** Makes a run large enough to be kept: about 60,000 bytes by the cache's estimate. */
+/** Makes a run large enough to be kept: about 65,000 bytes by the cache's estimate. */
 const padding = 'p'.repeat(12_000);
 const takes = (name, rest = {}) => ({
   name,
@@ -169,13 +169,20 @@ describe('worker.cacheBytes', () => {
     [0, 'abc'],
     [50_000, 'abc'],
     [100_000, 'ab'],
-    [130_000, 'a'],
-    [200_000, ''],
+    [150_000, 'a'],
+    [220_000, ''],
   ])('of %d leaves "%s" of three runs to be read again', async (cacheBytes, evicted) => {
     const { here } = await withCache([takes('x')], { worker: { cacheBytes } });
     for (const id of 'abc') await here.begin(id);
     for (const id of 'cba') await here.send(1, id);
     expect(here.reads().cold.reverse().join('')).toBe(evicted);
+  });
+
+  it('counts small objects, which take far more memory than their text', async () => {
+    const { here } = await withCache([takes('x')], { worker: { cacheBytes: 100_000 } });
+    await here.begin('r', { list: Array.from({ length: 600 }, () => ({})) });
+    await here.send(1);
+    expect(here.reads().cold).toEqual(['r']);
   });
 
   it('counts the signals that a run has not taken', async () => {

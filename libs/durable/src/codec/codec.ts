@@ -43,11 +43,16 @@ export class Codec {
   }
 
   /** Whatever goes wrong, also in `use`, is an `UnreadableRun`. */
-  read<Value>(runId: string, part: string, text: string, use: (wire: DataRecord) => Value) {
+  read<Value>(
+    runId: string,
+    part: string,
+    text: string,
+    use: (wire: DataRecord, json: string) => Value,
+  ) {
     const location = `${part} of run ${runId}`;
     const json = this.cipher.decrypt(text, location);
     try {
-      return use(JSON.parse(json) as DataRecord);
+      return use(JSON.parse(json) as DataRecord, json);
     } catch (error) {
       if (error instanceof UnreadableRun) throw error;
       // A parser's message quotes the text, which may hold a secret.

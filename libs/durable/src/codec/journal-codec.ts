@@ -27,6 +27,8 @@ const unwrapInput = (wire: DataRecord) =>
  * to parts of those before it, so it has to be given the input first, and then the records in order.
  */
 export class JournalCodec {
+  /** About how many objects and lists the values so far hold. Each takes far more heap than text. */
+  objects = 0;
   readonly #shared = new SharedParts();
   /** The large fields of records of format 1, which repeat them in full. */
   #repeated: Map<string, unknown> | undefined;
@@ -45,11 +47,13 @@ export class JournalCodec {
     const writer = new SharingWriter(this.codec.policy, this.#shared);
     const wire = writer.write(input) as object;
     const json = writer.toJson(writer.definitions.size > 0 ? tagged('sharing', wire) : wire);
+    this.#countObjects(json);
     return this.codec.write(this.runId, 'input', json);
   }
 
   decodeInput(text: string): DataRecord {
-    return this.codec.read(this.runId, 'input', text, (stored) => {
+    return this.codec.read(this.runId, 'input', text, (stored, json) => {
+      this.#countObjects(json);
       const { v: wire, shared } = unwrapInput(stored);
       this.#define(shared);
       return this.#readValue(wire) as DataRecord;
@@ -88,6 +92,7 @@ export class JournalCodec {
       : toWireFields(record);
     for (const id of writer.definitions.keys()) this.#newParts.push(id);
     const json = writer.toJson(wire);
+    this.#countObjects(json);
     if (dropCopies && outcome && writer.hasCopies) this.#readBack(json, outcome);
     return this.codec.write(this.runId, `record ${seq}`, json);
   }
@@ -100,7 +105,8 @@ export class JournalCodec {
 
   /** `size` is about the length that the text would have with its shared parts written out. */
   decodeRecord(seq: number, text: string): { record: JournalRecord; size: number } {
-    return this.codec.read(this.runId, `record ${seq}`, text, ({ shared, ...wire }) => {
+    return this.codec.read(this.runId, `record ${seq}`, text, ({ shared, ...wire }, json) => {
+      this.#countObjects(json);
       this.#define(shared as DataRecord | undefined);
       const mayRepeat = shared === undefined && text.length > 8 * MIN_SHARED_SIZE;
       this.#referredSize = 0;
@@ -114,6 +120,12 @@ export class JournalCodec {
     return this.codec.read(this.runId, `record ${seq}`, text, ({ shared: _, ...wire }) =>
       toRecord(wire, (value) => fromWire(value, this.codec.policy, () => null)),
     );
+  }
+
+  #countObjects(json: string): void {
+    for (const bracket of '{[') {
+      for (let at = -1; (at = json.indexOf(bracket, at + 1)) >= 0;) this.objects++;
+    }
   }
 
   #readBack(json: string, outcome: Record<string, unknown>): void {

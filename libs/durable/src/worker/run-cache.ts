@@ -5,8 +5,9 @@ import type { LoadedRun } from './loaded-run.js';
 // The heap that a run takes, estimated on the high side.
 const BYTES_PER_RUN = 10_000;
 const BYTES_PER_CHARACTER = 4;
-const BYTES_PER_RECORD = 800;
-const BYTES_PER_OPEN_REQUEST = 3000;
+const BYTES_PER_RECORD = 300;
+const BYTES_PER_OBJECT = 80;
+const BYTES_PER_OPEN_REQUEST = 5500;
 /** A smaller run is rebuilt so quickly that keeping it would only crowd out the others. */
 const MIN_BYTES = 25_000;
 
@@ -15,6 +16,7 @@ function estimateBytes({ cursor, playback: { journal } }: LoadedRun): number {
     BYTES_PER_RUN +
     (cursor.characters + journal.waits.unused.bytes) * BYTES_PER_CHARACTER +
     cursor.seq * BYTES_PER_RECORD +
+    cursor.codec.objects * BYTES_PER_OBJECT +
     journal.open.size * BYTES_PER_OPEN_REQUEST
   );
 }
