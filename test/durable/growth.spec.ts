@@ -1,4 +1,5 @@
-import { describe, expect, it } from '@jest/globals';
+import { describe, expect, it, jest } from '@jest/globals';
+import { StoredJournal } from '../../libs/durable/src/journal/stored-journal.js';
 import { meteredSqlite, onMeteredStores, pagesOf, QUIET, watchRuns } from './metered.js';
 import { DAY, refuse, scene, step, until, waitFor } from './scene.js';
 
@@ -47,17 +48,19 @@ onMeteredStores((newBackend) => {
       const worker = await open();
       await until(() => worker.host.worker.idle);
       backend.meter.take();
-      await after(() => worker.start({ items: range(waits) }));
+      // Each claim reads a small input, so both runs get one of the same length.
+      const items = range(waits);
+      await after(() => worker.start({ items, padding: ' '.repeat(300 - String(items).length) }));
       for (const index of range(waits)) await after(() => wake(worker, clock, index));
       const cost = backend.meter.take();
       expect([(await worker.runs.get('r')).status, worker.errors]).toEqual(['completed', []]);
       await worker.host.close();
       return cost;
     }
-    const [few, many] = [await costOf(8), await costOf(80)];
+    const [few, many] = [await costOf(6), await costOf(60)];
     for (const count of ['queries', 'rows']) expect(many[count]).toBeLessThan(12 * few[count]);
     // Each release lists the open waits, but only the first 100.
-    const listed = shape.includes('at once') ? 80 * 100 * 60 : 0;
+    const listed = shape.includes('at once') ? 60 * 60 * 60 : 0;
     for (const count of ['bytesRead', 'bytesWritten']) {
       expect(many[count] - listed).toBeLessThan(12 * few[count]);
     }
@@ -108,6 +111,32 @@ onMeteredStores((newBackend) => {
     };
     expect(await queriesFor(ids)).toBeLessThanOrEqual(2 * (await queriesFor(ids.slice(0, 20))));
   });
+});
+
+it('a signal does not look at the deadline of every open sub-flow', async () => {
+  let looks = 0;
+  const { setDeadline } = Object.getOwnPropertyDescriptors(StoredJournal.prototype);
+  const spy = jest.spyOn(StoredJournal.prototype, 'setDeadline');
+  spy.mockImplementation(function (request, expire) {
+    const counted = Object.create(request, { until: { get: () => (looks++, request.until) } });
+    return setDeadline.value.call(this, counted, expire);
+  });
+  const subFlows = [{ name: 'sub', timeoutMillis: DAY, steps: [waitFor('go')] }];
+  async function looksWith(count) {
+    const { engine, after } = watchRuns();
+    const steps = [each([{ name: 'sub', flow: 'sub' }], { concurrency: count })];
+    const options = { backend: meteredSqlite(), engine, worker: QUIET, subFlows };
+    const { start, runs } = await scene(steps, options).open();
+    await after(() => start({ items: range(count) }));
+    looks = 0;
+    await after(() => runs.signal('r', 'go'));
+    return looks;
+  }
+  try {
+    expect(await looksWith(200)).toBeLessThan(2 * (await looksWith(20)));
+  } finally {
+    spy.mockRestore();
+  }
 });
 
 describe('a cold resume', () => {

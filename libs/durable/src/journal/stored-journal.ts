@@ -1,3 +1,5 @@
+import { Heap } from 'heap-js';
+import { compareRanks } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
 import type { DeadlineRequest, Doubt, Journal } from '../../../core/src/internal.js';
 import type { ParkRequest, PendingRequest } from '../../../core/src/internal.js';
@@ -10,6 +12,18 @@ export interface OpenDeadline {
   readonly request: DeadlineRequest;
   readonly expire: () => boolean;
 }
+
+interface OrderedDeadline {
+  readonly key: string;
+  readonly request: DeadlineRequest;
+  /** Counts the run's deadlines in the order in which they were set. */
+  readonly index: number;
+}
+
+const compareDeadlines = (one: OrderedDeadline, other: OrderedDeadline): number =>
+  one.request.until - other.request.until ||
+  compareRanks(one.request.rank, other.request.rank) ||
+  one.index - other.index;
 
 /**
  * The journal of a durable run. It starts no work itself: the interpreter's requests stay open
@@ -40,6 +54,9 @@ export class StoredJournal implements Journal {
   readonly calls = new Set<PendingRequest>();
   readonly notes = new Set<PendingRequest>();
   private readonly parks = new Set<PendingRequest>();
+  /** Those that are no longer in `deadlines` stay here until they come to the top. */
+  private readonly deadlineOrder = new Heap(compareDeadlines);
+  private deadlinesSet = 0;
 
   constructor(
     private readonly codec: Codec,
@@ -71,7 +88,16 @@ export class StoredJournal implements Journal {
   setDeadline(request: DeadlineRequest, expire: () => boolean): () => void {
     const key = effectKey(request);
     this.deadlines.set(key, { request, expire });
+    this.deadlineOrder.push({ key, request, index: this.deadlinesSet++ });
     return () => this.deadlines.delete(key);
+  }
+
+  /** It does not look at the others: a run has one for each open sub-flow with a timeout. */
+  firstDeadline(): DeadlineRequest | undefined {
+    for (let top; (top = this.deadlineOrder.peek()); this.deadlineOrder.pop()) {
+      if (this.deadlines.get(top.key)?.request === top.request) return top.request;
+    }
+    return undefined;
   }
 
   validate(value: DataRecord): string | undefined {

@@ -29,7 +29,7 @@ export class EventOrder {
    */
   mayStart(now: number): (pending: PendingRequest) => boolean {
     const { journal } = this;
-    const isOverdue = (this.firstDeadline()?.until ?? Infinity) <= now;
+    const isOverdue = (journal.firstDeadline()?.until ?? Infinity) <= now;
     const notes = this.writesWithNotes < MAX_WRITES_HELD ? [...journal.notes] : [];
     const first = notes.map(({ stop }) => stop.rank).sort(compareRanks)[0];
     return (pending) =>
@@ -40,7 +40,7 @@ export class EventOrder {
   /** The event whose turn it is, if any. Only for when no write is under way. */
   due(now: number): WaitEvent | DeadlineRequest | undefined {
     const wait = this.journal.waits.nextEvent();
-    const deadline = this.firstDeadline();
+    const deadline = this.journal.firstDeadline();
     const isWaitFirst =
       wait &&
       (!deadline || (wait.at - deadline.until || compareRanks(wait.rank, deadline.rank)) < 0);
@@ -48,15 +48,6 @@ export class EventOrder {
     if (!isDue || this.isSettled()) this.writesSinceEvent = 0;
     else if (this.writesSinceEvent < MAX_WRITES_HELD) return undefined;
     return isDue ? (isWaitFirst ? wait : deadline) : undefined;
-  }
-
-  private firstDeadline(): DeadlineRequest | undefined {
-    let first: DeadlineRequest | undefined;
-    for (const { request } of this.journal.deadlines.values()) {
-      const lead = first && (first.until - request.until || compareRanks(first.rank, request.rank));
-      if (lead === undefined || lead > 0) first = request;
-    }
-    return first;
   }
 
   /** Whether all that is open takes time: waits that have begun, and calls that are not aborted. */

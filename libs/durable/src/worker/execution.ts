@@ -158,8 +158,10 @@ export class Execution {
 
     const busy = this.writing || this.refreshing || this.underWay > 0;
     if (parkedOn) return busy ? undefined : { wakeAt: Infinity, parkedOn };
-    let wakeAt = journal.waits.next()?.until ?? Infinity;
-    for (const { request } of journal.deadlines.values()) wakeAt = Math.min(wakeAt, request.until);
+    const wakeAt = Math.min(
+      journal.waits.next()?.until ?? Infinity,
+      journal.firstDeadline()?.until ?? Infinity,
+    );
     const isLongWait = wakeAt - now > MAX_HELD_WAIT_MILLIS;
     leased.onlyWaits = !busy;
     if (!busy && (leased.stopping || isLongWait || this.workplace.isCrowded())) {
@@ -182,14 +184,14 @@ export class Execution {
 
   /** True while a deadline that has passed is on its way into the journal. */
   private recordDeadlines(now: number): boolean {
-    let expiring = false;
-    for (const [key, { request }] of this.playback.journal.deadlines) {
+    const { journal } = this.playback;
+    if ((journal.firstDeadline()?.until ?? Infinity) > now) return false;
+    for (const [key, { request }] of journal.deadlines) {
       if (request.until > now) continue;
-      expiring = true;
       if (!this.expired.has(key)) this.addRecord(request, null);
       this.expired.add(key);
     }
-    return expiring;
+    return true;
   }
 
   /** Ends one wait, or records one deadline, so that its record is the next in the journal. */
