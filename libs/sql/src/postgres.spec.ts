@@ -141,6 +141,27 @@ describeWith('postgres', 'the PostgreSQL store', () => {
     expect(scans).toEqual([]);
   });
 
+  it('plans nothing so costly that it would be compiled, in a store of three million runs', async () => {
+    await storeOf().open();
+    // The planner scales its statistics by the count of rows, so a sample stands for the whole.
+    await app.query(`
+      insert into bareflow_runs (id, flow_name, definition_hash, status, attributes, input,
+        created_at, updated_at, lane, due_at, missing, ended_at, lease_expires_at)
+      select n, 'f', 'h', 'any', '{}', '1', n, n, 'begun:f', n, 'x', n, n from generate_series(1, 3000) n;
+      insert into bareflow_journal select n, 1, '1' from generate_series(1, 3000) n;
+      analyze bareflow_runs, bareflow_journal;
+      update pg_class set reltuples = reltuples * 1000 where relname like 'bareflow%' and reltuples > 0`);
+    const jitAboveCost = Number((await app.query('show jit_above_cost')).rows[0].jit_above_cost);
+    const costly = [];
+    for (const { name, statements } of Object.values(
+      runQueries(POSTGRES, postgresRunStatements()),
+    )) {
+      const { rows } = await app.query(`explain (format json) ${statements[0]}`, ['[]']);
+      if (rows[0]['QUERY PLAN'][0].Plan['Total Cost'] > jitAboveCost) costly.push(name);
+    }
+    expect(costly).toEqual([]);
+  });
+
   it('refuses an append that waited for a takeover', async () => {
     const store = storeOf();
     await store.create(newRun('a'), { leaseMillis: -1 });

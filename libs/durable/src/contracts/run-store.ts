@@ -188,7 +188,7 @@ export interface RunStore {
     journal: readonly string[],
   ): Promise<boolean>;
 
-  /** Counts no further than `limit` in each lane. */
+  /** Counts no further than `limit` in each lane, and never beyond 100. */
   due(now: number, limit: number): Promise<DueRuns>;
   /**
    * Takes up to `limit` due runs from the front of a lane; of several callers, one gets each. Taking

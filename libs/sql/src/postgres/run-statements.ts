@@ -3,7 +3,7 @@ import * as sql from '../runs/clauses.js';
 import { FIELDS, unindexed } from '../runs/clauses.js';
 import type { RunStatements } from '../runs/queries.js';
 import { BYTES_PER_REQUEST, dueRuns, INPUT, IS_ALONE } from '../runs/read-statements.js';
-import { KEY, PAGE, runColumns } from '../runs/read-statements.js';
+import { capped, KEY, PAGE, runColumns } from '../runs/read-statements.js';
 import { POSTGRES } from './dialect.js';
 
 const withRows = (fields: Fields, rest: string) => ({
@@ -31,15 +31,17 @@ const update = ({ fields, set, where, returning }: sql.RunUpdate, lock?: string)
     `, ${locked(where, { lock })} ${updateRuns(set)} returning id as key, ${returning}`,
   );
 
+/** The most that one statement claims or deletes. */
+const MAX_RUNS_PER_WRITE = 1000;
+
 function claim(runs: string) {
   const { set, returning } = sql.claim(POSTGRES);
+  const chosen = `select * from w cross join lateral (
+    select d.id as run ${runs} limit w.max_runs for no key update skip locked
+  ) found`;
   return withRows(
     FIELDS.claim,
-    `, chosen as materialized (
-       select * from w cross join lateral (
-         select d.id as run ${runs} limit w.max_runs for no key update skip locked
-       ) found
-     )
+    `, chosen as materialized (${capped(chosen, MAX_RUNS_PER_WRITE)})
      update bareflow_runs r set ${set} from chosen w
      where ${hasId('w.run')}
      returning w.key, ${returning}`,
@@ -55,7 +57,7 @@ const readRuns = (columns: string) =>
      ) found`,
   );
 
-const readPage = (table: string, columns: string) =>
+const readPage = (table: string, columns: string, where = 'true') =>
   withRows(
     PAGE,
     `select w.key, ${columns}, case when position <= w.max_rows and
@@ -63,7 +65,7 @@ const readPage = (table: string, columns: string) =>
      from w cross join lateral (
        select ${columns}, body, row_number() over so_far as position,
          sum(octet_length(body)) over so_far as total
-       from ${table} t where t.run = w.run and t.seq > w.after
+       from ${table} t where t.run = w.run and t.seq > w.after and ${where}
        window so_far as (order by seq rows unbounded preceding) order by seq limit w.max_rows + 1
      ) page
      where position <= 2 or total - octet_length(body) <= ${BYTES_PER_REQUEST} order by seq`,
@@ -85,6 +87,11 @@ const create = (where?: string) =>
 
 const SIGNALLED_RUN = `r.status, r.lane, r.wake_ups, r.definition_hash,
   ${sql.IS_VALIDATED} as validated, ${sql.UNUSED_SIGNAL_BYTES} as unused`;
+
+const EXPIRED = `select id from bareflow_runs where ended_at < (select before from w)
+  order by ended_at limit (select max_runs from w) for update skip locked`;
+/** A journal's numbers have no gaps. This end of the range keeps a page's estimated cost low. */
+const ON_JOURNAL_PAGE = 't.seq <= w.after + w.max_rows + 1';
 
 export function postgresRunStatements(): RunStatements {
   const updates = sql.runUpdates(POSTGRES);
@@ -166,10 +173,7 @@ export function postgresRunStatements(): RunStatements {
     ),
     prune: withRows(
       FIELDS.prune,
-      `, expired as materialized (
-         select id from bareflow_runs where ended_at < (select before from w)
-         order by ended_at limit (select max_runs from w) for update skip locked
-       ),
+      `, expired as materialized (${capped(EXPIRED, MAX_RUNS_PER_WRITE)}),
        journal as (delete from bareflow_journal using expired e where ${hasId('e.id', 'run')}),
        signals as (delete from bareflow_signals using expired e where ${hasId('e.id', 'run')}),
        runs as (delete from bareflow_runs r using expired e where ${hasId('e.id')})
@@ -180,7 +184,7 @@ export function postgresRunStatements(): RunStatements {
     input: readRuns(
       `case when ${IS_ALONE} or octet_length(${INPUT}) <= ${BYTES_PER_REQUEST} then ${INPUT} end as input`,
     ),
-    journal: readPage('bareflow_journal', 'seq'),
+    journal: readPage('bareflow_journal', 'seq', ON_JOURNAL_PAGE),
     signals: readPage('bareflow_signals', 'seq, sent_at'),
   };
 }

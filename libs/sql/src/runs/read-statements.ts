@@ -31,6 +31,16 @@ export function runColumns({ sizeOf }: Dialect, maxBytes: string, always = 'fals
 export const INPUT = `case when r.input <> '' then r.input
   else (select body from bareflow_journal j where j.run = r.id and j.seq = 0) end`;
 
+/**
+ * PostgreSQL takes a limit that is not a constant for a tenth of the rows. On a large store it would
+ * then find the statement costly enough to compile it (JIT) at every call, which takes 300 ms. The
+ * join hides the cap from `select`, whose plan would otherwise sort a lane that seems short.
+ */
+export const capped = (select: string, maxRows: number): string =>
+  `select uncapped.* from (${select}) uncapped cross join (select 1 limit 1) one limit ${maxRows}`;
+
+const MAX_COUNTED_RUNS = 100;
+
 /** For each kind of lane, the `from` to `order by` of its due runs, given its `name` and the time. */
 export const dueRuns = ({ clock }: Dialect) => ({
   timed: (name: string, now: string) =>
@@ -42,13 +52,13 @@ export const dueRuns = ({ clock }: Dialect) => ({
 export type LaneSource = keyof ReturnType<typeof dueRuns>;
 
 /** Each distinct value of an indexed column, at one probe of the index each. The last is null. */
-const distinct = (table: string, column: string, indexed: string) => {
+const distinct = (table: string, column: string, indexed = 'true') => {
   const first = (where: string) =>
-    `(select d.${column} from bareflow_runs d where ${where} order by d.${column} limit 1)`;
+    `(select d.${column} from bareflow_runs d where ${indexed} and ${where} order by d.${column} limit 1)`;
   return `${table}(name) as (
-    select ${first(indexed)}
+    select ${first(`d.${column} is not null`)}
     union all
-    select ${first(`${indexed} and d.${column} > ${table}.name`)} from ${table} where name is not null
+    select ${first(`d.${column} > ${table}.name`)} from ${table} where name is not null
   )`;
 };
 
@@ -56,11 +66,13 @@ const distinct = (table: string, column: string, indexed: string) => {
 export function findDue(dialect: Dialect): string {
   const { timed, parked, expired } = dueRuns(dialect);
   const now = '(select now from w)';
-  const count = (runs: string) =>
-    `(select count(*) from (select 1 ${runs} limit (select max_runs from w)) counted)`;
+  const count = (runs: string) => {
+    const due = `select 1 ${runs} limit (select max_runs from w)`;
+    return `(select count(*) from (${capped(due, MAX_COUNTED_RUNS)}) counted)`;
+  };
   return `with recursive w as materialized (${dialect.rows(DUE)}),
     ${distinct('lanes', 'lane', 'd.due_at is not null')},
-    ${distinct('capabilities', 'missing', 'd.missing is not null')}
+    ${distinct('capabilities', 'missing')}
     select name as lane, ${count(timed('lanes.name', now))} as count,
       (select d.due_at from bareflow_runs d where d.lane = lanes.name and d.due_at > ${now}
         order by d.due_at limit 1) as next_due

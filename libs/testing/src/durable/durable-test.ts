@@ -37,7 +37,7 @@ export interface DurableTest<App = undefined> {
 
 /** The store batches writes for a turn of the event loop, so one quiet turn does not prove it idle. */
 const QUIET_TURNS = 3;
-const MAX_RUNS_PER_LANE = 500;
+const MAX_RUNS_PER_LANE = 100;
 // Bound at load, so that a test's fake timers cannot replace it.
 const realNow = performance.now.bind(performance);
 
