@@ -32,6 +32,20 @@ const CASES = {
     ],
     'r succeeded, r/a lost, r/b succeeded',
   ],
+  'an alternative that wins in one item has not lost': [
+    [
+      {
+        name: 'each',
+        forEach: {
+          items: [5, 20],
+          steps: [
+            race(sleep('a', '${item}'), sleep('b', 10), group('c', [call('d'), sleep('e', 90)])),
+          ],
+        },
+      },
+    ],
+    'each succeeded, each/r succeeded, each/r/a succeeded, each/r/b succeeded, each/r/c lost, each/r/c/d succeeded, each/r/c/e lost',
+  ],
   'a winner that fails is the failure of its race': [
     [race(sleep('a', 50), fails('b', 10))],
     'r failed, r/a lost, r/b failed',

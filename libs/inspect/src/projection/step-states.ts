@@ -12,8 +12,8 @@ const PRECEDENCE: readonly State[] = [
   'undone',
   'continued',
   'handled',
-  'lost',
   'succeeded',
+  'lost',
   'skipped',
 ];
 
