@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { BusinessException } from '../../libs/core/src/index.js';
+import { BusinessException, SystemException } from '../../libs/core/src/index.js';
 
 function blocksIn(file) {
   const page = readFileSync(new URL(`../../docs/${file}`, import.meta.url), 'utf8');
@@ -18,6 +18,15 @@ export const examplesIn = (file) =>
 export function shopOn(clock) {
   const source = blocksIn('control-flow.md').find(([, language]) => language === 'js')[2];
   // oxlint-disable-next-line no-implied-eval -- the page's own module is what is under test
-  const makeShop = new Function('sleep', 'BusinessException', `${source}; return shop;`);
-  return makeShop((millis, signal) => clock.sleep(millis, signal), BusinessException);
+  const makeShop = new Function(
+    'sleep',
+    'BusinessException',
+    'SystemException',
+    `${source}; return shop;`,
+  );
+  return makeShop(
+    (millis, signal) => clock.sleep(millis, signal),
+    BusinessException,
+    SystemException,
+  );
 }
