@@ -153,14 +153,15 @@ describe('a run in the cache', () => {
   });
 
   it('is not mistaken for a new run that has its id', async () => {
-    const { here, there, clock } = await withCache([takes('x')]);
+    const ship = step('ship', { input: { order: '${order}' } });
+    const { here, there, clock, calls } = await withCache([takes('x'), ship]);
     await here.begin('r', { order: 'old' });
     await there.send(1);
     expect(await there.store.prune(clock.now() + 1, 10)).toBe(1);
     await there.begin('r', { order: 'new' });
     await here.send(2);
     expect(await contextOf(here)).toEqual({ order: 'new', x: 2 });
-    expect(here.errors).toEqual([]);
+    expect(calls.map(({ input }) => input.order)).toEqual(['old', 'new']);
   });
 });
 

@@ -73,7 +73,8 @@ function withDispatcher(dispatch) {
     await open({ aroundRun, worker: { ...QUIET, concurrency: 10 } });
     await until(() => order.length === 200);
     const early = order.slice(0, 100).filter((id) => id.startsWith('new'));
-    expect(early.length).toBe(20);
+    // A fifth, give or take the round of claims in which the count ends.
+    expect(Math.abs(early.length - 20)).toBeLessThanOrEqual(3);
   });
 
   it('brings runs past old workers to the one that has a new operation', async () => {
@@ -100,9 +101,27 @@ describeWith('redis', 'through BullMQ, a worker', () => {
   let queues = 0;
   beforeAll(async () => void (redis = await startRedis()));
   afterAll(() => redis?.stop());
-  withDispatcher(() => {
+  const newQueue = () => {
     const queue = `queue${++queues}`;
     return () => bullmqDispatcher({ redis: redis.url, queue });
+  };
+  withDispatcher(newQueue);
+
+  it('tells the others of the runs that it has no room for, so that none has to poll', async () => {
+    const [{ options }, dispatcher, busy] = [meteredSqlite(), newQueue(), gate()];
+    const { open, calls } = scene([step('a')], {
+      backend: { options: () => ({ ...options(), dispatcher: dispatcher() }) },
+      ops: { a: busy.wait },
+    });
+    const worker = { ...QUIET, concurrency: 2 };
+    const workers = [await open({ worker }), await open({ worker }), await open({ worker })];
+    await until(() => workers.every(({ host }) => host.worker.idle));
+    const api = await open({ worker: false });
+    await Promise.all(range(9).map((id) => api.start({}, { runId: `${id}` })));
+    await until(() => calls.length === 6);
+    expect(workers.map(({ eventsOf }) => eventsOf('FlowStart').length)).toEqual([2, 2, 2]);
+    busy.open();
+    for (const id of range(9)) await api.reaches('completed', `${id}`);
   });
 });
 

@@ -95,6 +95,16 @@ onMeteredStores((newBackend) => {
     }
   });
 
+  it('keeps nothing of a large input whose transaction was rolled back', async () => {
+    const backend = await newBackend();
+    const { start, end } = await scene([step('a')], { backend, worker: QUIET }).open();
+    await backend.rollBack((transaction) => start({ doc: 'o'.repeat(5000) }, { transaction }));
+    expect(await backend.sql('select seq from bareflow_journal')).toEqual([]);
+    await start({ doc: 'n'.repeat(5000) });
+    await end();
+    expect((await end()).context).toEqual({ doc: 'n'.repeat(5000) });
+  });
+
   it('answers ten times the calls of result() with hardly more queries', async () => {
     const backend = await newBackend();
     const { open } = scene([step('a')], { backend, worker: QUIET });

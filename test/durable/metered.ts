@@ -51,6 +51,11 @@ export function meteredSqlite() {
   return {
     meter,
     sql: (text) => prepare(text).all([]),
+    async rollBack(use) {
+      database.exec('begin');
+      await use({ query: (text, params) => prepare(text).all(params) });
+      database.exec('rollback');
+    },
     options: () => ({ store: sqliteStore({ database }) }),
   };
 }
@@ -78,6 +83,11 @@ export function onMeteredStores(body) {
       return {
         meter,
         sql: async (text) => (await real.query(text)).rows,
+        async rollBack(use) {
+          const client = await real.connect();
+          await client.query('begin');
+          await use(client).finally(() => client.release(true));
+        },
         options: () => ({ store: postgresStore({ pool }) }),
       };
     });
