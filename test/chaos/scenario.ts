@@ -172,7 +172,7 @@ class Scenario {
         placed.push(this.place(order).catch((error) => error));
       }
       await sleep(this.random(50, 400));
-      await this.inflict(fault, await until('a call under way', () => this.busiestWorker()));
+      await this.inflict(fault, await until('a call under way', () => this.busiestWorker(fault)));
     }
     const refusal = (await Promise.all(placed)).find(Boolean);
     if (refusal) throw refusal;
@@ -210,10 +210,11 @@ class Scenario {
     }
   }
 
-  /** A call of a long run counts as several. */
-  private async busiestWorker(): Promise<App | undefined> {
+  /** Kills seek out long runs. Other faults are few and must hit a call, and theirs are too brief. */
+  private async busiestWorker(fault: string): Promise<App | undefined> {
+    const weightOf = (runId: string) => (!isLong(runId) ? 1 : fault === 'SIGKILL' ? 4 : 0);
     const runIds = await Promise.all(this.workers.map((worker) => worker.ask('runsUnderWay')));
-    const calls = runIds.map((ids) => ids.length + 3 * ids.filter(isLong).length);
+    const calls = runIds.map((ids) => ids.reduce((sum, runId) => sum + weightOf(runId), 0));
     const most = Math.max(...calls);
     return most > 0 ? this.workers[calls.indexOf(most)] : undefined;
   }
