@@ -7,5 +7,6 @@ export const CLIENT_ERROR_STATUS = new Map<string | undefined, number>([
   ['RUN_CONFLICT', HttpStatus.CONFLICT],
   ['RUN_ENDED', HttpStatus.CONFLICT],
   ['NOT_RETRYABLE', HttpStatus.CONFLICT],
+  ['CONCURRENCY_LIMIT', HttpStatus.TOO_MANY_REQUESTS],
   ['TOO_MANY_SIGNALS', HttpStatus.TOO_MANY_REQUESTS],
 ]);

@@ -27,6 +27,7 @@ export type {
   Limits,
   Mapping,
   Reference,
+  OperationCall,
   StepCall,
   StepDefinition,
   StepEvaluator,

@@ -120,7 +120,7 @@ export class FlowCatalog {
   }
 
   async #literalsOf(name: string): Promise<SecretLiterals> {
-    return SecretLiterals.of(await this.host.plan(name));
+    return SecretLiterals.of(await this.host.flows.plan(name));
   }
 
   /** `wanted` may come from a resolver that cannot list its flows. */

@@ -38,6 +38,11 @@ export interface StepEvaluator {
   references?(value: unknown, side: 'input' | 'output'): readonly Reference[];
 }
 
+/** The caller's own transaction. `query` gives the rows, or an object that has them as `rows`. */
+export interface Transaction {
+  query(sql: string, params: string[]): unknown;
+}
+
 /** An operation's second argument. */
 export interface StepCall {
   readonly runId: string;
@@ -57,6 +62,22 @@ export interface StepCall {
   readonly undoes: string | undefined;
   /** What the caller attached to the run, such as a tenant. */
   readonly attributes: DataRecord;
+}
+
+/**
+ * All that the engine's `call` has. Declare an operation's second argument as this to use these members.
+ * They are not in `StepCall`, so that code which builds one, as a unit test does, need not supply them.
+ */
+export interface OperationCall extends StepCall {
+  /**
+   * Stores the step's result in your own transaction, on the store's database, and gives it back.
+   * Once that commits, the step is never called again. If this rejects, roll the transaction back.
+   */
+  readonly recordIn: <Output>(transaction: Transaction, output: Output) => Promise<Output>;
+  /** Stores how far this call has come, for a later attempt to find in `lastProgress`. */
+  readonly progress: (value: unknown) => Promise<void>;
+  /** What an earlier attempt of this step last gave to `progress`. */
+  readonly lastProgress: unknown;
 }
 
 /**

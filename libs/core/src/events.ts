@@ -49,7 +49,7 @@ export interface EventDetails {
   };
   /** A durable run has left this worker without ending. `until` is when it is next due. */
   FlowSuspended: {
-    readonly reason: 'waiting' | 'parked' | 'shutdown' | 'leaseLost';
+    readonly reason: 'waiting' | 'parked' | 'shutdown' | 'leaseLost' | 'queued' | 'continued';
     readonly until: number | null;
   };
   /** A worker has taken up a durable run that had begun before. */

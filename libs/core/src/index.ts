@@ -3,10 +3,12 @@ export type {
   ContextView,
   FlowDefinitionResolver,
   FlowEngineEventListener,
+  OperationCall,
   Reference,
   StepCall,
   StepEvaluator,
   StepInvoker,
+  Transaction,
   ValueType,
 } from './contracts.js';
 export type {

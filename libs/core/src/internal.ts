@@ -57,7 +57,7 @@ export { CONDITION_FORMS, describeCondition, testsOf } from './language/conditio
 export type { Comparison, Condition } from './language/condition.js';
 export { describeDuration, DURATION_PATTERN, readDuration } from './language/duration.js';
 export { CAUGHT_ERROR_NAMES, parks, type CatchEntry, type Handlers } from './language/handlers.js';
-export { findWaitsInFinally } from './language/placement.js';
+export { findRunKeysInSubFlows, findWaitsInFinally } from './language/placement.js';
 export { PLACEHOLDER_MARK } from './language/rules.js';
 export { acceptedSignals, declaresSignals } from './language/signals.js';
 export { invocationsOf } from './language/invocations.js';
@@ -76,3 +76,9 @@ export { shownCopy } from './values/shown-copy.js';
 export { matchingEntry } from './engine/catcher.js';
 export { hasLostRace } from './trace/lost-race.js';
 export { splitCleanUpErrors } from './trace/clean-up-errors.js';
+export { progressKey, type CallStore } from './journal/call-store.js';
+export { Pacer } from './journal/pacer.js';
+export { MemoryRateLimiters, UNUSED_RATE } from './journal/rate-limiter.js';
+export type { RateLimiters, RateState } from './journal/rate-limiter.js';
+export type { ConcurrencyLimit } from './language/concurrency.js';
+export { isKey, stepError } from './engine/evaluation.js';

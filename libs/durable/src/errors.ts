@@ -2,7 +2,13 @@ import { hash } from 'node:crypto';
 import { BusinessException, SystemException } from '../../core/src/index.js';
 
 export function runError(
-  code: 'RUN_NOT_FOUND' | 'RUN_CONFLICT' | 'RUN_ENDED' | 'NOT_RETRYABLE' | 'TOO_MANY_SIGNALS',
+  code:
+    | 'RUN_NOT_FOUND'
+    | 'RUN_CONFLICT'
+    | 'RUN_ENDED'
+    | 'NOT_RETRYABLE'
+    | 'TOO_MANY_SIGNALS'
+    | 'CONCURRENCY_LIMIT',
   runId: string,
   text: string,
 ): BusinessException {
@@ -25,7 +31,7 @@ const MAX_CAPABILITY_LENGTH = 300;
 
 /** Names something that a run needs and a worker may lack. The name is stored with a parked run. */
 export function capability(
-  kind: 'operation' | 'evaluator' | 'valueType' | 'key',
+  kind: 'operation' | 'evaluator' | 'valueType' | 'key' | 'flow',
   ...name: string[]
 ) {
   const text = JSON.stringify([kind, ...name]);

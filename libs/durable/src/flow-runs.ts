@@ -1,30 +1,31 @@
-import { randomUUID } from 'node:crypto';
 import { validateId, toException, type RunResult } from '../../core/src/internal.js';
 import type { FlowResult } from '../../core/src/index.js';
-import type { Plan } from '../../core/src/internal.js';
-import { refuseUnknownOptions, requireMethods } from '../../platform/src/internal.js';
+import { refuseUnknownOptions } from '../../platform/src/internal.js';
 import type { FlowName, FlowOutput } from '../../runtime/src/index.js';
-import { compileSignalCheck, type SignalCheck } from '../../runtime/src/internal.js';
 import type { FlowArguments, SignalArguments } from '../../runtime/src/internal.js';
-import type { Lane } from './contracts/lane.js';
 import { hasEnded, type StoredRun } from './contracts/run-store.js';
 import { runError, unknownRun, UnreadableRun } from './errors.js';
 import type { DurableHost } from './host.js';
-import { JournalCursor } from './journal/journal-cursor.js';
 import { listRuns } from './listing.js';
 import { retryCompensations, retryRun } from './retry.js';
-import type { RunFilter, RunInfo, RunPage, SignalOptions, StartOptions } from './run-info.js';
-import { maxUnusedSignalBytes, readSignalKey, signalBytes } from './signal-limits.js';
+import type { RunFilter, RunInfo, RunPage, SignalOptions } from './run-info.js';
+import type { SignalWithStartOptions, StartedRun, StartOptions } from './run-info.js';
+import { readSignalKey } from './signal-limits.js';
+import type { SignalContent } from './signals.js';
+import { readPriority, readStartAt, readTransaction } from './start-options.js';
+import type { StartRequest } from './starter.js';
 import { toRunInfo } from './summary.js';
+
+const START_OPTIONS = ['attributes', 'transaction', 'priority', 'startAt'];
+const MAX_CHILDREN_LISTED = 100;
 
 /**
  * Starts, watches and controls durable runs, from any process that shares the store. A refusal is a
  * `BusinessException` with the code `INVALID_INPUT`, `RUN_NOT_FOUND`, `RUN_CONFLICT`, `RUN_ENDED`,
- * `NOT_RETRYABLE` or `TOO_MANY_SIGNALS`.
+ * `NOT_RETRYABLE`, `TOO_MANY_SIGNALS` or `CONCURRENCY_LIMIT`.
  */
 export class FlowRuns {
   readonly #host: DurableHost;
-  readonly #signalChecks = new WeakMap<Plan, SignalCheck | undefined>();
   /** The ended runs that are being rebuilt. Callers that come together share one copy. */
   readonly #rebuilding = new Map<string, Promise<RunResult | undefined>>();
 
@@ -37,64 +38,12 @@ export class FlowRuns {
   start<Name extends FlowName>(
     flowName: Name,
     ...rest: FlowArguments<Name, StartOptions>
-  ): Promise<{ runId: string }>;
-  async start(
-    flowName: string,
-    input?: object,
-    options: StartOptions = {},
-  ): Promise<{ runId: string }> {
-    const host = this.#host;
-    const { codec, store, definitions, engine } = host.services;
-    const { clock, generateRunId } = engine;
-    refuseUnknownOptions('start()', options, ['runId', 'attributes', 'transaction']);
-    const { transaction: within } = options;
-    if (within !== undefined) requireMethods('transaction', within, 'query');
-    const id = validateId('runId', options.runId ?? generateRunId());
-    const frozenInput = codec.validateAndCopy('input', input);
-    const attributes = codec.validateAndCopy('attributes', options.attributes);
-
-    await host.ready();
-    const plan = await host.plan(flowName);
-    plan.root.checkInput?.(frozenInput, plan.createMask);
-    // Refuses an invalid schema now: a run keeps its definition, so it could never take a signal.
-    this.#signalCheck(plan);
-    const baggage = host.environment.baggageFor?.(flowName);
-    await definitions.save([plan], within);
-    const cursor = new JournalCursor(host.services, id);
-    const run = {
-      id,
-      uid: randomUUID(),
-      flowName,
-      definitionHash: definitions.hashOf(plan),
-      input: cursor.encodeInput(frozenInput),
-      attributes: codec.encode(id, 'attributes', { attributes, ...(baggage && { baggage }) }),
-      createdAt: clock.now(),
-    };
-    const history = {
-      id,
-      plan,
-      input: frozenInput,
-      attributes,
-      baggage,
-      startedAt: run.createdAt,
-      records: [],
-    };
-    const startedHere = within ? undefined : host.localWorker?.tryStart(run, { history, cursor });
-    const existing = await (startedHere ?? store.create(run, { within }));
-
-    if (existing && existing.flowName !== flowName) {
-      throw runError(
-        'RUN_CONFLICT',
-        id,
-        `exists already, as a run of the flow "${existing.flowName}"`,
-      );
-    }
-    if (existing && !cursor.codec.sameInput(existing.input, run.input)) {
-      throw runError('RUN_CONFLICT', id, 'exists already, with another input');
-    }
-    // A run in the caller's transaction is found by the first poll after the commit.
-    if (!existing && !startedHere && !within) host.announce(`new:${flowName}`);
-    return { runId: id };
+  ): Promise<StartedRun>;
+  async start(flowName: string, input?: object, options: StartOptions = {}): Promise<StartedRun> {
+    refuseUnknownOptions('start()', options, ['runId', ...START_OPTIONS]);
+    const runId = options.runId ?? this.#host.services.engine.generateRunId();
+    const request = await this.#readStart(runId, flowName, input, options);
+    return { runId, created: (await this.#host.starter.start(request)) === 'created' };
   }
 
   /** Waits for the run's end, then settles as `execute` does. `signal` ends only the waiting. */
@@ -118,7 +67,9 @@ export class FlowRuns {
     const { services } = this.#host;
     await this.#host.ready(validateId('runId', runId));
     const run = await services.store.get(runId);
-    return run && toRunInfo(services, run);
+    if (!run?.hasChildren) return run && toRunInfo(services, run);
+    const children = await services.store.children(runId, MAX_CHILDREN_LISTED);
+    return toRunInfo(services, run, children.reverse());
   }
 
   async list(filter: RunFilter = {}): Promise<RunPage> {
@@ -151,33 +102,44 @@ export class FlowRuns {
     payload?: object,
     options: SignalOptions = {},
   ): Promise<void> {
-    const { codec, store, definitions, engine } = this.#host.services;
-    refuseUnknownOptions('signal()', options, ['id', 'key']);
-    const signalId = options.id === undefined ? null : validateId('id', options.id);
-    const signal = {
-      name: validateId('name', name),
-      key: readSignalKey(options.key),
-      payload: codec.validateAndCopy('payload', payload),
-    };
-    await this.#host.ready(validateId('runId', runId));
-    const body = codec.encode(runId, 'signal', signal);
-    const maxUnusedBytes = maxUnusedSignalBytes(codec.maxValueBytes);
-    const stored = { signalId, body, bytes: signalBytes(body), maxUnusedBytes };
-    let answer = await store.signal(runId, { ...stored, now: engine.clock.now() });
-    // It repeats only if the run is pruned meanwhile, and its id given to one of another flow.
-    while (answer.outcome === 'unvalidated') {
-      const validatedFor = answer.definitionHash;
-      this.#signalCheck(await definitions.load(validatedFor))?.(signal.name, signal.payload);
-      answer = await store.signal(runId, { ...stored, now: engine.clock.now(), validatedFor });
+    refuseUnknownOptions('signal()', options, ['id', 'key', 'transaction']);
+    const send = this.#readSignal(runId, name, payload, options);
+    await this.#host.ready(runId);
+    await send.toExistingRun();
+  }
+
+  /**
+   * Signals a run, and starts it first if there is none of that id. A new run and its signal are stored
+   * in one write. A run that exists keeps its own input.
+   */
+  async signalWithStart(
+    runId: string,
+    name: string,
+    payload: object | undefined,
+    options: SignalWithStartOptions,
+  ): Promise<StartedRun> {
+    const { signals, starter } = this.#host;
+    refuseUnknownOptions('signalWithStart()', options, [
+      'flow',
+      'input',
+      'id',
+      'key',
+      ...START_OPTIONS,
+    ]);
+    const { id, content, toExistingRun } = this.#readSignal(runId, name, payload, options);
+    const request = await this.#readStart(runId, options.flow, options.input, options);
+    // A run that exists is checked by its own definition, not by the one that is deployed.
+    const existing = await this.#host.services.store.taken(runId, request.within);
+    if (existing?.flowName !== request.plan.root.name) {
+      signals.checkOf(request.plan)?.(content.name, content.payload);
+      const outcome = await starter.start({
+        ...request,
+        signal: signals.encode(runId, id, content),
+      });
+      if (outcome === 'created') return { runId, created: true };
     }
-    const { outcome, lane } = answer;
-    if (outcome === 'unknown') throw unknownRun(runId);
-    if (outcome === 'ended') throw runError('RUN_ENDED', runId, 'has ended, and takes no signal');
-    if (outcome === 'full') {
-      const text = `holds as many signals that no step has taken as it may: ${maxUnusedBytes} bytes. Send this one again once it has taken some`;
-      throw runError('TOO_MANY_SIGNALS', runId, text);
-    }
-    this.#wake(runId, lane);
+    await toExistingRun();
+    return { runId, created: false };
   }
 
   /** Resolves once the request is on disk. The run then stops and undoes its calls. */
@@ -185,7 +147,7 @@ export class FlowRuns {
     const { store, engine } = this.#host.services;
     await this.#host.ready(validateId('runId', runId));
     const { outcome, lane } = await store.requestCancel(runId, engine.clock.now());
-    if (outcome === 'requested') return this.#wake(runId, lane);
+    if (outcome === 'requested') return this.#host.wake(runId, lane);
     const { status } = await this.#find(runId);
     if (status !== 'cancelled') throw runError('RUN_ENDED', runId, `has ended: it is ${status}`);
   }
@@ -202,9 +164,39 @@ export class FlowRuns {
     this.#host.announce(await retryCompensations(services, projector, await this.#find(runId)));
   }
 
-  #signalCheck(plan: Plan): SignalCheck | undefined {
-    if (!this.#signalChecks.has(plan)) this.#signalChecks.set(plan, compileSignalCheck(plan));
-    return this.#signalChecks.get(plan);
+  async #readStart(
+    runId: string,
+    flowName: string,
+    given: unknown,
+    options: StartOptions,
+  ): Promise<StartRequest> {
+    const host = this.#host;
+    const { codec } = host.services;
+    const within = readTransaction(options.transaction);
+    const id = validateId('runId', runId);
+    const input = codec.validateAndCopy('input', given);
+    const attributes = codec.validateAndCopy('attributes', options.attributes);
+    const [priority, startAt] = [readPriority(options.priority), readStartAt(options.startAt)];
+    await host.ready();
+    const plan = await host.flows.plan(flowName);
+    const baggage = host.environment.baggageFor?.(flowName);
+    const constants = { attributes, ...(baggage && { baggage }) };
+    return { id, plan, input, constants, priority, startAt, within };
+  }
+
+  #readSignal(runId: string, name: string, payload: unknown, options: SignalOptions) {
+    const { signals, services } = this.#host;
+    const within = readTransaction(options.transaction);
+    const id = options.id === undefined ? null : validateId('id', options.id);
+    const content: SignalContent = {
+      name: validateId('name', name),
+      key: readSignalKey(options.key),
+      payload: services.codec.validateAndCopy('payload', payload),
+    };
+    validateId('runId', runId);
+    const toExistingRun = () =>
+      within ? signals.sendWithin(runId, id, content, within) : signals.send(runId, id, content);
+    return { id, content, toExistingRun };
   }
 
   async #find(runId: string): Promise<StoredRun> {
@@ -241,11 +233,5 @@ export class FlowRuns {
       this.#rebuilding.set(key, rebuilt);
     }
     return rebuilt;
-  }
-
-  /** `lane` is given when the run is queued. Otherwise a worker may have it now. */
-  #wake(runId: string, lane: Lane | undefined): void {
-    if (lane) this.#host.announce(lane);
-    else this.#host.worker?.notify(runId);
   }
 }

@@ -1,18 +1,22 @@
-import type { RunResult, Plan, Run, Settings } from '../../core/src/internal.js';
+import type { RunResult, Run, Settings } from '../../core/src/internal.js';
 import { FlowDefinitionException } from '../../core/src/index.js';
 import type { DataRecord, FlowDefinitionResolver } from '../../core/src/index.js';
 import type { FlowEngine } from '../../platform/src/index.js';
-import { unknownFlow, type ModuleCatalog } from '../../runtime/src/internal.js';
+import type { ModuleCatalog } from '../../runtime/src/internal.js';
 import { archiveRun } from './archive-run.js';
 import { Codec } from './codec/codec.js';
 import type { Lane } from './contracts/lane.js';
 import type { RunProjector } from './contracts/run-projector.js';
 import { Definitions } from './definitions.js';
+import { DeployedFlows } from './deployed-flows.js';
 import { CompletionWaiters } from './completion-waiters.js';
 import { isFileConflict, shutDown } from './errors.js';
 import { FlowRuns } from './flow-runs.js';
+import { StoredRateLimiters } from './limits/stored-rate-limiters.js';
 import { resolveDurableSettings, type DurableOptions } from './options.js';
 import type { Services } from './services.js';
+import { Signals } from './signals.js';
+import { Starter } from './starter.js';
 import { StoreClock } from './store-clock.js';
 import { Capabilities } from './worker/capabilities.js';
 import { PeriodicTask } from './worker/periodic-task.js';
@@ -36,6 +40,9 @@ const CLOCK_CHECK_MILLIS = 60_000;
 /** Joins the store, the dispatcher and the worker, and takes them through start and shutdown. */
 export class DurableHost {
   readonly runs = new FlowRuns(this);
+  readonly starter = new Starter(this);
+  readonly signals = new Signals(this);
+  readonly flows: DeployedFlows;
   readonly services: Services;
   readonly projector: RunProjector;
   readonly completions: CompletionWaiters;
@@ -77,6 +84,10 @@ export class DurableHost {
       ),
       definitions: new Definitions(store, interpreter),
     };
+    this.flows = new DeployedFlows(environment.flows, interpreter.planner);
+    interpreter.settings.rateLimiters = new StoredRateLimiters(store.rates, clock, () =>
+      this.open(),
+    );
     this.projector = environment.createProjector(this.services);
     this.completions = new CompletionWaiters(
       this.services,
@@ -97,6 +108,12 @@ export class DurableHost {
     else this.worker?.scheduler.add(lane, 1);
   }
 
+  /** After a signal or a cancellation. `lane` is given if the run is queued; else a worker may have it. */
+  wake(runId: string, lane: Lane | undefined): void {
+    if (lane) this.announce(lane);
+    else this.worker?.notify(runId);
+  }
+
   /** Connects on first use. With `runId`, also waits until an executed run of that id is stored. */
   async ready(runId?: string): Promise<void> {
     if (this.closing) throw shutDown();
@@ -110,20 +127,13 @@ export class DurableHost {
     await Promise.all(writes.map(([write]) => write));
   }
 
-  async plan(flowName: string): Promise<Plan> {
-    const { flows } = this.environment;
-    const definition = await flows.resolve(flowName);
-    if (!definition) throw unknownFlow(flowName, flows);
-    return this.services.interpreter.planner.plan(definition, flows);
-  }
-
   /** Call it once the app's steps can be called. Runs that were started earlier begin now. */
   async start(): Promise<void> {
     const { services, environment } = this;
     await this.ready();
     // Saved now: a caller's transaction that saved one would block all others that start that flow.
-    const plans = (environment.flows.names?.() ?? []).map((name) =>
-      this.plan(name).catch((error: unknown) => {
+    const plans = this.flows.names().map((name) =>
+      this.flows.plan(name).catch((error: unknown) => {
         if (error instanceof FlowDefinitionException) return [];
         throw error;
       }),
@@ -132,10 +142,10 @@ export class DurableHost {
 
     const options = services.settings.worker;
     if (!options || this.worker || this.draining) return;
-    const capabilities = new Capabilities(services, environment.catalog ?? (() => undefined));
-    this.worker = new Worker(services, options, capabilities, (runId, { runResult }) =>
-      this.completions.report(runId, runResult),
+    const capabilities = new Capabilities(services, environment.catalog ?? (() => undefined), () =>
+      this.flows.names(),
     );
+    this.worker = new Worker(this, options, capabilities);
     this.worker.start();
   }
 

@@ -4,4 +4,9 @@ export type { FlowStore, RunStatus, Transaction } from './contracts/run-store.js
 export { FlowRuns } from './flow-runs.js';
 export type { AroundRun, DurableOptions, RunScope, WorkerOptions } from './options.js';
 export type { RunError, RunFilter, RunInfo, RunPage, RunWait } from './run-info.js';
-export type { SignalOptions, StartOptions } from './run-info.js';
+export type {
+  SignalOptions,
+  SignalWithStartOptions,
+  StartedRun,
+  StartOptions,
+} from './run-info.js';

@@ -39,7 +39,7 @@ async function reopen(
   seq: number,
   record: JournalRecord & { at: number },
 ): Promise<Lane> {
-  const body = new JournalCodec(codec, run.id).encodeRecord(seq, record);
+  const body = new JournalCodec(codec, run.journal).encodeRecord(seq, record);
   const lane = await store.reopen(run, seq, body, record.at);
   if (lane) return lane;
   throw notRetryable(run, 'changed while it was being retried: somebody else may have retried it');

@@ -8,6 +8,16 @@ export interface StartOptions {
   readonly attributes?: DataRecord;
   /** The run exists only if this transaction, on the store's database, commits. */
   readonly transaction?: Transaction;
+  /** From -1000 to 1000. Of the runs that are due, those with a lower number go first. Default: 0. */
+  readonly priority?: number;
+  /** The run stays `queued` until then: a `Date`, epoch milliseconds or ISO 8601 text. */
+  readonly startAt?: Date | number | string;
+}
+
+export interface StartedRun {
+  runId: string;
+  /** False if the run existed already. */
+  created: boolean;
 }
 
 export interface SignalOptions {
@@ -15,6 +25,14 @@ export interface SignalOptions {
   readonly id?: string;
   /** Matches the `key` of a `waitFor`, as text. */
   readonly key?: string | number;
+  /** The signal is sent only if this transaction, on the store's database, commits. */
+  readonly transaction?: Transaction;
+}
+
+/** All but `id`, `key` and `transaction` count only if the run is new. */
+export interface SignalWithStartOptions extends SignalOptions, Omit<StartOptions, 'runId'> {
+  readonly flow: string;
+  readonly input?: object;
 }
 
 export interface RunWait {
@@ -22,6 +40,8 @@ export interface RunWait {
   readonly until?: number;
   readonly signal?: string;
   readonly key?: string;
+  /** The child that a `run` step waits for. */
+  readonly runId?: string;
 }
 
 /** An error as it is shown: secrets are masked. */
@@ -44,7 +64,7 @@ export interface RunInfo {
   readonly updatedAt: number;
   readonly endedAt: number | null;
   readonly cancelRequested: boolean;
-  /** Why it is parked. */
+  /** Why it is parked, or queued until a time or for a place. */
   readonly reason: string | null;
   /** What it is waiting for: the first 100 waits. */
   readonly waitingFor: readonly RunWait[];
@@ -52,6 +72,12 @@ export interface RunInfo {
   readonly error: RunError | null;
   /** The calls that could not be undone: the first 100. */
   readonly compensationErrors: readonly RunError[];
+  /** How often it has been through `continueAs`, if it has. */
+  readonly generation?: number;
+  /** For a child: the run and the step that started it. */
+  readonly parent?: { readonly runId: string; readonly path: string };
+  /** The ids of its latest 100 children, oldest first, if it has had any. Only `get` gives them. */
+  readonly children?: readonly string[];
 }
 
 export interface RunFilter {

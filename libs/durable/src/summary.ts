@@ -1,9 +1,11 @@
 import { MASKED, type RunResult } from '../../core/src/internal.js';
 import type { FlowError } from '../../core/src/index.js';
 import { serialize, type Mask } from '../../core/src/internal.js';
+import { readParentStep } from './children/child-report.js';
 import { hasEnded, type RunHeader } from './contracts/run-store.js';
 import { UnreadableRun } from './errors.js';
-import type { OpenWait } from './journal/waits.js';
+import type { StoredJournal } from './journal/stored-journal.js';
+import { describeBlock } from './limits/run-limits.js';
 import type { RunError, RunInfo, RunWait } from './run-info.js';
 import { attributesOf, type Services } from './services.js';
 
@@ -17,6 +19,10 @@ export interface Summary {
   readonly sequence?: number;
   /** It was parked as a poison run. The stored format fixes this field's name. */
   readonly deadly?: boolean;
+  /** Its places in line at rate limiters. */
+  readonly bookings?: readonly (readonly [limiter: string, time: number])[];
+  /** No activation has had this generation yet. */
+  readonly isContinued?: boolean;
 }
 
 const MAX_LISTED = 100;
@@ -50,16 +56,23 @@ export function summarizePark(cause: FlowError, path: string): Summary {
   return { error, reason: named ? error.message : `Step "${path}" failed: ${error.message}` };
 }
 
-export function summarizeWaits(waits: Iterable<OpenWait>, mask: Mask | undefined): RunWait[] {
+export function summarizeWaits({ waits, pacer }: StoredJournal, mask: Mask | undefined): RunWait[] {
   const maskKey = (key: string) => (mask?.hides('key') ? MASKED : (mask?.scrub(key) ?? key));
-  const listed: OpenWait[] = [];
-  for (const wait of waits) if (listed.push(wait) === MAX_LISTED) break;
-  return listed.map(({ id, until, signal }) => ({
-    path: id.path,
-    ...(until !== Infinity && { until }),
-    ...(signal && { signal: signal.name }),
-    ...(signal?.key !== undefined && { key: maskKey(signal.key) }),
-  }));
+  const listed: RunWait[] = [];
+  for (const { id, until, signal, child } of waits) {
+    if (listed.length === MAX_LISTED) break;
+    listed.push({
+      path: id.path,
+      ...(until !== Infinity && { until }),
+      ...(child ? { runId: child.id! } : signal && { signal: signal.name }),
+      ...(!child && signal?.key !== undefined && { key: maskKey(signal.key) }),
+    });
+  }
+  for (const { pending, until } of pacer?.waiting() ?? []) {
+    if (listed.length === MAX_LISTED) break;
+    listed.push({ path: pending.request.path, until });
+  }
+  return listed;
 }
 
 /** One run whose encryption key is missing must not make a whole list unreadable. */
@@ -80,7 +93,22 @@ export function readSummary({ codec }: Services, { id, summary }: RunHeader): Su
   );
 }
 
-export function toRunInfo(services: Services, run: RunHeader): RunInfo {
+function whyQueued({ codec }: Services, run: RunHeader): string | undefined {
+  const { startedAt, dueAt, updatedAt } = run;
+  if (startedAt === null && dueAt !== null && dueAt > updatedAt) {
+    return `It starts at ${new Date(dueAt).toISOString()}`;
+  }
+  return orElse(
+    () => describeBlock(codec, run),
+    ({ message }) => message,
+  );
+}
+
+export function toRunInfo(
+  services: Services,
+  run: RunHeader,
+  children?: readonly string[],
+): RunInfo {
   const { id, flowName, status, createdAt, startedAt, updatedAt, endedAt, cancelRequested } = run;
   const summary = readSummary(services, run);
   const isSuspended = status === 'waiting' || status === 'parked';
@@ -97,9 +125,16 @@ export function toRunInfo(services: Services, run: RunHeader): RunInfo {
     updatedAt,
     endedAt,
     cancelRequested,
-    reason: (status === 'parked' && summary.reason) || null,
+    reason:
+      (status === 'parked' ? summary.reason : status === 'queued' && whyQueued(services, run)) ||
+      null,
     waitingFor: (isSuspended && summary.waitingFor) || [],
     error: ((hasEnded(status) || status === 'parked') && summary.error) || null,
     compensationErrors: (hasEnded(status) && summary.compensationErrors) || [],
+    ...(run.generation > 0 && { generation: run.generation }),
+    ...(run.parent && {
+      parent: { runId: run.parent.id, path: readParentStep(run.parent.step)[2] },
+    }),
+    ...(children && { children }),
   });
 }

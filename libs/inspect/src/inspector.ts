@@ -88,7 +88,7 @@ export class RunInspector {
   private async viewOf(run: StoredRun): Promise<RunView> {
     const known = this.views.get(run.id);
     if (known?.isOf(run)) return known;
-    const key = `${run.uid} ${run.id}`;
+    const key = `${run.uid} ${run.journal}`;
     if (!this.opening.has(key)) this.opening.set(key, RunView.open(this.host.services, run));
     return this.opening.get(key)!.finally(() => this.opening.delete(key));
   }
@@ -114,8 +114,8 @@ export class RunInspector {
     // Taken out meanwhile, because a cursor serves one reader at a time.
     let known = this.masks.get(run.id);
     this.masks.delete(run.id);
-    if (known?.uid !== run.uid) {
-      const cursor = new JournalCursor(services, run.id);
+    if (known?.uid !== run.uid || known.cursor.journal !== run.journal) {
+      const cursor = new JournalCursor(services, run.journal);
       known = { uid: run.uid, secrets: new RunSecrets(plan), cursor };
       known.secrets.collectSecrets([await cursor.readInput(run), info.attributes]);
     }

@@ -13,7 +13,7 @@ export function createProjector(services: Services): RunProjector {
 
   async function project(run: StoredRun): Promise<RunProjection> {
     const { id } = run;
-    const cursor = new JournalCursor(services, id);
+    const cursor = new JournalCursor(services, run.journal);
     const [plan, input] = await Promise.all([
       definitions.load(run.definitionHash),
       cursor.readInput(run),
@@ -33,7 +33,7 @@ export function createProjector(services: Services): RunProjector {
       if (refusal) return refusal;
       // Unless a `catch` parked it, its records may be unreadable here, so they are only counted.
       if (run.status === 'parked' && !readSummary(services, run).error) {
-        return { lastSeq: await store.lastSeq(run.id), setAside: [] };
+        return { lastSeq: await store.lastSeq(run.journal), setAside: [] };
       }
       const projection = await project(run);
       const setAside = projection.retry();

@@ -36,7 +36,7 @@ export class RunView {
   }
 
   static async open(services: Services, run: StoredRun): Promise<RunView> {
-    const cursor = new JournalCursor(services, run.id);
+    const cursor = new JournalCursor(services, run.journal);
     const plan = await services.definitions.load(run.definitionHash);
     return new RunView(services, run, plan, cursor, await cursor.readInput(run));
   }
@@ -47,8 +47,8 @@ export class RunView {
   }
 
   /** An id can name a new run once the old one has been deleted. */
-  isOf({ uid }: StoredRun): boolean {
-    return uid === this.run.uid;
+  isOf({ uid, journal }: StoredRun): boolean {
+    return uid === this.run.uid && journal === this.run.journal;
   }
 
   /** Brings the view up to date and reads it, while no other update is under way. */

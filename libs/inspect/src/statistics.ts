@@ -57,10 +57,10 @@ export async function sampleStatistics(
 async function readSample(services: Services, run: RunHeader, budget: Budget) {
   const records: ReadRecord[] = [];
   try {
-    const codec = new JournalCodec(services.codec, run.id);
+    const codec = new JournalCodec(services.codec, run.journal);
     for (let more = true; more && records.length < MAX_RECORDS_PER_RUN && budget.characters > 0;) {
       const left = MAX_RECORDS_PER_RUN - records.length;
-      const page = await services.store.journal(run.id, records.length, left);
+      const page = await services.store.journal(run.journal, records.length, left);
       for (const body of page.items) {
         const seq = records.length + 1;
         records.push({ seq, record: codec.decodeOutline(seq, body), size: body.length });

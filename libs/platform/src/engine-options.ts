@@ -3,7 +3,12 @@ import { DefaultStepEvaluator, PathStepEvaluator } from '../../core/src/index.js
 import type { Clock, DataRecord, FlowDefinitionResolver, Limits } from '../../core/src/index.js';
 import type { FlowEngineEventListener, StepEvaluator } from '../../core/src/index.js';
 import type { StepInvoker, ValueType } from '../../core/src/index.js';
-import { describeValue, isRecord, validateId } from '../../core/src/internal.js';
+import {
+  describeValue,
+  isRecord,
+  MemoryRateLimiters,
+  validateId,
+} from '../../core/src/internal.js';
 import type { Extensions, ListenerErrorHandler, Settings } from '../../core/src/internal.js';
 import { nodePlatform } from './node-platform.js';
 import { refuseUnknownOptions, requireMethods, wholeNumberOption } from './option-checks.js';
@@ -141,5 +146,6 @@ export function resolveSettings(options: FlowEngineOptions, extensions?: Extensi
     valueTypes,
     cancelGraceMillis: wholeNumberOption('cancelGraceMillis', options.cancelGraceMillis ?? 5000, 0),
     limits: resolveLimits(options.limits),
+    rateLimiters: new MemoryRateLimiters(clock),
   };
 }

@@ -69,6 +69,10 @@ export function appearanceOf(step: StepNode): Appearance {
       return { Icon: CircleX, caption: step.code ? `fail ${asText(step.code.written)}` : 'fail' };
     case 'exit':
       return { Icon: LogOut, caption: 'exit this flow' };
+    case 'run':
+      return { Icon: Workflow, caption: `${step.wait ? 'run' : 'start'} ${step.flowName}` };
+    case 'continueAs':
+      return { Icon: Repeat, caption: 'continue as a new generation' };
     case 'switch': {
       const lanes = [...step.cases].map(([key, steps]) => ({ label: `case ${key}`, steps }));
       if (step.default) lanes.push({ label: 'default', steps: step.default });

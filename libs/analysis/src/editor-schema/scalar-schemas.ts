@@ -59,9 +59,9 @@ export function numberSchema({ integer, min, max, orPlaceholder }: NumberRule): 
 }
 
 /** A pattern cannot add up, so of the durations that are too short it refuses only zero. */
-export function durationSchema({ minMillis }: DurationRule): JsonSchema {
+export function durationSchema({ minMillis, isFixed }: DurationRule): JsonSchema {
   const notZero = minMillis > 0 ? '^(?=.*[1-9])' : '';
-  const pattern = `${notZero}${DURATION_PATTERN.source}|${PLACEHOLDER_MARK.source}`;
+  const pattern = `${notZero}${DURATION_PATTERN.source}${isFixed ? '' : `|${PLACEHOLDER_MARK.source}`}`;
   return { type: 'string', pattern };
 }
 

@@ -131,6 +131,14 @@ class FlowDrawing {
         this.leaving.push(...exits);
         return { id, exits: [] };
       }
+      case 'run':
+        return single(
+          'subFlow',
+          `${step.wait ? 'run' : 'start'} ${step.flowName}`,
+          ...this.attemptNotes(step),
+        );
+      case 'continueAs':
+        return { ...single('terminal', 'continue as a new generation'), exits: [] };
       case 'group':
         return block(() => this.steps(step.steps, before));
       case 'switch':
@@ -148,7 +156,7 @@ class FlowDrawing {
     }
   }
 
-  private attemptNotes({ at, retry, timeoutMillis }: NodeOf<'call' | 'waitFor'>): string[] {
+  private attemptNotes({ at, retry, timeoutMillis }: NodeOf<'call' | 'waitFor' | 'run'>): string[] {
     // The node has only milliseconds, and 14d reads better as it is written.
     const written: object = at.reduce((part, key) => Reflect.get(part, key), this.flow.definition);
     const { timeout = timeoutMillis && `${timeoutMillis} ms` } = written as { timeout?: string };

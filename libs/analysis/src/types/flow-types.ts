@@ -136,7 +136,10 @@ export class TypeInference {
       }
       case 'set':
         return new Map([...context, ...this.mapping(node.changes, context)]);
+      case 'run':
+        return withOutput(node.output, UNKNOWN);
       case 'fail':
+      case 'continueAs':
         return undefined;
       case 'exit':
         this.exits.push(context);

@@ -213,6 +213,12 @@ class DataFlowAnalysis {
         return this.fail(node, scope);
       case 'exit':
         return this.exit(scope);
+      case 'run':
+        this.reads.mapping(node.input, scope);
+        return assign(node.output, scope);
+      case 'continueAs':
+        this.reads.mapping(node.input, scope);
+        return scope.assigned.end();
       default:
         return node satisfies never;
     }

@@ -64,6 +64,10 @@ export function checkReferences(
         case 'subFlow':
           yield* checkName('flow', node.flowName, knownFlows, at);
           break;
+        case 'run':
+          yield* checkName('flow', node.flowName, knownFlows, [...at, 'run']);
+          break;
+        case 'continueAs':
         case 'sleep':
         case 'waitFor':
         case 'group':

@@ -64,6 +64,10 @@ export function checkUnreadPlaceholders(check: FlowCheck, subFlowsAreChecked: bo
         for (const key of node.cases.keys())
           inspect(key, [...at, 'switch', 'cases', key], { inKey: true });
         break;
+      case 'run':
+        inspect(node.flowName, [...at, 'run', 'flow']);
+        break;
+      case 'continueAs':
       case 'sleep':
       case 'group':
       case 'repeat':

@@ -1,14 +1,14 @@
 import { StepExecutionException, UnusableOutputException } from '../errors.js';
 import type { StepFields } from '../events.js';
 import type { PendingRequest } from '../journal/journal.js';
-import type { Answer, AttemptRequest, ErrorAnswer, Work } from '../journal/requests.js';
+import type { Answer, AttemptRequest, ErrorAnswer, Rate, Work } from '../journal/requests.js';
 import { toFlowError } from '../run-errors.js';
 import type { Outcome } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
 import { EMPTY } from '../values/ownership.js';
 import { onErrorFor } from './catcher.js';
 import { applyFallback, decide, emitError } from './error-policy.js';
-import { evaluateOutput } from './evaluation.js';
+import { evaluateKey, evaluateOutput } from './evaluation.js';
 import type { Resumable, Suspension } from './fiber.js';
 import type { Leaf } from './leaf.js';
 import { recordUndoInput } from './long-output.js';
@@ -53,6 +53,22 @@ export class Attempt implements PendingRequest, Suspension {
     this.leaf.frame.run.journal.ask(this);
   }
 
+  rate(): Rate | undefined {
+    const { frame, path, rules, stepName } = this.leaf;
+    if (!rules.rateLimit) return undefined;
+    const { name, key: site, limit, perMillis, burst } = rules.rateLimit;
+    try {
+      const key = site && evaluateKey(frame, path, site);
+      const id = frame.run.settings.platform.sha256(
+        JSON.stringify([name ?? [frame.flow.name, stepName], key]),
+      );
+      return { id, limit, perMillis, burst };
+    } catch (thrown) {
+      this.inputError = thrown;
+      return undefined;
+    }
+  }
+
   begin(inDoubt: boolean): Work | undefined {
     const { leaf, request } = this;
     const { events, settings } = leaf.frame.run;
@@ -64,6 +80,7 @@ export class Attempt implements PendingRequest, Suspension {
     events.emit(outcome.compensation ? 'CompensationStart' : 'StepStart', startTime, request);
     try {
       events.phase('InputEvaluationStart', startTime, request, outcome);
+      if (this.inputError) return undefined;
       const input = requireRecordable(leaf, 'input', leaf.kind.evaluateInput(leaf));
       outcome.evaluatedInput = input;
       events.phase('InputEvaluationEnd', startTime, request, outcome);
@@ -111,7 +128,7 @@ export class Attempt implements PendingRequest, Suspension {
     const { events } = frame.run;
     const { endTime } = outcome;
     const { output } = leaf.rules;
-    if (request.kind !== 'wait') outcome.effect = 'returned';
+    if (request.kind !== 'wait' || leaf.kind.waitHasEffect) outcome.effect = 'returned';
     let raw: DataRecord | undefined;
     try {
       raw = adoptOutput(leaf, value, outcome);

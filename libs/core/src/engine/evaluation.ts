@@ -114,3 +114,13 @@ export function describeFound(frame: Frame, written: unknown, value: unknown): s
   if (secret) return `a secret ${typeof value}`;
   return describeValue(mask && typeof value === 'string' ? mask.scrub(value) : value);
 }
+
+/** Evaluates a value that names something, such as a signal's key or a child's id. */
+export function evaluateKey(frame: Frame, path: string, site: ValueSite): string {
+  const key = evaluateValue(frame, path, site);
+  if (isKey(key)) return String(key);
+  throw wrongValue(frame, path, site, key, 'text or a number');
+}
+
+export const isKey = (value: unknown): value is string | number | bigint =>
+  typeof value === 'string' || typeof value === 'number' || typeof value === 'bigint';

@@ -1,6 +1,7 @@
 import type { AttemptRequest, CallWork, ErrorAnswer, Work } from '../journal/requests.js';
 import type { RetryPolicy } from '../language/definition.js';
 import type { ErrorHandler, MappingSite } from '../language/node.js';
+import type { CompiledRateLimit } from '../language/rate-limit.js';
 import type { CompiledInvocation } from '../language/steps/call.js';
 import type { ContextVersion } from '../trace/context-version.js';
 import type { Outcome } from '../trace/entry.js';
@@ -21,11 +22,14 @@ export interface LeafRules {
   readonly retry?: RetryPolicy | undefined;
   readonly onError?: ErrorHandler | undefined;
   readonly commit?: boolean;
+  readonly rateLimit?: CompiledRateLimit | undefined;
 }
 
 /** What one kind of leaf does in an attempt. */
 export interface LeafKind<Rules extends LeafRules> {
   readonly requestKind: 'call' | 'wait' | 'undo';
+  /** The wait is for something that it has set off, so a value shows that this has happened. */
+  readonly waitHasEffect?: boolean;
   /** The context that the trace shows for its attempts, if that is not the current one. */
   readonly contextBefore?: ContextVersion;
   /** Throws a `FlowError`. */
@@ -54,6 +58,7 @@ export class Leaf<Rules extends LeafRules = LeafRules> implements Suspension, Re
   businessErrors = 0;
   /** `businessErrors` at the last attempt that had, or may have had, an effect. */
   businessErrorsAtEffect: number | undefined = undefined;
+  attemptsWithoutEffect = 0;
   lastOutcome: Outcome | undefined = undefined;
   private lastRequest: AttemptRequest | undefined = undefined;
   private parent: Resumable | undefined = undefined;
@@ -119,6 +124,7 @@ export class Leaf<Rules extends LeafRules = LeafRules> implements Suspension, Re
     const entry = applyOutcome(this.frame, request.kind, outcome, this.kind.contextBefore);
     this.lastOutcome = outcome;
     if (effect !== 'none') this.businessErrorsAtEffect = this.businessErrors;
+    else this.attemptsWithoutEffect++;
     if (error?.kind === 'business' && effect !== 'returned') this.businessErrors++;
     if (decision === 'onErrorRetry') this.onErrorRetrySpent = true;
     this.frame.run.events.attemptEnded(request, entry);

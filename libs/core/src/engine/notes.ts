@@ -12,8 +12,8 @@ import { applyOutcome, HALTED, type Failure, type Frame, type StepResult } from 
 import { Commit } from './log.js';
 import { SimpleRequest } from './simple-request.js';
 
-// A note is a trace entry for which no work is done: a skipped step, a `set`, `fail` or `exit`, or
-// an error outside any attempt.
+// A note is a trace entry for which no work is done: a skipped step, a `set`, `fail`, `exit` or
+// `continueAs`, or an error outside any attempt.
 
 function noteRequest(node: StepNode, path: string, attempt: number): AttemptRequest {
   const { module = null, operation = null } = 'operation' in node ? node : {};
@@ -51,7 +51,7 @@ export function* noteStep(
   node: StepNode,
   frame: Frame,
   path: string,
-  evaluate: () => DataRecord,
+  evaluate: (outcome: Outcome) => DataRecord,
   inner?: Failure,
   attempt = 1,
 ): Task<StepResult> {
@@ -62,7 +62,7 @@ export function* noteStep(
     const made = newOutcome(request, run.settings.clock.now());
     run.events.emit('StepStart', made.startTime, request);
     try {
-      made.mappedOutput = evaluate();
+      made.mappedOutput = evaluate(made);
     } catch (thrown) {
       const error = (made.error = run.redact(toFlowError(thrown)));
       const onError = onErrorFor(frame, path, node.onError, error);

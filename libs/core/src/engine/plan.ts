@@ -3,7 +3,7 @@ import { compile } from '../language/compile.js';
 import type { FlowDefinition } from '../language/definition.js';
 import { definitionError, type FlowDefinitionException } from '../language/diagnostic.js';
 import type { CompiledFlow } from '../language/node.js';
-import { findWaitsInFinally } from '../language/placement.js';
+import { findRunKeysInSubFlows, findWaitsInFinally } from '../language/placement.js';
 import { readFlow } from '../language/read-flow.js';
 import { limitMessage } from '../limits.js';
 import { NOT_OWNED, traitsOf } from '../values/ownership.js';
@@ -18,9 +18,10 @@ export interface Plan {
   readonly createMask: (() => Mask) | undefined;
   /** The `durableOnly` of the first of its flows that has one. */
   readonly durableOnly: string | undefined;
-  /** Whether it has a `waitFor`. */
+  /** Whether it has a `waitFor`, or waits for a child, whose end arrives as a signal. */
   readonly takesSignals: boolean;
   readonly hasRace: boolean;
+  readonly hasRateLimit: boolean;
   /** Whether JSON spells some step's path otherwise. If not, idempotency keys are quicker to make. */
   readonly pathsNeedEscaping: boolean;
 }
@@ -147,8 +148,8 @@ export class Planner {
 
     const flows = [root, ...subFlows.values()];
     for (const flow of flows) {
-      const [wait] = findWaitsInFinally(flow);
-      if (wait) throw definitionError(flow.name, { code: 'misplaced-key', message: wait.message });
+      const { message } = findWaitsInFinally(flow)[0] ?? findRunKeysInSubFlows(flow)[0] ?? {};
+      if (message) throw definitionError(flow.name, { code: 'misplaced-key', message });
     }
     const hasSecrets = flows.some(({ definition }) => definition.sensitive?.length);
     const createMask = hasSecrets ? this.settings.compileMask?.(flows) : undefined;
@@ -161,8 +162,11 @@ export class Planner {
       subFlows,
       createMask,
       durableOnly: flows.find(({ durableOnly }) => durableOnly)?.durableOnly,
-      takesSignals: nodes.some(({ kind }) => kind === 'waitFor'),
+      takesSignals: nodes.some(
+        (node) => node.kind === 'waitFor' || (node.kind === 'run' && node.wait),
+      ),
       hasRace: nodes.some(({ kind }) => kind === 'race'),
+      hasRateLimit: nodes.some((node) => node.kind === 'call' && node.rateLimit),
       pathsNeedEscaping,
     };
     this.plans.set(unlinked, { plan, sources });

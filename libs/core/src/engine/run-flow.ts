@@ -14,7 +14,7 @@ import { ExecutionContext } from './context.js';
 import { spawn, type Task } from './fiber.js';
 import { finallyAfterBadEnd, finallyAfterSuccess } from './finally.js';
 import { evaluateFlowOutput, runFlowSteps } from './flow-body.js';
-import { isFailure, type Failure, type Frame, type StepResult } from './frame.js';
+import { EXITED, isFailure, type Failure, type Frame, type StepResult } from './frame.js';
 import { hasMark, type Log } from './log.js';
 import type { Run } from './run.js';
 
@@ -28,6 +28,8 @@ export interface RunResult {
   readonly unwound: boolean;
   /** The last of the result's `compensationErrors`: those that come from a `finally`. */
   readonly finallyErrors: readonly CompensationError[];
+  /** Given when `continueAs` has ended only this generation. `result` then has no output. */
+  readonly nextInput?: DataRecord | undefined;
 }
 
 /** Takes the run up to its first requests. From there on its journal moves it. */
@@ -65,11 +67,13 @@ function* runFlow(run: Run): Task<RunResult> {
   let dueFinally: CompiledFlow['finally'];
   try {
     const steps = runFlowSteps(frame, '', ({ error }) => run.abort(error));
-    failure = failureOf(run, (yield steps) as StepResult);
+    const end = (yield steps) as StepResult;
+    if (end !== EXITED) run.nextInput = undefined;
+    failure = failureOf(run, end);
     if (failure) dueFinally = flow.finally;
     else if (flow.finally)
       failure = failureOf(run, yield* finallyAfterSuccess(flow.finally, frame));
-    if (!failure) output = evaluateFlowOutput(frame, '');
+    if (!failure && !run.nextInput) output = evaluateFlowOutput(frame, '');
   } catch (thrown) {
     if (!(thrown instanceof FlowError)) throw thrown;
     failure = asFailure(run.redact(thrown));
@@ -92,7 +96,9 @@ function* runFlow(run: Run): Task<RunResult> {
   // A compensation may have met a secret that the error quotes.
   if (failure && run.mask) failure = { ...failure, error: run.redact(failure.error) };
   const finallyErrors = run.finallyErrors ?? NO_ERRORS;
-  return { result: toResult(frame, status, output), failure, undone, unwound, finallyErrors };
+  const nextInput = failure ? undefined : run.nextInput;
+  const result = toResult(frame, status, output);
+  return { result, failure, undone, unwound, finallyErrors, nextInput };
 }
 
 function collectEntries(log: Log, entries: StepTraceEntry[]): StepTraceEntry[] {

@@ -19,6 +19,8 @@ import type { Settings } from './settings.js';
 /** What is fixed about a run before its first step. */
 export interface RunSetup {
   readonly id: string;
+  /** How often a durable run has been through `continueAs`. */
+  readonly generation?: number | undefined;
   readonly plan: Plan;
   readonly input: DataRecord;
   readonly attributes: DataRecord;
@@ -50,6 +52,8 @@ export class Run implements RunSetup {
   finallyErrors: CompensationError[] | undefined = undefined;
   /** How often the calls of each step have begun to be undone. */
   undoings: Map<string, number> | undefined = undefined;
+  /** What the latest `continueAs` gave. */
+  nextInput: DataRecord | undefined = undefined;
   cancelledBy: FlowError | undefined = undefined;
   /** When the run was cancelled or ran out of time. */
   abortedAt: number | undefined;

@@ -6,6 +6,7 @@ import { Leaf } from './leaf.js';
 import { parkIfCaught } from './park.js';
 import { runStep } from './step.js';
 import { call } from './steps/call.js';
+import { runContinueAs } from './steps/continue-as.js';
 import { runExit } from './steps/exit.js';
 import { runFail } from './steps/fail.js';
 import { runForEach } from './steps/for-each.js';
@@ -13,6 +14,7 @@ import { runGroup } from './steps/group.js';
 import { runParallel } from './steps/parallel.js';
 import { runRace } from './steps/race.js';
 import { runRepeat } from './steps/repeat.js';
+import { run } from './steps/run.js';
 import { runSet } from './steps/set.js';
 import { sleep } from './steps/sleep.js';
 import { runSubFlow } from './steps/sub-flow.js';
@@ -47,6 +49,10 @@ export function bodyOf(node: StepNode, frame: Frame, path: string): Suspension {
       return new Leaf(sleep, frame, node.name, path, node);
     case 'waitFor':
       return new Leaf(waitFor, frame, node.name, path, node);
+    case 'run':
+      return new Leaf(run, frame, node.name, path, node);
+    case 'continueAs':
+      return new Fiber(runContinueAs(node, frame, path), frame.run.crash);
     case 'set':
       return new Fiber(runSet(node, frame, path), frame.run.crash);
     case 'fail':

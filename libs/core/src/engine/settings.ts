@@ -1,6 +1,7 @@
 import type { Clock, FlowDefinitionResolver, FlowEngineEventListener } from '../contracts.js';
 import type { ListenerErrorHandler, StepEvaluator, StepInvoker } from '../contracts.js';
 import type { InvokeDirect } from '../journal/direct-invoker.js';
+import type { RateLimiters } from '../journal/rate-limiter.js';
 import type { FlowDefinition } from '../language/definition.js';
 import type { CompiledFlow, InputCheck } from '../language/node.js';
 import type { NearestName } from '../language/validators.js';
@@ -23,6 +24,8 @@ export interface Platform {
   sha256Bytes(text: string): string;
   /** A timer on a `Clock`. After the function that it gives is called, `callback` never is. */
   startTimer(clock: Clock, millis: number, callback: () => void): () => void;
+  /** False for a test's clock. */
+  isRealTime(clock: Clock): boolean;
   createTimerPool(clock: Clock): TimerPool;
   /** Resolves after timers and I/O have had a turn. */
   nextTurn(): Promise<void>;
@@ -53,4 +56,6 @@ export interface Settings extends ValuePolicy, Extensions {
   readonly clock: Clock;
   readonly generateRunId: () => string;
   readonly cancelGraceMillis: number;
+  /** An app that has a store replaces them with the store's. */
+  rateLimiters: RateLimiters;
 }

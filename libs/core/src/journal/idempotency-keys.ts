@@ -3,7 +3,8 @@ import type { Platform } from '../engine/settings.js';
 
 /**
  * Makes the idempotency keys of one run: the SHA-256 of the JSON text
- * `[flowName, runId, path, "do" or "undo", businessErrors]`, cut to a version 8 UUID.
+ * `[flowName, runId, path, "do" or "undo", businessErrors]`, cut to a version 8 UUID. After
+ * `continueAs`, the generation's number follows the run's id.
  *
  * Payment providers hold these keys, so the recipe must never change: a run that is resumed by a
  * later release has to send the same ones.
@@ -14,12 +15,12 @@ export class IdempotencyKeys {
 
   constructor(
     private readonly platform: Platform,
-    private readonly run: Pick<RunSetup, 'id' | 'plan'>,
+    private readonly run: Pick<RunSetup, 'id' | 'generation' | 'plan'>,
   ) {}
 
   keyOf(path: string, direction: 'do' | 'undo', businessErrors: number): string {
-    const { id, plan } = this.run;
-    this.start ??= `${JSON.stringify([plan.root.name, id]).slice(0, -1)},"`;
+    const { id, generation, plan } = this.run;
+    this.start ??= `${JSON.stringify(generation ? [plan.root.name, id, generation] : [plan.root.name, id]).slice(0, -1)},"`;
     const escaped = plan.pathsNeedEscaping ? JSON.stringify(path).slice(1, -1) : path;
     const isFirst = direction === 'do' && businessErrors === 0;
     const end = isFirst ? '","do",0]' : `","${direction}",${businessErrors}]`;

@@ -3,6 +3,8 @@ import type { RunSetup } from '../engine/run.js';
 import { createWatcher, unwatch } from '../engine/scope.js';
 import type { Settings } from '../engine/settings.js';
 import type { Outcome } from '../trace/entry.js';
+import { MemoryCallStore } from './call-store.js';
+import { InProcessPacer } from './in-process-pacer.js';
 import type { Journal, PendingRequest } from './journal.js';
 import { Performer, type PerformerOwner } from './performer.js';
 import { RankedTimers } from './ranked-timers.js';
@@ -22,6 +24,7 @@ export class InProcessJournal implements Journal, PerformerOwner {
   /** No deadline comes before this. */
   private nextDeadline = Infinity;
   private readonly rankedTimers: RankedTimers | undefined;
+  private readonly pacer: InProcessPacer | undefined;
   private stepsInTurn = 0;
   private turnStart: number | undefined;
   private nextTurn: Promise<void> | undefined;
@@ -30,7 +33,8 @@ export class InProcessJournal implements Journal, PerformerOwner {
     private readonly settings: Settings,
     run: RunSetup,
   ) {
-    this.performer = new Performer(settings, run, this);
+    this.performer = new Performer(settings, run, this, new MemoryCallStore());
+    this.pacer = run.plan.hasRateLimit ? new InProcessPacer(this.performer) : undefined;
     this.rankedTimers = run.plan.hasRace ? new RankedTimers(settings) : undefined;
   }
 
@@ -39,10 +43,13 @@ export class InProcessJournal implements Journal, PerformerOwner {
   }
 
   ask(pending: PendingRequest): void {
-    this.performer.perform(pending, 'none');
+    const rate = this.pacer && pending.rate?.();
+    if (rate) this.pacer.add(pending, rate);
+    else this.performer.perform(pending, 'none');
   }
 
   onOutcome(pending: PendingRequest, outcome: Outcome | null): void {
+    this.pacer?.heed(pending, outcome);
     pending.resume(outcome);
   }
 

@@ -1,7 +1,7 @@
 import type { StopSignal } from '../engine/scope.js';
 import type { Outcome } from '../trace/entry.js';
 import type { DataRecord } from '../values/data.js';
-import type { Answer, DeadlineRequest, Request, Work } from './requests.js';
+import type { Answer, DeadlineRequest, Rate, Request, Work } from './requests.js';
 
 /**
  * A request that a part of the run is suspended on. It is all that a journal sees of the
@@ -15,6 +15,8 @@ export interface PendingRequest {
   readonly request: Request;
   /** Tells when the work has to end early. */
   readonly stop: StopSignal;
+  /** For a call that has to be paced. Whoever really makes the call asks this before `begin`. */
+  rate?(): Rate | undefined;
   /**
    * Evaluates the input. It gives `undefined` when there is nothing to do. `inDoubt` says that an
    * earlier process may have begun this work and died before it could record the outcome.

@@ -2,6 +2,7 @@ import type { RunSetup } from '../engine/run.js';
 import type { Settings, TimerPool } from '../engine/settings.js';
 import type { Outcome } from '../trace/entry.js';
 import { forgetLatestValue } from '../values/ownership.js';
+import type { CallStore } from './call-store.js';
 import { IdempotencyKeys } from './idempotency-keys.js';
 import type { PendingRequest } from './journal.js';
 import { isAttemptRequest, type Answer, type WaitWork } from './requests.js';
@@ -49,6 +50,7 @@ export class Performer {
     readonly settings: Settings,
     readonly run: RunSetup,
     private readonly owner: PerformerOwner,
+    readonly calls: CallStore,
   ) {
     this.keys = new IdempotencyKeys(settings.platform, run);
     void new Promise<void>((resolve) => (this.runDeferred = resolve)).then(() => {
@@ -66,7 +68,7 @@ export class Performer {
         return this.finish(pending, undefined);
       case 'call':
         if (willCall(pending, doubt)) return new RunningCall(this, pending, work).start();
-        return this.finishAfter(pending, Promise.resolve(notCalled(pending)));
+        return this.finishAfter(pending, this.settled(pending, notCalled(pending)));
       case 'wait':
         return this.owner.startWait(pending, work);
       case 'awaitAbandonedCalls':
@@ -75,6 +77,22 @@ export class Performer {
       case 'fail':
         return this.finish(pending, { type: 'error', error: work.error, effect: 'none' });
     }
+  }
+
+  /** Ends a call without making it, because its answer is known. */
+  answer(pending: PendingRequest, doubt: Doubt, answer: Answer): void {
+    const work = pending.begin(doubt !== 'none');
+    this.finishAfter(pending, Promise.resolve(work && answer));
+  }
+
+  finishCall(pending: PendingRequest, answer: Answer): void {
+    const settled = this.calls.settle(pending, answer);
+    if (settled) this.finishAfter(pending, settled);
+    else this.finish(pending, answer);
+  }
+
+  private settled(pending: PendingRequest, answer: Answer): Promise<Answer> {
+    return this.calls.settle(pending, answer) ?? Promise.resolve(answer);
   }
 
   finish(pending: PendingRequest, answer: Answer | undefined): void {

@@ -68,12 +68,32 @@ export interface CallWork {
   readonly businessErrorsOfUndone: number | undefined;
 }
 
-/** Ends with the signal, or at the time if that comes first. */
+/** A call's `rateLimit`, with its key evaluated. */
+export interface Rate {
+  /** Calls with the same id share a limiter. It is a hash, as the key may be a secret. */
+  readonly id: string;
+  readonly limit: number;
+  readonly perMillis: number;
+  readonly burst: number;
+}
+
+/** The run that a `run` step starts. */
+export interface ChildRun {
+  readonly flowName: string;
+  readonly id: string | undefined;
+  readonly input: DataRecord;
+  readonly wait: boolean;
+  /** How many of the step's earlier children are known to have had no effect. It is part of the id. */
+  readonly spentChildren: number;
+}
+
+/** Ends with the signal or the child, or at the time if that comes first. */
 export interface WaitWork {
   readonly type: 'wait';
   /** Epoch milliseconds, or `Infinity`. */
   readonly until: number;
   readonly signal?: { readonly name: string; readonly key: string | undefined };
+  readonly child?: ChildRun;
 }
 
 export type Work =

@@ -1,16 +1,19 @@
+import type { Transaction } from '../contracts.js';
+import { stepError } from '../engine/evaluation.js';
 import { unwatch, type Watcher } from '../engine/scope.js';
 import { FlowError, SystemException } from '../errors.js';
 import { toFlowError } from '../run-errors.js';
 import type { DataRecord } from '../values/data.js';
 import { defensiveCopy } from '../values/defensive-copy.js';
+import { describeMarker, findMarker, frozenCopy, WHAT_IS_DATA } from '../values/frozen-copy.js';
 import { TO_RECEIVER, type CallReceiver } from './direct-invoker.js';
 import type { PendingRequest } from './journal.js';
 import type { Performer } from './performer.js';
 import type { Answer, AttemptRequest, CallWork } from './requests.js';
-import { Call } from './step-call.js';
+import { Call, type CallOwner } from './step-call.js';
 
 /** Ends with the first of: the call's answer, its timeout, the end of its grace after an abort. */
-export class RunningCall implements CallReceiver, Watcher {
+export class RunningCall implements CallReceiver, CallOwner, Watcher {
   previous: Watcher | undefined = undefined;
   next: Watcher | undefined = undefined;
   private readonly request: AttemptRequest;
@@ -26,7 +29,7 @@ export class RunningCall implements CallReceiver, Watcher {
     private readonly work: CallWork,
   ) {
     this.request = pending.request as AttemptRequest;
-    this.call = new Call(performer.run, performer.keys, this.request, work);
+    this.call = new Call(performer.run, performer.keys, this.request, work, this);
   }
 
   start(): void {
@@ -70,6 +73,37 @@ export class RunningCall implements CallReceiver, Watcher {
     const isDeliberate = thrown instanceof FlowError && !this.pending.stop.abortedBy;
     const hadNoEffect = error.kind === 'business' || (error.kind !== 'system' && isDeliberate);
     this.end({ type: 'error', error, effect: hadNoEffect ? 'none' : 'unknown' });
+  }
+
+  get lastProgress(): unknown {
+    const { calls, run } = this.performer;
+    return defensiveCopy({ value: calls.lastProgress(this.pending) }, run.values).value;
+  }
+
+  async record(transaction: Transaction, output: unknown): Promise<void> {
+    const { calls, run } = this.performer;
+    this.requireRunning('recordIn');
+    await calls.record(this.pending, transaction, frozenCopy(output, run.values));
+  }
+
+  async saveProgress(progress: unknown): Promise<void> {
+    const { calls, run } = this.performer;
+    this.requireRunning('progress');
+    const copy = frozenCopy({ progress }, run.values) as DataRecord;
+    const found = findMarker(copy);
+    if (found)
+      throw stepError(
+        this.request.path,
+        `${describeMarker('call', found)}. ${WHAT_IS_DATA}`,
+        'NOT_DATA',
+      );
+    await calls.saveProgress(this.pending, copy.progress);
+  }
+
+  private requireRunning(method: string): void {
+    if (!this.ended) return;
+    const text = `Step "${this.request.path}": call.${method}() came after its attempt had ended, as by a timeout`;
+    throw new SystemException(text, { code: 'ATTEMPT_OVER' });
   }
 
   onScopeChange(): void {
@@ -122,6 +156,6 @@ export class RunningCall implements CallReceiver, Watcher {
     this.ended = true;
     unwatch(this);
     this.cancelTimer?.();
-    this.performer.finish(this.pending, answer);
+    this.performer.finishCall(this.pending, answer);
   }
 }

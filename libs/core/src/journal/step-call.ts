@@ -1,4 +1,4 @@
-import type { StepCall } from '../contracts.js';
+import type { OperationCall, Transaction } from '../contracts.js';
 import { ORIGIN, type RunOrigin } from '../engine/origin.js';
 import type { RunSetup } from '../engine/run.js';
 import type { DataRecord } from '../values/data.js';
@@ -7,10 +7,16 @@ import { EMPTY } from '../values/ownership.js';
 import type { IdempotencyKeys } from './idempotency-keys.js';
 import type { AttemptRequest, CallWork } from './requests.js';
 
-const LAZY_KEYS: readonly (string | symbol)[] = ['signal', 'idempotencyKey'];
+const LAZY_KEYS: readonly (string | symbol)[] = [
+  'signal',
+  'idempotencyKey',
+  'recordIn',
+  'progress',
+  'lastProgress',
+];
 
 /**
- * The two lazy fields have to be own properties, so that `{ ...call }` keeps them: a key that went
+ * The lazy fields have to be own properties, so that `{ ...call }` keeps them: a key that went
  * missing in a spread could charge a card twice. A proxy does that at a tenth of the cost of
  * defining them on each call.
  */
@@ -24,8 +30,15 @@ const AS_OWN_FIELDS: ProxyHandler<Call> = {
       : Reflect.getOwnPropertyDescriptor(call, key),
 };
 
+/** The attempt that a call belongs to. */
+export interface CallOwner {
+  readonly lastProgress: unknown;
+  record(transaction: Transaction, output: unknown): Promise<void>;
+  saveProgress(progress: unknown): Promise<void>;
+}
+
 /** An operation's second argument. */
-export class Call implements StepCall {
+export class Call implements OperationCall {
   readonly runId: string;
   readonly flowName: string;
   readonly stepName: string;
@@ -33,14 +46,22 @@ export class Call implements StepCall {
   readonly attempt: number;
   readonly undoes: string | undefined;
   readonly attributes: DataRecord;
+  readonly #owner: CallOwner;
   readonly #origin: RunOrigin;
   readonly #keys: IdempotencyKeys;
   readonly #businessErrors: number;
   #controller: AbortController | undefined;
   #key: string | undefined;
 
-  constructor(run: RunSetup, keys: IdempotencyKeys, request: AttemptRequest, work: CallWork) {
+  constructor(
+    run: RunSetup,
+    keys: IdempotencyKeys,
+    request: AttemptRequest,
+    work: CallWork,
+    owner: CallOwner,
+  ) {
     const undone = work.businessErrorsOfUndone;
+    this.#owner = owner;
     this.#origin = run.origin;
     this.#keys = keys;
     this.#businessErrors = work.businessErrors;
@@ -53,7 +74,7 @@ export class Call implements StepCall {
     this.attributes = run.attributes === EMPTY ? EMPTY : defensiveCopy(run.attributes, run.values);
   }
 
-  // Both are costly to make, and often unused.
+  // These are costly to make, and often unused.
   get signal(): AbortSignal {
     return (this.#controller ??= new AbortController()).signal;
   }
@@ -63,12 +84,24 @@ export class Call implements StepCall {
     return (this.#key ??= this.#keys.keyOf(this.path, direction, this.#businessErrors));
   }
 
+  get recordIn(): OperationCall['recordIn'] {
+    return (transaction, output) => this.#owner.record(transaction, output).then(() => output);
+  }
+
+  get progress(): OperationCall['progress'] {
+    return (value) => this.#owner.saveProgress(value);
+  }
+
+  get lastProgress(): unknown {
+    return this.#owner.lastProgress;
+  }
+
   get [ORIGIN](): RunOrigin {
     return this.#origin;
   }
 
   /** What the operation gets. */
-  view(): StepCall {
+  view(): OperationCall {
     return new Proxy(this, AS_OWN_FIELDS);
   }
 

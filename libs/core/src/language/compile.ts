@@ -2,6 +2,7 @@ import type { StepEvaluator } from '../contracts.js';
 import { DefaultStepEvaluator } from '../evaluators/flat.js';
 import { isEmpty } from '../values/data.js';
 import { EMPTY, seal } from '../values/ownership.js';
+import { compileConcurrency } from './concurrency.js';
 import { compileCondition, type Condition, type ConditionDefinition } from './condition.js';
 import type { DefinitionPath, FlowDefinition, Mapping, OnErrorDefinition } from './definition.js';
 import { readDuration } from './duration.js';
@@ -35,7 +36,8 @@ export function compile(definition: FlowDefinition, options: CompileOptions = {}
   const timeoutMillis =
     definition.timeoutMillis ?? parts.duration(['timeout'], definition.timeout, 1);
   const durableStep = nodes.find(({ durableKey }) => durableKey);
-  const flowParks = parks(handlers) ? `The flow "${definition.name}" has park` : undefined;
+  const concurrency = compileConcurrency(definition.concurrency ?? [], parts);
+  const durableKey = parks(handlers) ? 'park' : concurrency.length > 0 ? 'concurrency' : undefined;
   return Object.freeze({
     name: definition.name,
     definition,
@@ -43,12 +45,13 @@ export function compile(definition: FlowDefinition, options: CompileOptions = {}
     checkInput,
     timeoutMillis,
     timeoutSite: parts.numbers.find(({ key }) => key === 'timeout'),
+    concurrency,
     steps,
     ...handlers,
     attached: Object.freeze(parts.attached),
     durableOnly: durableStep
       ? `Step "${durableStep.name}" has ${durableStep.durableKey}`
-      : flowParks,
+      : durableKey && `The flow "${definition.name}" has ${durableKey}`,
     nodes,
     onError: flow.onError,
     output,

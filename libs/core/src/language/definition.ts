@@ -1,4 +1,5 @@
 import type { DataRecord } from '../values/data.js';
+import type { ConcurrencyDefinition } from './concurrency.js';
 import type { AllForms, BasicForms } from './forms.js';
 import type { HandlersDefinition } from './handlers.js';
 import type { StepOf } from './kinds.js';
@@ -50,6 +51,7 @@ interface FlowOf<Forms extends AllForms> extends HandlersDefinition<Forms> {
   readonly timeout?: string;
   /** Each signal's name, and a JSON Schema for its payload. */
   readonly signals?: Readonly<Record<string, DataRecord>>;
+  readonly concurrency?: readonly ConcurrencyDefinition[];
   readonly steps: readonly StepOf<Forms>[];
   readonly output?: Mapping;
   readonly onError?: OnErrorDefinition;

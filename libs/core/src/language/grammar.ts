@@ -1,3 +1,4 @@
+import { CONCURRENCY } from './concurrency.js';
 import { HANDLER_KEYS } from './handlers.js';
 import { KINDS, type StepNode } from './kinds.js';
 import { ANY_MAP, NAME, POSITIVE_INTEGER, STEPS, type ObjectRule } from './rules.js';
@@ -42,7 +43,7 @@ export const FLOW_RULE = withDurationTwins({
     },
     onError: {
       rule: LEAF_ON_ERROR,
-      description: 'For each call, sleep and waitFor that has no onError of its own.',
+      description: 'For each call, sleep, waitFor and run that has no onError of its own.',
     },
     metadata: {
       rule: ANY_MAP,
@@ -54,6 +55,7 @@ export const FLOW_RULE = withDurationTwins({
       rule: { type: 'map', expected: 'a map from signal names to JSON Schemas', values: ANY_MAP },
       description: 'The signals that a run takes, each with a JSON Schema for its payload.',
     },
+    concurrency: CONCURRENCY,
   },
 });
 

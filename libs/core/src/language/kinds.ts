@@ -1,6 +1,7 @@
 import type { AllForms, BasicForms } from './forms.js';
 import type { StepKind } from './step-kind.js';
 import { call, type CallNode, type CallStep } from './steps/call.js';
+import { continueAs, type ContinueAsNode, type ContinueAsStep } from './steps/continue-as.js';
 import { exit, type ExitNode, type ExitStep } from './steps/exit.js';
 import { fail, type FailNode, type FailStep } from './steps/fail.js';
 import { forEach, type ForEachNode, type ForEachStep } from './steps/for-each.js';
@@ -8,6 +9,7 @@ import { group, type GroupNode, type GroupStep } from './steps/group.js';
 import { parallel, type ParallelNode, type ParallelStep } from './steps/parallel.js';
 import { race, type RaceNode, type RaceStep } from './steps/race.js';
 import { repeat, type RepeatNode, type RepeatStep } from './steps/repeat.js';
+import { run, type RunNode, type RunStep } from './steps/run.js';
 import { set, type SetNode, type SetStep } from './steps/set.js';
 import { sleep, type SleepNode, type SleepStep } from './steps/sleep.js';
 import { subFlow, type SubFlowNode, type SubFlowStep } from './steps/sub-flow.js';
@@ -30,7 +32,9 @@ export type StepOf<Forms extends AllForms = AllForms> =
   | RaceStep<Forms>
   | SetStep<Forms>
   | FailStep<Forms>
-  | ExitStep<Forms>;
+  | ExitStep<Forms>
+  | RunStep<Forms>
+  | ContinueAsStep<Forms>;
 
 export type StepDefinition = StepOf<BasicForms>;
 
@@ -47,7 +51,9 @@ export type StepNode =
   | RaceNode
   | SetNode
   | FailNode
-  | ExitNode;
+  | ExitNode
+  | RunNode
+  | ContinueAsNode;
 
 /** `NodeOf<'call'>` is the node of a call. */
 export type NodeOf<Kind extends StepNode['kind']> = Extract<StepNode, { readonly kind: Kind }>;
@@ -69,4 +75,6 @@ export const KINDS: {
   set,
   fail,
   exit,
+  run,
+  continueAs,
 };

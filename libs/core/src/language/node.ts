@@ -1,6 +1,7 @@
 import type { StepEvaluator } from '../contracts.js';
 import type { DataRecord } from '../values/data.js';
 import type { Mask } from '../values/serialize.js';
+import type { ConcurrencyLimit } from './concurrency.js';
 import type { Condition } from './condition.js';
 import type { DefinitionPath, FlowDefinition, Mapping } from './definition.js';
 import type { OnErrorDefinition } from './definition.js';
@@ -102,6 +103,7 @@ export interface CompiledFlow extends Handlers {
   readonly timeoutMillis: number | undefined;
   /** Its `timeout`, if that is a placeholder. It is read from the flow's input. */
   readonly timeoutSite: NumberSite | undefined;
+  readonly concurrency: readonly ConcurrencyLimit[];
   readonly steps: readonly StepNode[];
   /** The steps of its own `catch` entries and `finally`. */
   readonly attached: readonly StepList[];

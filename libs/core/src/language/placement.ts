@@ -31,11 +31,14 @@ export function findMisplacedKeys(
   const concurrent = within.findLast(
     (key, index) => CONCURRENT_KEYS.includes(key) && within[index + 1] !== 'then',
   );
-  if (has('exit') && concurrent) {
-    const remedy = concurrent === 'race' ? "to the alternative's then" : `after the ${concurrent}`;
-    refuse('exit', `inside ${concurrent}`, `Move it ${remedy}.`);
-  } else if (has('exit') && within.includes('finally')) {
-    refuse('exit', 'inside finally', 'It would hide the error that the step ended with.');
+  for (const key of ['exit', 'continueAs'].filter(has)) {
+    if (concurrent) {
+      const remedy =
+        concurrent === 'race' ? "to the alternative's then" : `after the ${concurrent}`;
+      refuse(key, `inside ${concurrent}`, `Move it ${remedy}.`);
+    } else if (within.includes('finally')) {
+      refuse(key, 'inside finally', 'It would hide the error that the step ended with.');
+    }
   }
   if (has('waitFor') && within.includes('finally')) {
     refuse('waitFor', 'inside finally', 'Nothing can stop a finally, so it could wait for ever.');
@@ -63,4 +66,15 @@ function firstWait(step: NodeOf<'subFlow'>, seen: Set<string>): StepNode | undef
     if (wait) return wait;
   }
   return undefined;
+}
+
+/** The `flow:` steps whose flow has a key that acts on a whole run, each with what to say about it. */
+export function findRunKeysInSubFlows(flow: CompiledFlow): { node: StepNode; message: string }[] {
+  return flow.nodes.flatMap((node) => {
+    const target = node.kind === 'subFlow' ? node.target() : undefined;
+    const continues = target?.nodes.some(({ kind }) => kind === 'continueAs');
+    if (!target || !(continues || target.concurrency.length > 0)) return [];
+    const message = `Step "${node.name}" runs "${target.name}" as a sub-flow, but that flow has ${continues ? 'continueAs' : 'concurrency'}, which acts on a whole run. Start it as a child, with run: { flow: ${target.name} }`;
+    return [{ node, message }];
+  });
 }

@@ -74,9 +74,10 @@ export function validatorOf<State extends ValidationState>(
     case 'number':
       return scalar(rule.expected, (value) => readNumberInRange(value, rule));
     case 'duration':
-      return scalar(rule.expected, (value) =>
-        readDuration(value, rule.minMillis) === undefined ? readMarkedPlaceholder(value) : value,
-      );
+      return scalar(rule.expected, (value) => {
+        if (readDuration(value, rule.minMillis) !== undefined) return value;
+        return rule.isFixed ? undefined : readMarkedPlaceholder(value);
+      });
     case 'keyword':
       return scalar(rule.expected, (value) => readKeyword(value, rule.words));
     case 'anyValue':

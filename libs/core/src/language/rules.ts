@@ -51,6 +51,8 @@ export interface NumberRule extends DescribedRule {
 export interface DurationRule extends DescribedRule {
   readonly type: 'duration';
   readonly minMillis: number;
+  /** It takes no placeholder. */
+  readonly isFixed?: boolean;
 }
 
 /**
@@ -164,6 +166,7 @@ export const TEXT = primitive('text', 'text');
 export const NAME = primitive('a name (non-empty text; quote a number)', 'name');
 export const BOOLEAN = primitive('true or false', 'boolean');
 export const ANY_MAP = primitive('a map', 'anyMap');
+export const KEY = primitive('a placeholder, text or a number', 'placeholder', 'anyNumber');
 export const TRUE = primitive('true', 'true');
 export const ANY_VALUE: Rule = { type: 'anyValue' };
 
@@ -182,6 +185,13 @@ function durationFrom(minMillis: number): DurationRule {
 
 export const DURATION: Rule = { ...durationFrom(0), id: 'duration' };
 export const POSITIVE_DURATION: Rule = { ...durationFrom(1), id: 'positiveDuration' };
+
+export const FIXED_DURATION: Rule = {
+  type: 'duration',
+  expected: describeDuration(1),
+  minMillis: 1,
+  isFixed: true,
+};
 
 export const STEP: Rule = { type: 'step', id: 'step' };
 export const STEPS: Rule = {

@@ -1,4 +1,11 @@
+import type { Transaction } from '../../../core/src/index.js';
+import type { CallRecordStore } from './call-record-store.js';
 import type { Lane, LaneCounts } from './lane.js';
+import type { LimitStore, Place, RunLimit } from './limit-store.js';
+import type { OutboxStore } from './outbox-store.js';
+import type { RateStore } from './rate-store.js';
+
+export type { Transaction };
 
 export const RUN_STATUSES = [
   'queued',
@@ -13,11 +20,6 @@ export type RunStatus = (typeof RUN_STATUSES)[number];
 
 export const hasEnded = (status: RunStatus): boolean =>
   status === 'completed' || status === 'failed' || status === 'cancelled';
-
-/** The caller's own transaction. `query` gives the rows, or an object that has them as `rows`. */
-export interface Transaction {
-  query(sql: string, params: string[]): unknown;
-}
 
 /**
  * Starts the hash of a definition that has `signals`. The write that stores a signal can then tell
@@ -37,6 +39,24 @@ export interface NewRun {
   readonly createdAt: number;
 }
 
+/** What a run may have from its start, besides the fields of `NewRun`. */
+export interface RunExtras {
+  readonly priority: number;
+  readonly lane: Lane;
+  /** `null` in the lane `limited:`. */
+  readonly dueAt: number | null;
+  readonly limits: readonly RunLimit[];
+  /** The key at which it gets in line. */
+  readonly limitKey: string | null;
+  /** Those that it takes at once. */
+  readonly places: readonly Place[];
+  /** The run is stored only while its parent is `running` under this lease. */
+  readonly parent?: { readonly lease: Lease; readonly step: string } | undefined;
+  readonly signal?: Pick<NewSignal, 'signalId' | 'body' | 'bytes'> | undefined;
+}
+
+export type TakenId = Pick<NewRun, 'flowName' | 'input'>;
+
 export interface RunHeader {
   readonly id: string;
   readonly flowName: string;
@@ -51,11 +71,25 @@ export interface RunHeader {
   readonly cancelRequested: boolean;
   /** It ran through `execute`, and was stored once it had ended. */
   readonly archived: boolean;
+  /** How often it has been through `continueAs`. */
+  readonly generation: number;
+  /** The key of this generation's journal. For the first one it is the run's id. */
+  readonly journal: string;
+  readonly priority: number;
+  readonly dueAt: number | null;
+  readonly limits: readonly RunLimit[];
+  /** The key at which it is in line for a place, if it is. */
+  readonly blockedAt: string | null;
+  /** `step` is opaque text that names the parent's attempt. */
+  readonly parent: { readonly id: string; readonly step: string } | null;
 }
 
 export interface StoredRun extends RunHeader, Heartbeat {
   readonly definitionHash: string;
-  /** `null` if it is large, and has to be read with `RunStore.input`. */
+  /**
+   * That of the first generation. `null` if it is large, and has to be read with `RunStore.input`.
+   * A later generation's is record 0 of its journal.
+   */
   readonly input: string | null;
   /** A call may have begun without its end being recorded. */
   readonly inDoubt: boolean;
@@ -63,6 +97,12 @@ export interface StoredRun extends RunHeader, Heartbeat {
   readonly crashes: number;
   /** How many of those expired while the run was isolated as a suspected poison run. */
   readonly isolatedCrashes: number;
+  /** When this generation began, unless it is the first. */
+  readonly continuedAt: number | null;
+  /** It has a place under each of its `limits`. Without that it may be claimed, but makes no call. */
+  readonly hasPlaces: boolean;
+  readonly hasChildren: boolean;
+  readonly hasProgress: boolean;
 }
 
 /** The fencing token. It is void once the run has been claimed again, reopened or deleted. */
@@ -100,6 +140,30 @@ export interface Release {
   readonly summary: string;
   /** The capability that a worker must have for this parked run to go on. */
   readonly missing: string | null;
+  /** For a child that has ended: the release is refused unless its `parent.step` is still this. */
+  readonly reportedTo?: string | undefined;
+  /** Has to be given for a run that has `limits`, and with `next`. */
+  readonly places?: PlaceChange | undefined;
+  readonly next?: NextGeneration | undefined;
+}
+
+export interface PlaceChange {
+  /** The keys whose places it keeps. Each of its other places is freed, and gets a check. */
+  readonly keep: readonly string[];
+  readonly hasPlaces: boolean;
+  /** The key at which it will get in line. `null` leaves that as it is. */
+  readonly limitKey: string | null;
+  /** It gets in line even if it is to be cancelled. */
+  readonly isNeeded: boolean;
+}
+
+export interface NextGeneration {
+  readonly journal: string;
+  readonly definitionHash: string;
+  readonly input: string;
+  readonly limits: readonly RunLimit[];
+  /** The numbers of the signals that `RunStore.signals` is no longer to give. Their ids still count. */
+  readonly usedSignals: readonly number[];
 }
 
 export interface NewSignal {
@@ -110,6 +174,8 @@ export interface NewSignal {
   readonly bytes: number;
   readonly maxUnusedBytes: number;
   readonly validatedFor?: string;
+  /** It has been accepted already, so it is neither `unvalidated`, `full` nor `behind`. */
+  readonly isAccepted?: boolean;
 }
 
 /** As many items as one read gives: at most 1,000 and a few megabytes, but never none if `more`. */
@@ -158,6 +224,11 @@ export interface StoredDefinition {
  * engine's time; leases are timed by the database's own clock.
  */
 export interface RunStore {
+  readonly limits: LimitStore;
+  readonly calls: CallRecordStore;
+  readonly rates: RateStore;
+  readonly outbox: OutboxStore;
+
   /** Connects, and migrates or checks the schema. A newer schema is refused untouched. */
   open(warn?: (message: string) => void): Promise<void>;
   /** Lets waiting writes finish. A pool or connection that the app handed in stays open. */
@@ -177,7 +248,16 @@ export interface RunStore {
   create(
     run: NewRun,
     options?: { readonly leaseMillis?: number; readonly within?: Transaction },
-  ): Promise<Pick<NewRun, 'flowName' | 'input'> | undefined>;
+  ): Promise<TakenId | undefined>;
+  /** As `create`. It is `refused`, and changes nothing, if a place is taken or the parent's lease lost. */
+  createWith(
+    run: NewRun,
+    extras: RunExtras,
+    within?: Transaction,
+  ): Promise<TakenId | 'refused' | undefined>;
+  taken(id: string, within?: Transaction): Promise<TakenId | undefined>;
+  /** Makes a child report to another attempt of its parent, which has to hold that lease. */
+  setParentStep(id: string, parent: Lease, step: string): Promise<boolean>;
   /** Stores a run that has ended with its whole journal, or gives `false` if the id is taken. */
   archive(
     run: NewRun & {
@@ -224,17 +304,18 @@ export interface RunStore {
    * `queued` and due. A `signalId` that the run has had is a `duplicate`, also after its end.
    * If the run's definition hash starts with `DECLARES_SIGNALS` and is not `validatedFor`, nothing
    * is kept, and the outcome is `unvalidated`. It is `full` if the signal would take the run's unused
-   * ones past `maxUnusedBytes`. `lane` is given if the run is queued afterwards.
+   * ones past `maxUnusedBytes`. It is `behind` while the outbox has signals for the run.
+   * `lane` is given if the run is queued afterwards.
    */
   signal(
     id: string,
     signal: NewSignal,
   ): Promise<
-    | { outcome: 'kept' | 'duplicate' | 'ended' | 'unknown' | 'full'; lane?: Lane }
+    | { outcome: 'kept' | 'duplicate' | 'ended' | 'unknown' | 'full' | 'behind'; lane?: Lane }
     | { outcome: 'unvalidated'; definitionHash: string; lane?: undefined }
   >;
   /**
-   * Marks a run that has not ended, adds 1 to `wakeUps`, and queues it if it is waiting or parked.
+   * Marks a run that has not ended, adds 1 to `wakeUps`, and makes it due unless it is running.
    */
   requestCancel(
     id: string,
@@ -245,8 +326,14 @@ export interface RunStore {
    * its journal in the same write. Gives the run's lane, or `undefined` if it has changed nothing.
    */
   reopen(run: Lease, seq: number, body: string, now: number): Promise<Lane | undefined>;
-  /** Deletes up to `limit` runs that ended before that time, each with all that belongs to it. */
+  /**
+   * Deletes up to `limit` runs that ended before that time, each with all that belongs to it. It
+   * leaves a run that still has earlier generations, and a child whose parent may yet ask for it: one
+   * that is neither waiting nor ended.
+   */
   prune(endedBefore: number, limit: number): Promise<number>;
+  /** The same for the generations that `continueAs` has ended. The ids of their signals stay. */
+  pruneGenerations(endedBefore: number, limit: number): Promise<number>;
 
   get(id: string): Promise<StoredRun | undefined>;
   input(id: string): Promise<string | undefined>;
@@ -254,10 +341,12 @@ export interface RunStore {
   statuses(ids: readonly string[]): Promise<Map<string, RunStatus>>;
   /** Newest first, by `createdAt` and then `id`. An index serves every filter. */
   list(query: RunQuery): Promise<RunHeader[]>;
+  /** The ids of its latest children, newest first. */
+  children(id: string, limit: number): Promise<string[]>;
   /** The records after `afterSeq`, in order. */
-  journal(id: string, afterSeq?: number, limit?: number): Promise<Page<string>>;
+  journal(journal: string, afterSeq?: number, limit?: number): Promise<Page<string>>;
   /** The number of the journal's last record, or 0. */
-  lastSeq(id: string): Promise<number>;
+  lastSeq(journal: string): Promise<number>;
   signals(id: string, afterSeq: number): Promise<Page<StoredSignal>>;
 }
 

@@ -23,10 +23,11 @@ export class JournalCursor {
 
   constructor(
     { store, codec }: { readonly store: RunStore; readonly codec: Codec },
-    private readonly runId: string,
+    /** The journal's key, which for the first generation is the run's id. */
+    readonly journal: string,
   ) {
     this.store = store;
-    this.codec = new JournalCodec(codec, runId);
+    this.codec = new JournalCodec(codec, journal);
   }
 
   encodeInput(input: DataRecord): string {
@@ -35,9 +36,12 @@ export class JournalCursor {
     return text;
   }
 
-  async readInput({ input }: Pick<StoredRun, 'input'>): Promise<DataRecord> {
-    const text = input ?? (await this.store.input(this.runId));
-    if (text === undefined) throw unknownRun(this.runId);
+  async readInput({ id, input, generation }: StoredRun): Promise<DataRecord> {
+    const text =
+      generation > 0
+        ? (await this.store.journal(this.journal, -1, 1)).items[0]
+        : (input ?? (await this.store.input(id)));
+    if (text === undefined) throw unknownRun(id);
     this.characters += text.length;
     return this.codec.decodeInput(text);
   }
@@ -50,7 +54,7 @@ export class JournalCursor {
     const records: ReadRecord[] = [];
     let { seq, characters } = this;
     for (let more = true; more && seq < lastSeq;) {
-      const page = await this.store.journal(this.runId, seq, lastSeq - seq);
+      const page = await this.store.journal(this.journal, seq, lastSeq - seq);
       for (const body of page.items) {
         records.push({ seq: ++seq, ...this.codec.decodeRecord(seq, body) });
         characters += body.length;

@@ -7,14 +7,26 @@ import type { Codec } from '../codec/codec.js';
 import { UnreadableRun } from '../errors.js';
 import { isEffectRecord, type JournalRecord, type RetryRecord } from './records.js';
 import { StoredJournal } from './stored-journal.js';
+import { UnusedSignals } from './unused-signals.js';
 
-/** All that is stored about a run, decoded. */
-export interface RunHistory {
-  readonly id: string;
-  readonly plan: Plan;
-  readonly input: DataRecord;
+/** What a run is given at its start, and keeps through all its generations. */
+export interface RunConstants {
   readonly attributes: DataRecord;
   readonly baggage?: DataRecord | undefined;
+  /** A child's: the secret keys of its parent. */
+  readonly sensitive?: readonly string[] | undefined;
+  /** A child's: the concurrency keys whose places the runs above it keep while they wait for it. */
+  readonly held?: readonly string[] | undefined;
+  /** A child's: its parent does not wait for it. */
+  readonly isDetached?: boolean | undefined;
+}
+
+/** All that is stored about one generation of a run, decoded. */
+export interface RunHistory extends RunConstants {
+  readonly id: string;
+  readonly generation?: number | undefined;
+  readonly plan: Plan;
+  readonly input: DataRecord;
   readonly startedAt: number;
   readonly records: readonly JournalRecord[];
 }
@@ -42,18 +54,24 @@ export class Playback {
     settings: Settings,
     codec: Codec,
     readonly history: RunHistory,
+    unused = new UnusedSignals(),
   ) {
-    const { id, plan, input, attributes, startedAt, records } = history;
+    const { id, generation, plan, input, attributes, startedAt, records } = history;
     const retries = records.filter((record): record is RetryRecord => record.kind === 'retry');
     this.setAside = new Set(retries.flatMap((retry) => retry.setAside));
     // Starting the journal's time at the last retry gives what is still open a fresh deadline.
-    const journal = (this.journal = new StoredJournal(codec, retries.at(-1)?.at ?? startedAt));
+    const journal = (this.journal = new StoredJournal(
+      codec,
+      retries.at(-1)?.at ?? startedAt,
+      unused,
+    ));
+    if (plan.hasRateLimit) journal.pace(settings);
     journal.undoRounds = records.filter(({ kind }) => kind === 'retryCompensation').length;
     const crash = (error: unknown) => {
       this.fault ??= new UnreadableRun(`The engine failed: ${messageOf(error)}`, null, error);
     };
     const origin = { baggage: history.baggage };
-    this.setup = { id, plan, input, attributes, origin, values: codec.policy, crash };
+    this.setup = { id, generation, plan, input, attributes, origin, values: codec.policy, crash };
     this.run = new Run(settings, this.setup, journal);
     this.run.events.muted = true;
   }
@@ -67,7 +85,11 @@ export class Playback {
   }
 
   /** Goes on through records that another activation has written. A retry needs a new playback. */
-  async catchUp(records: readonly JournalRecord[], firstSeq: number): Promise<void> {
+  async catchUp(
+    records: readonly JournalRecord[],
+    firstSeq: number,
+    mayBeInDoubt = false,
+  ): Promise<void> {
     let turnEnd = performance.now() + MILLIS_IN_A_TURN;
     for (const [index, record] of records.entries()) {
       if (!this.setAside.has(firstSeq + index)) this.deliver(record);
@@ -81,6 +103,10 @@ export class Playback {
       }
     }
     for (const pending of this.journal.unstarted) this.journal.inherited.add(pending);
+    // Calls that wait for a rate limit here may have been begun by another worker since.
+    if (this.journal.pacer && mayBeInDoubt) {
+      for (const pending of this.journal.calls) this.journal.inherited.add(pending);
+    }
   }
 
   deliver(record: JournalRecord): void {

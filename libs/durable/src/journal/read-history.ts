@@ -1,7 +1,7 @@
 import type { StoredRun } from '../contracts/run-store.js';
 import type { Services } from '../services.js';
 import type { JournalCursor } from './journal-cursor.js';
-import type { RunHistory } from './playback.js';
+import type { RunConstants, RunHistory } from './playback.js';
 
 /** Reads all that is stored about a run, with a new cursor. */
 export async function readHistory(
@@ -21,11 +21,9 @@ export async function readHistory(
     id,
     plan,
     input,
-    ...(codec.decode(id, 'attributes', run.attributes) as Pick<
-      RunHistory,
-      'attributes' | 'baggage'
-    >),
-    startedAt: run.startedAt ?? run.createdAt,
+    generation: run.generation,
+    ...(codec.decode(id, 'attributes', run.attributes) as unknown as RunConstants),
+    startedAt: run.continuedAt ?? run.startedAt ?? run.createdAt,
     records: records.map(({ record }) => record),
   };
 }

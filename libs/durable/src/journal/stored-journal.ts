@@ -1,11 +1,13 @@
 import { Heap } from 'heap-js';
 import { compareRanks } from '../../../core/src/internal.js';
 import type { DataRecord } from '../../../core/src/index.js';
+import { Pacer, type Settings } from '../../../core/src/internal.js';
 import type { DeadlineRequest, Doubt, Journal } from '../../../core/src/internal.js';
 import type { ParkRequest, PendingRequest } from '../../../core/src/internal.js';
 import type { Codec } from '../codec/codec.js';
 import { UnreadableRun } from '../errors.js';
 import { effectKey, type EffectRecord } from './records.js';
+import type { UnusedSignals } from './unused-signals.js';
 import { Waits } from './waits.js';
 
 export interface OpenDeadline {
@@ -49,7 +51,11 @@ export class StoredJournal implements Journal {
   readonly deadlines = new Map<string, OpenDeadline>();
   /** The records of deadlines that came when their flow had ended, or was being aborted already. */
   readonly idleDeadlines = new Set<EffectRecord>();
-  readonly waits = new Waits();
+  readonly waits: Waits;
+  /** Holds the calls that wait for a rate limit. They come back to `unstarted` when they may go on. */
+  pacer: Pacer | undefined;
+  /** Those that have come back with a permit. */
+  readonly permitted = new Set<PendingRequest>();
   /** The open requests again, by what they are for. An undo counts as a call. */
   readonly calls = new Set<PendingRequest>();
   readonly notes = new Set<PendingRequest>();
@@ -61,7 +67,17 @@ export class StoredJournal implements Journal {
   constructor(
     private readonly codec: Codec,
     private time: number,
-  ) {}
+    unused: UnusedSignals,
+  ) {
+    this.waits = new Waits(unused);
+  }
+
+  pace(settings: Settings): void {
+    this.pacer = new Pacer(settings, (pending, isPermitted) => {
+      this.unstarted.add(pending);
+      if (isPermitted) this.permitted.add(pending);
+    });
+  }
 
   /** The time of the latest record, not of the clock, so that it is the same at every resume. */
   now(): number {
@@ -131,6 +147,7 @@ export class StoredJournal implements Journal {
     this.unstarted.delete(pending);
     this.inherited.delete(pending);
     this.groupOf(pending)?.delete(pending);
+    this.pacer?.forget(pending);
     this.waits.forget(pending, record.signal);
     pending.resume(record.outcome ?? null);
   }

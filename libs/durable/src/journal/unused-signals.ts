@@ -20,6 +20,8 @@ export class UnusedSignals {
   /** Signals after `lastSeq` that the journal shows to have been taken. */
   private readonly usedAhead = new Set<number>();
 
+  private readonly used = new Set<number>();
+
   /** Moves on to a signal that the store has given, and says whether it has to be added. */
   isNew(seq: number): boolean {
     const isNew = seq > this.lastSeq && !this.usedAhead.delete(seq);
@@ -59,8 +61,23 @@ export class UnusedSignals {
     return undefined;
   }
 
+  /** Counts all the signals of that name as used. */
+  discard(name: string): void {
+    const channel = channelOf(name, undefined);
+    for (let signal = this.first(channel); signal; signal = this.first(channel))
+      this.remove(signal.seq);
+  }
+
+  /** The numbers of the signals that have been used since the last call. */
+  takeUsed(): number[] {
+    const numbers = [...this.used];
+    this.used.clear();
+    return numbers;
+  }
+
   /** Gives the signals that are now first in the channels of the removed one. */
   remove(seq: number): (Signal | undefined)[] {
+    this.used.add(seq);
     if (seq === this.lastSeq + 1) this.moveTo(seq);
     else if (seq > this.lastSeq) this.usedAhead.add(seq);
     const signal = this.bySeq.get(seq);

@@ -3,11 +3,13 @@ import { compareRanks, createWatcher, unwatch } from '../../../core/src/internal
 import type { Answer, EffectId, PendingRequest, Rank } from '../../../core/src/internal.js';
 import type { WaitWork, Watcher } from '../../../core/src/internal.js';
 import type { Signal } from './records.js';
-import { channelOf, UnusedSignals } from './unused-signals.js';
+import { channelOf, type UnusedSignals } from './unused-signals.js';
 
 /** A wait that has begun: a `sleep`, a `waitFor`, or the delay before another attempt. */
 export interface OpenWait extends WaitWork {
   readonly id: EffectId;
+  /** A `run` step that has been stopped in this way waits on for its child, and cannot be halted. */
+  readonly stoppedWith?: Answer | undefined;
 }
 
 /** A signal that a wait can take, or a wait's time. */
@@ -21,6 +23,7 @@ export interface WaitEvent {
 }
 
 export interface WaitEnd {
+  readonly wait: OpenWait;
   readonly answer: Answer;
   /** The number of the signal that the wait has taken. */
   readonly signal?: number;
@@ -52,7 +55,6 @@ const compareTimers = (one: Waiter, other: Waiter): number =>
  * all the signals: a run may have a hundred thousand of each.
  */
 export class Waits {
-  readonly unused = new UnusedSignals();
   private listener: WaitListener | undefined;
   /** The waits that have ended while nobody listened. */
   private readonly ended = new Map<PendingRequest, WaitEnd>();
@@ -64,6 +66,8 @@ export class Waits {
   private readonly candidates = new Heap<Signal>((one, other) => one.seq - other.seq);
   private readonly isCandidate = new Set<Signal>();
   private begun = 0;
+
+  constructor(readonly unused: UnusedSignals) {}
 
   get size(): number {
     return this.waiters.size;
@@ -81,23 +85,28 @@ export class Waits {
     this.ended.clear();
   }
 
-  add(pending: PendingRequest, { until, signal }: WaitWork): void {
+  add(pending: PendingRequest, { until, signal, child, stoppedWith }: Omit<OpenWait, 'id'>): void {
     const { request: id, stop } = pending;
-    const halt = () => this.end(pending, { answer: { type: 'halted' } });
-    if (stop.halted) return halt();
+    const halt = () => this.end(pending, { wait: waiter, answer: { type: 'halted' } });
     const onHalt = createWatcher(halt);
     const { rank } = stop;
-    const waiter = {
+    const index = this.begun++;
+    const waiter: Waiter = {
       type: 'wait',
       until,
       signal,
+      child,
+      stoppedWith,
       id,
       pending,
       rank,
       onHalt,
-      index: this.begun++,
-    } as const;
-    stop.watch(onHalt);
+      index,
+    };
+    if (!stoppedWith) {
+      if (stop.halted) return halt();
+      stop.watch(onHalt);
+    }
     this.waiters.set(pending, waiter);
     if (until !== Infinity) this.timers.push(waiter);
     if (!signal) return;
@@ -195,11 +204,15 @@ export class Waits {
 
   private give({ taker, signal: { seq, payload } }: Match): void {
     this.use(seq);
-    this.end(taker.pending, { answer: { type: 'value', value: payload }, signal: seq });
+    this.end(taker.pending, {
+      wait: taker,
+      answer: { type: 'value', value: payload },
+      signal: seq,
+    });
   }
 
-  private timeOut({ pending }: Waiter): void {
-    this.end(pending, { answer: { type: 'due' } });
+  private timeOut(wait: Waiter): void {
+    this.end(wait.pending, { wait, answer: { type: 'due' } });
   }
 
   private end(pending: PendingRequest, end: WaitEnd): void {

@@ -1,9 +1,11 @@
 import { announceEnd, type RunResult } from '../../../core/src/internal.js';
-import { SystemException, type FlowEvent } from '../../../core/src/index.js';
+import { SystemException, type DataRecord, type FlowEvent } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
+import { sendReport } from '../children/child-report.js';
 import type { Lane } from '../contracts/lane.js';
-import { hasEnded, type RunStatus } from '../contracts/run-store.js';
+import { hasEnded, type RunStatus, type StoredRun } from '../contracts/run-store.js';
 import { UnreadableRun } from '../errors.js';
+import type { DurableHost } from '../host.js';
 import type { Playback } from '../journal/playback.js';
 import type { Services } from '../services.js';
 import {
@@ -16,6 +18,7 @@ import {
 import { Execution, type RunSuspension, type Workplace } from './execution.js';
 import { RunAbandoned, type LeasedRun, type ReleaseRequest } from './leased-run.js';
 import { RunLoader, type LoadedRun, type ReadRun } from './loaded-run.js';
+import { prepareGeneration } from './next-generation.js';
 
 /** How an activation ended. `status` is absent when the worker could not release the run. */
 export interface ReleaseResult {
@@ -36,16 +39,18 @@ const HOOK_RETRY_MILLIS = 5000;
  * (`Execution`), and stores the run's new status.
  */
 export class Activation {
+  private readonly services: Services;
   private playback: Playback | undefined;
   /** What the last release of the run stored. */
   private readonly lastSummary: Summary;
 
   constructor(
-    private readonly services: Services,
+    private readonly host: DurableHost,
     private readonly leased: LeasedRun,
     private readonly workplace: Workplace,
   ) {
-    this.lastSummary = readSummary(services, leased.row);
+    this.services = host.services;
+    this.lastSummary = readSummary(host.services, leased.row);
   }
 
   /** `known` is a run that this process has just created, or has suspended earlier. */
@@ -104,7 +109,7 @@ export class Activation {
   }
 
   private async resume(loader: RunLoader): Promise<ReleaseResult> {
-    const { services, leased, lastSummary } = this;
+    const { leased, lastSummary } = this;
     const { history } = loader;
     const loaded = await loader.rebuild();
     const playback = (this.playback = loaded.playback);
@@ -113,6 +118,7 @@ export class Activation {
     run.origin = { baggage: history.baggage };
     journal.inDoubt = leased.row.inDoubt;
     journal.poisoned = lastSummary.deadly === true;
+    journal.pacer?.setBookings(lastSummary.bookings ?? []);
     run.events.muted = false;
     run.events.sequence = lastSummary.sequence ?? 0;
 
@@ -123,26 +129,66 @@ export class Activation {
 
     // The activation that began the open waits has emitted their start events, unless
     // `FlowRuns.retry` has just restarted them.
-    const waitsAnnounced = !isNew && !loader.endsWithRetry;
-    const execution = new Execution(services, leased, loaded, this.workplace, waitsAnnounced);
+    const waitsAnnounced = !isNew && !loader.endsWithRetry && !lastSummary.isContinued;
+    const execution = new Execution(this.host, leased, loaded, this.workplace, waitsAnnounced);
     const suspension = await execution.proceed();
     const { runResult } = playback;
     if (!runResult) return this.suspend(loaded, suspension);
+    if (runResult.nextInput) return this.beginNextGeneration(loaded, runResult.nextInput);
 
+    const released = await this.releaseEnded(
+      runResult,
+      history.isDetached ? null : leased.row.parent,
+    );
+    if (!released.status) return released;
+    announceEnd(run, runResult, leased.row.startedAt ?? history.startedAt);
+    return { ...released, runResult };
+  }
+
+  /** A child reports first. After a crash between the two it reports again, which counts once. */
+  private async releaseEnded(
+    runResult: RunResult,
+    parent: StoredRun['parent'],
+  ): Promise<ReleaseResult> {
+    const { leased, host } = this;
+    if (parent) await leased.withRetry(() => sendReport(host, parent, runResult));
     const { status } = runResult.result;
-    const released = await this.release({
+    const request = {
       status,
       summary: summarizeEnd(runResult),
       inDoubt: false,
-    });
-    if (!released.status) return released;
-    announceEnd(run, runResult, history.startedAt);
-    return { ...released, runResult };
+      reportedTo: parent?.step,
+    };
+    if (!parent) return this.release(request);
+    const stored = await this.store(request);
+    // A later attempt of the parent's step may have taken this run over.
+    const now = stored
+      ? undefined
+      : await leased.withRetry(() => this.services.store.get(leased.row.id));
+    const isTakenOver =
+      now?.uid === leased.row.uid &&
+      now.epoch === leased.row.epoch &&
+      now.parent?.step !== parent.step;
+    return isTakenOver ? this.releaseEnded(runResult, now.parent) : this.announce(request, stored);
+  }
+
+  private async beginNextGeneration(loaded: LoadedRun, input: DataRecord): Promise<ReleaseResult> {
+    const { next, load } = await prepareGeneration(this.host, this.leased, loaded, input);
+    const now = this.services.engine.clock.now();
+    const request = {
+      status: 'queued',
+      summary: { isContinued: true },
+      inDoubt: false,
+      next,
+      now,
+    } as const;
+    const released = await this.release(request, 'continued');
+    return released.status ? { ...released, suspended: await load(now) } : released;
   }
 
   private async suspend(
     loaded: LoadedRun,
-    { wakeAt, missing, parkedOn }: RunSuspension,
+    { wakeAt, missing, parkedOn, needsPlaces }: RunSuspension,
   ): Promise<ReleaseResult> {
     const { journal, run } = loaded.playback;
     const inDoubt = journal.hasCallsInDoubt();
@@ -152,8 +198,9 @@ export class Activation {
     }
     const dueAt = wakeAt === Infinity ? null : Math.min(Math.ceil(wakeAt), Number.MAX_SAFE_INTEGER);
     const summary = {
-      waitingFor: summarizeWaits(journal.waits, run.mask),
+      waitingFor: summarizeWaits(journal, run.mask),
       reason: missing?.reason,
+      ...(journal.pacer && { bookings: [...journal.pacer.bookings] }),
     };
     if (missing) {
       return this.release(
@@ -164,7 +211,9 @@ export class Activation {
     // A worker that is stopping delivers no signals, so the run is queued for another to check.
     if (this.leased.stopping)
       return this.release({ status: 'queued', summary, inDoubt }, 'shutdown');
-    const released = await this.release({ status: 'waiting', dueAt, summary, inDoubt }, 'waiting');
+    const released = await (needsPlaces
+      ? this.release({ status: 'queued', needsPlaces, summary, inDoubt }, 'queued')
+      : this.release({ status: 'waiting', dueAt, summary, inDoubt }, 'waiting'));
     run.events.muted = true;
     return { ...released, suspended: loaded };
   }
@@ -205,14 +254,22 @@ export class Activation {
     request: ReleaseRequest,
     reason?: SuspensionReason,
   ): Promise<ReleaseResult> {
+    return this.announce(request, await this.store(request), reason);
+  }
+
+  private store(request: ReleaseRequest): ReturnType<LeasedRun['release']> {
     // One more event follows the release, and the next activation numbers its events after that.
     const sequence = this.playback
       ? this.playback.run.events.sequence + 1
       : this.lastSummary.sequence;
-    const stored = await this.leased.release({
-      ...request,
-      summary: { ...request.summary, sequence },
-    });
+    return this.leased.release({ ...request, summary: { ...request.summary, sequence } });
+  }
+
+  private announce(
+    request: ReleaseRequest,
+    stored: Pick<ReleaseResult, 'status' | 'lane'> | undefined,
+    reason?: SuspensionReason,
+  ): ReleaseResult {
     const { status, lane } = stored ?? {};
     if (!status) this.announceSuspension('leaseLost', null);
     else if (reason && !hasEnded(status)) this.announceSuspension(reason, request.dueAt ?? null);

@@ -1,15 +1,22 @@
-import { splitLane, type Lane, type LaneCounts, type LaneKind } from '../contracts/lane.js';
+import { splitLane, type Lane, type LaneCounts, type RunLaneKind } from '../contracts/lane.js';
 
 /** Runs that have begun go before new ones, and first those that have been held up or must stop. */
-const PRECEDENCE: readonly LaneKind[] = ['expired', 'cancelled', 'parked', 'begun', 'new'];
+const PRECEDENCE: readonly RunLaneKind[] = [
+  'expired',
+  'cancelled',
+  'parked',
+  'begun',
+  'limited',
+  'new',
+];
 /** So that no kind starves, these have the first choice in turn. `undefined` leaves it to precedence. */
-const TURNS: readonly (LaneKind | undefined)[] = [
-  undefined,
+const TURNS: readonly (RunLaneKind | undefined)[] = [
+  'limited',
   'cancelled',
   undefined,
   'begun',
   'new',
-  undefined,
+  'limited',
   'parked',
   undefined,
   'begun',
@@ -21,6 +28,7 @@ export class Backlog {
   size = 0;
   /** Within a kind, the lane whose turn is next comes first. */
   private readonly kinds = new Map(PRECEDENCE.map((kind) => [kind, new Map<Lane, number>()]));
+  private readonly priorities = new Map<Lane, number>();
   private turn = 0;
 
   add(lane: Lane, count: number): void {
@@ -32,6 +40,9 @@ export class Backlog {
     this.size += count - (lanes.get(lane) ?? 0);
     if (count > 0) lanes.set(lane, count);
     else lanes.delete(lane);
+    const [, , priority] = splitLane(lane);
+    if (count > 0 && priority !== 0) this.priorities.set(lane, priority);
+    else this.priorities.delete(lane);
   }
 
   /** A lane that stays keeps its place in the turns. */
@@ -52,13 +63,20 @@ export class Backlog {
       const kind = [preferred, ...PRECEDENCE].find(
         (each) => each && this.kinds.get(each)!.size > 0,
       );
-      const [lane, count] = this.kinds.get(kind!)!.entries().next().value!;
+      const [lane, count] = this.nextOf(this.kinds.get(kind!)!);
       // Setting it anew sends the lane to the back.
       this.set(lane, 0);
       this.set(lane, count - 1);
       taken.set(lane, (taken.get(lane) ?? 0) + 1);
     }
     return taken;
+  }
+
+  /** Lanes take turns only with those of the same priority. */
+  private nextOf(lanes: Map<Lane, number>): [Lane, number] {
+    if (this.priorities.size === 0) return lanes.entries().next().value!;
+    const priorityOf = ([lane]: [Lane, number]) => this.priorities.get(lane) ?? 0;
+    return [...lanes].reduce((best, each) => (priorityOf(each) < priorityOf(best) ? each : best));
   }
 
   private lanesLike(lane: Lane): Map<Lane, number> {

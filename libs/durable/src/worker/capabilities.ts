@@ -9,7 +9,7 @@ export interface MissingCapability {
   readonly needs: string | null;
 }
 
-/** This worker's operations, evaluators, value types and keys. A deploy may have removed something that an older run needs. */
+/** This worker's operations, evaluators, value types, flows and keys. A deploy may have removed something that an older run needs. */
 export class Capabilities {
   private catalog: ModuleCatalog | undefined;
 
@@ -17,6 +17,7 @@ export class Capabilities {
     private readonly services: Services,
     /** Gives `undefined` when the operations cannot be listed; then all are taken to exist. */
     private readonly readCatalog: () => ModuleCatalog | undefined,
+    private readonly flowNames: () => readonly string[],
   ) {
     this.catalog = readCatalog();
   }
@@ -50,6 +51,7 @@ export class Capabilities {
       ),
       ...[...evaluators.keys()].map((name) => capability('evaluator', name)),
       ...valueTypes.map(({ name }) => capability('valueType', name)),
+      ...this.flowNames().map((name) => capability('flow', name)),
       ...settings.cipher.keyIds.map((id) => capability('key', id)),
     ];
   }

@@ -1,23 +1,32 @@
-import { isAttemptRequest, Performer, willCall } from '../../../core/src/internal.js';
-import type { EffectId, Outcome, ParkRequest, PendingRequest } from '../../../core/src/internal.js';
+import { Performer, type Answer } from '../../../core/src/internal.js';
+import type {
+  EffectId,
+  Outcome,
+  ParkRequest,
+  PendingRequest,
+  WaitWork,
+} from '../../../core/src/internal.js';
 import { startTimer } from '../../../platform/src/internal.js';
+import { ChildSteps } from '../children/child-steps.js';
+import type { DurableHost } from '../host.js';
 import type { Playback } from '../journal/playback.js';
 import { effectKey } from '../journal/records.js';
 import type { WaitEnd } from '../journal/waits.js';
 import type { Services } from '../services.js';
-import type { Capabilities, MissingCapability } from './capabilities.js';
+import { CallGate, type Obstacles } from './call-gate.js';
+import type { Capabilities } from './capabilities.js';
 import { RunAbandoned, type LeasedRun } from './leased-run.js';
 import { EventOrder } from './event-order.js';
 import { Inbox } from './inbox.js';
 import { JournalWriter } from './journal-writer.js';
 import type { LoadedRun } from './loaded-run.js';
 import type { RunSlot } from './run-slot.js';
+import { StoredCalls } from './stored-calls.js';
 
 /** Why a run can go no further on this worker. */
-export interface RunSuspension {
+export interface RunSuspension extends Obstacles {
   /** When its next wait or deadline is due. */
   readonly wakeAt: number;
-  readonly missing?: MissingCapability | undefined;
   readonly parkedOn?: ParkRequest | undefined;
 }
 
@@ -42,7 +51,10 @@ const MAX_HELD_WAIT_MILLIS = 1000;
  * before all that it depends on is stored, and a crash repeats only the calls that were under way.
  */
 export class Execution {
+  private readonly services: Services;
   private readonly playback: Playback;
+  private readonly gate: CallGate;
+  private childSteps: ChildSteps | undefined;
   private readonly writer: JournalWriter;
   private readonly inbox: Inbox;
   private readonly performer: Performer;
@@ -56,6 +68,7 @@ export class Execution {
   private readonly takenSignals = new Map<PendingRequest, number>();
   private writing = false;
   private refreshing = false;
+  private askingForPermits = false;
   /** The deadlines whose records have been handed to the writer. */
   private readonly expired = new Set<string>();
   private timer: { readonly at: number; readonly cancel: () => void } | undefined;
@@ -65,31 +78,24 @@ export class Execution {
   private fault: { readonly error: unknown } | undefined;
 
   constructor(
-    private readonly services: Services,
+    private readonly host: DurableHost,
     private readonly leased: LeasedRun,
     loaded: LoadedRun,
     private readonly workplace: Workplace,
     /** Whether an earlier activation has emitted the start events of the waits that are open. */
     private readonly waitsAnnounced: boolean,
   ) {
+    const services = (this.services = host.services);
     const { history, journal, setup, run } = (this.playback = loaded.playback);
     this.writer = new JournalWriter(services, leased, loaded);
     this.inbox = new Inbox(services, leased, loaded);
     this.order = history.plan.hasRace ? new EventOrder(journal) : undefined;
     const performed = { ...setup, origin: run.origin, crash: this.fail };
-    this.performer = new Performer(services.engine, performed, {
-      startWait: (pending, wait) => {
-        this.underWay--;
-        journal.waits.add(pending, wait);
-      },
-      onOutcome: (pending, outcome) => {
-        this.underWay--;
-        workplace.slot.endCall(pending);
-        this.addRecord(pending.request, outcome, this.takenSignals.get(pending));
-        this.takenSignals.delete(pending);
-        this.requestAdvance();
-      },
-    });
+    const calls = new StoredCalls(services, leased, journal);
+    const owner = { startWait: this.startWait.bind(this), onOutcome: this.onOutcome.bind(this) };
+    this.performer = new Performer(services.engine, performed, owner, calls);
+    const starter = { start: this.start.bind(this), inBackground: this.inBackground.bind(this) };
+    this.gate = new CallGate(leased, journal, workplace, calls, this.performer, starter);
   }
 
   /**
@@ -113,6 +119,7 @@ export class Execution {
     } finally {
       this.finished = true;
       waits.listen(undefined);
+      this.playback.journal.permitted.clear();
       this.leased.onlyWaits = false;
       this.timer?.cancel();
       this.performer.close();
@@ -139,7 +146,7 @@ export class Execution {
 
     const { clock } = this.services.engine;
     const now = clock.now();
-    let missing: MissingCapability | undefined;
+    let obstacles: Obstacles | undefined;
     // A parked run only records the end of what is under way. Not even its deadlines count.
     const [parkedOn] = journal.parkedOn;
     const expiring = !parkedOn && !order && this.recordDeadlines(now);
@@ -149,7 +156,8 @@ export class Execution {
     if (leased.leaseMayHaveExpired) this.refresh(() => leased.renew());
     else if (inbox.isBehind) this.refresh(() => inbox.fetch());
     else if (!this.refreshing && !isHeld) {
-      missing = this.startOpenWork(order?.mayStart(now));
+      obstacles = this.startOpenWork(order?.mayStart(now));
+      if (journal.pacer) this.askForPermits(now);
       if (order) this.takeNextEvent(order, now);
       else if (!journal.waits.wakeDue(now, inbox.knownUntil)) this.refresh(() => leased.renew());
     }
@@ -161,11 +169,14 @@ export class Execution {
     const wakeAt = Math.min(
       journal.waits.next()?.until ?? Infinity,
       journal.firstDeadline()?.until ?? Infinity,
+      journal.pacer?.askAt ?? Infinity,
     );
     const isLongWait = wakeAt - now > MAX_HELD_WAIT_MILLIS;
     leased.onlyWaits = !busy;
-    if (!busy && (leased.stopping || isLongWait || this.workplace.isCrowded())) {
-      return { wakeAt, missing };
+    // Runs on other workers may be in line for its places.
+    const freesPlaces = !busy && leased.row.limits.some(({ hold }) => !hold);
+    if (!busy && (leased.stopping || isLongWait || freesPlaces || this.workplace.isCrowded())) {
+      return { wakeAt, ...obstacles };
     }
 
     if (wakeAt !== this.timer?.at) {
@@ -209,41 +220,89 @@ export class Execution {
     else this.addRecord(event, null);
   }
 
-  /** Gives what keeps some of the work from starting here, if anything does. */
-  private startOpenWork(
-    mayStart?: (pending: PendingRequest) => boolean,
-  ): MissingCapability | undefined {
+  private startOpenWork(mayStart?: (pending: PendingRequest) => boolean): Obstacles {
     const { journal } = this.playback;
-    let missing: MissingCapability | undefined;
+    const obstacles: Obstacles = {};
     for (const pending of journal.unstarted) {
       if (mayStart?.(pending) === false) continue;
-      const { request } = pending;
-      const calls = isAttemptRequest(request) && willCall(pending, journal.doubtAbout(pending));
-      const unmet = calls ? this.workplace.capabilities.missingFor(request) : undefined;
-      if (unmet) missing ??= unmet;
-      else if (!calls) this.start(pending);
-      else this.workplace.slot.beginCall(pending, () => this.start(pending));
+      if (journal.calls.has(pending)) this.gate.offer(pending, obstacles);
+      else this.start(pending, () => this.performer.perform(pending, journal.doubtAbout(pending)));
     }
-    return missing;
+    return obstacles;
   }
 
-  private start(pending: PendingRequest): void {
+  private start(pending: PendingRequest, perform: () => void): void {
     const { journal, run } = this.playback;
     journal.unstarted.delete(pending);
     this.underWay++;
     const isInheritedWait = pending.request.kind === 'wait' && journal.inherited.has(pending);
     run.events.muted = isInheritedWait && this.waitsAnnounced;
-    this.performer.perform(pending, journal.doubtAbout(pending));
+    perform();
     run.events.muted = false;
   }
 
-  private readonly finishWait = (pending: PendingRequest, { answer, signal }: WaitEnd): void => {
+  private inBackground(work: Promise<unknown>): void {
     this.underWay++;
+    work.then(() => {
+      this.underWay--;
+      this.requestAdvance();
+    }, this.fail);
+  }
+
+  private askForPermits(now: number): void {
+    const pacer = this.playback.journal.pacer!;
+    if (this.askingForPermits || pacer.askAt > now) return;
+    this.askingForPermits = true;
+    const asked = this.leased.withRetry(() => pacer.askForPermits(now));
+    this.inBackground(asked.then(() => (this.askingForPermits = false)));
+  }
+
+  private startWait(pending: PendingRequest, wait: WaitWork): void {
+    this.underWay--;
+    if (wait.child) this.awaitChildStep(pending, this.children.start(pending, wait));
+    else this.playback.journal.waits.add(pending, wait);
+  }
+
+  private readonly finishWait = (
+    pending: PendingRequest,
+    { wait, answer, signal }: WaitEnd,
+  ): void => {
     if (signal !== undefined) this.takenSignals.set(pending, signal);
+    if (wait.child) {
+      // A step that only now stops its child has no record to write yet.
+      if (signal === undefined && this.chosen === effectKey(wait.id)) this.chosen = undefined;
+      return this.awaitChildStep(pending, this.children.onWaitEnd(pending, wait, answer));
+    }
+    this.underWay++;
     // Not at once, because the interpreter may be in the middle of halting this wait.
     const later = Promise.resolve().then(() => answer);
     this.performer.finishAfter(pending, later);
   };
+
+  private get children(): ChildSteps {
+    return (this.childSteps ??= new ChildSteps(this.host, this.leased, this.playback));
+  }
+
+  private awaitChildStep(pending: PendingRequest, work: Promise<Answer | undefined>): void {
+    const finish = (answer: Answer | undefined) => {
+      if (!answer || this.finished) return;
+      this.underWay++;
+      this.performer.finish(pending, answer);
+    };
+    this.inBackground(work.then(finish));
+  }
+
+  private onOutcome(pending: PendingRequest, outcome: Outcome | null): void {
+    const { pacer } = this.playback.journal;
+    this.underWay--;
+    this.workplace.slot.endCall(pending);
+    if (pacer && outcome?.error) {
+      this.inBackground(this.leased.withRetry(async () => pacer.heed(pending, outcome)));
+    }
+    this.addRecord(pending.request, outcome, this.takenSignals.get(pending));
+    this.takenSignals.delete(pending);
+    this.requestAdvance();
+  }
 
   private addRecord(id: EffectId, outcome: Outcome | null, signal?: number): void {
     const { kind, path, attempt } = id;

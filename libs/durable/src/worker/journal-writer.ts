@@ -59,7 +59,7 @@ export class JournalWriter {
       await leased.renew();
       // `renew` throws if the lease is lost, so the write was refused because of a cancellation. But
       // an earlier try, whose answer was lost, may have been stored before that.
-      isStored = (await leased.withRetry(() => store.lastSeq(lease.id))) >= first;
+      isStored = (await leased.withRetry(() => store.lastSeq(cursor.journal))) >= first;
     }
     cursor.codec.settle(isStored);
     if (!isStored) return [];

@@ -1,7 +1,8 @@
 import { systemClock } from '../../../platform/src/internal.js';
 import type { Lane } from '../contracts/lane.js';
 import type { Heartbeat, Lease, Release, Renewal } from '../contracts/run-store.js';
-import type { RunStatus, StoredRun } from '../contracts/run-store.js';
+import { hasEnded, type RunStatus, type StoredRun } from '../contracts/run-store.js';
+import { placeChange } from '../limits/run-limits.js';
 import type { Services } from '../services.js';
 import type { Summary } from '../summary.js';
 
@@ -9,7 +10,11 @@ import type { Summary } from '../summary.js';
 export class RunAbandoned extends Error {}
 
 export interface ReleaseRequest
-  extends Pick<Release, 'status'>, Partial<Pick<Release, 'dueAt' | 'missing'>> {
+  extends
+    Pick<Release, 'status'>,
+    Partial<Pick<Release, 'dueAt' | 'missing' | 'reportedTo' | 'next' | 'now'>> {
+  /** It cannot go on without the places of its concurrency limits. */
+  readonly needsPlaces?: boolean;
   readonly summary: Summary;
   readonly inDoubt: boolean;
 }
@@ -128,9 +133,12 @@ export class LeasedRun implements Renewal {
     inDoubt,
     dueAt,
     missing,
+    needsPlaces = false,
+    reportedTo,
+    next,
+    now = this.services.engine.clock.now(),
   }: ReleaseRequest): Promise<{ status: RunStatus; lane?: Lane } | undefined> {
-    const { store, codec, engine } = this.services;
-    const now = engine.clock.now();
+    const { store, codec } = this.services;
     const release: Release = {
       status,
       now,
@@ -140,6 +148,9 @@ export class LeasedRun implements Renewal {
       inDoubt,
       summary: codec.encode(this.lease.id, 'summary', summary),
       missing: missing ?? null,
+      reportedTo,
+      places: placeChange(this.row, hasEnded(status), needsPlaces, next?.limits),
+      next,
     };
     this.releasing = true;
     let tries = 0;

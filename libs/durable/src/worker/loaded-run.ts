@@ -50,14 +50,14 @@ export class RunLoader {
       // A retry changes what the records before it mean.
       if (records.some(isRetry)) return RunLoader.read(services, leased, undefined);
       return new RunLoader(playback.history, false, async () => {
-        await playback.catchUp(records, firstSeq);
+        await playback.catchUp(records, firstSeq, row.inDoubt);
         return { ...known, epoch: row.epoch };
       });
     }
     const { history, cursor } =
       known ??
       (await leased.withRetry(async () => {
-        const fresh = new JournalCursor(services, row.id);
+        const fresh = new JournalCursor(services, row.journal);
         return { cursor: fresh, history: await readHistory(services, row, fresh, row.epoch === 1) };
       }));
     return new RunLoader(history, history.records.at(-1)?.kind === 'retry', async () => {

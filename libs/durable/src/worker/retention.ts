@@ -4,7 +4,7 @@ import { PeriodicTask } from './periodic-task.js';
 const POLLS_PER_PRUNE = 5;
 const MAX_RUNS_PER_PRUNE = 500;
 
-/** The task that deletes the runs that are past `retentionMillis`. */
+/** The task that deletes the runs and generations that are past `retentionMillis`. */
 export function retentionTask(
   { store, settings, engine }: Services,
   pollMillis: number,
@@ -17,7 +17,11 @@ export function retentionTask(
     // For the case of a failure: long runs may be too much to delete within the store's timeout,
     // and the same batch would then fail for ever.
     limit = Math.ceil(asked / 10);
-    const pruned = await store.prune(engine.clock.now() - retentionMillis, asked);
+    const before = engine.clock.now() - retentionMillis;
+    const pruned = Math.max(
+      await store.pruneGenerations(before, asked),
+      await store.prune(before, asked),
+    );
     limit = Math.min(asked + Math.ceil(asked / 10), MAX_RUNS_PER_PRUNE);
     if (pruned === asked) task.runNow();
   };

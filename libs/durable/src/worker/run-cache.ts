@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Lease } from '../contracts/run-store.js';
+import type { StoredRun } from '../contracts/run-store.js';
 import type { LoadedRun } from './loaded-run.js';
 
 // The heap that a run takes, estimated on the high side.
@@ -39,10 +39,10 @@ export class RunCache {
     if (size >= MIN_BYTES) this.runs?.set(id, run, { size });
   }
 
-  take({ id, uid }: Lease): LoadedRun | undefined {
+  take({ id, uid, journal }: StoredRun): LoadedRun | undefined {
     const run = this.runs?.get(id);
     if (run) this.runs!.delete(id);
-    return run?.uid === uid ? run : undefined;
+    return run?.uid === uid && run.cursor.journal === journal ? run : undefined;
   }
 
   clear(): void {

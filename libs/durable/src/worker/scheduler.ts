@@ -1,6 +1,14 @@
 import { nextTurn, startTimer } from '../../../platform/src/internal.js';
-import { splitLane, type Lane, type LaneCounts } from '../contracts/lane.js';
+import {
+  CHORE_LANES,
+  isChore,
+  splitLane,
+  type ChoreLane,
+  type Lane,
+  type LaneCounts,
+} from '../contracts/lane.js';
 import type { StoredRun } from '../contracts/run-store.js';
+import { Admission } from '../limits/admission.js';
 import type { Services } from '../services.js';
 import { Backlog } from './backlog.js';
 import type { Capabilities } from './capabilities.js';
@@ -12,11 +20,14 @@ import type { Slots } from './slots.js';
 const MAX_RUNS_PER_ROUND = 64;
 /** After this many claims the lanes are read again, so that an urgent run is not long overlooked. */
 const CLAIMS_PER_READ = 10;
+const MAX_OUTBOX_READS = 100;
 
 export interface SchedulerOwner {
   /** The run comes with a slot, which its activation releases. */
   activate(run: StoredRun, asked: Asked): void;
   renewLeases(): Promise<void>;
+  /** Says whether there was anything to deliver. */
+  deliverOutbox(): Promise<boolean>;
   /** Runs need a slot, and none is free. */
   onCrowded(): void;
 }
@@ -28,6 +39,8 @@ export interface SchedulerOwner {
  */
 export class Scheduler {
   private readonly backlog = new Backlog();
+  private readonly chores = new Set<ChoreLane>();
+  private readonly admission: Admission;
   private readonly polling: PeriodicTask;
   /** What has been announced since a request that is under way was sent. */
   private announced = new Map<Lane, number>();
@@ -47,6 +60,7 @@ export class Scheduler {
     private readonly capabilities: Capabilities,
     private readonly owner: SchedulerOwner,
   ) {
+    this.admission = new Admission(services.store.limits);
     slots.onChange = () => this.wake();
     this.polling = new PeriodicTask(
       async () => this.poll(),
@@ -74,9 +88,11 @@ export class Scheduler {
   }
 
   add(lane: Lane, count: number): void {
-    if (!this.canTake(lane)) return;
-    this.backlog.add(lane, count);
-    this.announced.set(lane, (this.announced.get(lane) ?? 0) + count);
+    if (isChore(lane)) this.chores.add(lane);
+    else if (this.canTake(lane)) {
+      this.backlog.add(lane, count);
+      this.announced.set(lane, (this.announced.get(lane) ?? 0) + count);
+    }
     this.wake();
   }
 
@@ -114,12 +130,14 @@ export class Scheduler {
 
   private canTake(lane: Lane): boolean {
     const [kind, name] = splitLane(lane);
-    return kind !== 'parked' || this.capabilities.has(name);
+    return !isChore(lane) && (kind !== 'parked' || this.capabilities.has(name));
   }
 
   private get hasWork(): boolean {
     const mayBeMore = this.backlog.size > 0 || this.claimsSinceRead >= CLAIMS_PER_READ;
-    return !this.stopped && (this.mustRead || (mayBeMore && this.slots.free > 0));
+    return (
+      !this.stopped && (this.mustRead || this.chores.size > 0 || (mayBeMore && this.slots.free > 0))
+    );
   }
 
   private wake(): void {
@@ -134,12 +152,14 @@ export class Scheduler {
       await nextTurn();
       try {
         if (this.mustRead || this.claimsSinceRead >= CLAIMS_PER_READ) await this.readLanes();
+        if (this.chores.size > 0) await this.doChores();
         if (!this.stopped) await this.claimRound();
       } catch (error) {
         this.services.settings.onError(error);
         // The next poll tries again. A store that can be read but not written, as on a full disk,
         // would otherwise be asked in a tight loop.
         this.backlog.replace(new Map());
+        this.chores.clear();
         this.claimsSinceRead = 0;
       }
     } while (this.hasWork);
@@ -168,9 +188,23 @@ export class Scheduler {
     const { lanes, nextDue } = await store.due(engine.clock.now(), limit);
     this.backlog.replace(new Map([...lanes].filter(([lane]) => this.canTake(lane))));
     for (const [lane, count] of announced) this.backlog.add(lane, count);
+    for (const lane of CHORE_LANES) if (lanes.has(lane)) this.chores.add(lane);
     if (nextDue !== undefined) this.pollAt(nextDue);
     // After a pause of this process the expired leases may be its own, which it should simply keep.
     if (lanes.has('expired:')) await this.owner.renewLeases();
+  }
+
+  private async doChores(): Promise<void> {
+    const { store, engine } = this.services;
+    // Before any claim, so that no wait times out past a signal that was committed in time. The bound
+    // is for a stream of them that never ends.
+    for (let reads = 0; reads < MAX_OUTBOX_READS && this.chores.delete('outbox:'); reads++) {
+      if (await this.owner.deliverOutbox()) this.chores.add('outbox:');
+    }
+    if (!this.chores.delete('unplaced:')) return;
+    const count = await store.limits.enqueueDue(engine.clock.now());
+    if (count > 0) this.add('limited:', count);
+    if (count >= MAX_RUNS_PER_ROUND) this.chores.add('unplaced:');
   }
 
   private async claimRound(): Promise<void> {
@@ -181,17 +215,26 @@ export class Scheduler {
   }
 
   private async claim(lane: Lane, count: number): Promise<void> {
-    const { store, engine } = this.services;
+    const { store, engine, settings } = this.services;
     const asked = { now: engine.clock.now(), monotonic: performance.now() };
+    const { leaseMillis } = this.options;
     let runs: StoredRun[] = [];
+    let more = false;
     this.slots.take(count);
     try {
-      runs = await store.claim(lane, count, asked.now, this.options.leaseMillis);
+      if (lane !== 'limited:') runs = await store.claim(lane, count, asked.now, leaseMillis);
+      else
+        ({ runs, more } = await this.admission.admit(
+          count,
+          asked.now,
+          leaseMillis,
+          settings.onError,
+        ));
     } finally {
-      if (runs.length < count) {
-        this.backlog.set(lane, this.announced.get(lane) ?? 0);
-        this.slots.release(count - runs.length);
-      }
+      if (runs.length < count) this.backlog.set(lane, this.announced.get(lane) ?? 0);
+      // One check may let in any number of runs.
+      if (more) this.backlog.add(lane, runs.length === count ? 2 * count : 1);
+      if (runs.length < count) this.slots.release(count - runs.length);
     }
     this.claimsSinceRead += runs.length;
     for (const run of runs) this.owner.activate(run, asked);

@@ -1,5 +1,7 @@
 import { startTimer, systemClock, waitAtMost } from '../../../platform/src/internal.js';
+import type { Lane } from '../contracts/lane.js';
 import { hasEnded, type NewRun, type StoredRun } from '../contracts/run-store.js';
+import type { DurableHost } from '../host.js';
 import type { WorkerOptions } from '../options.js';
 import type { Services } from '../services.js';
 import { Activation, type ReleaseResult } from './activation.js';
@@ -28,6 +30,7 @@ const HAND_OVER_MILLIS = 2000;
  */
 export class Worker {
   readonly scheduler: Scheduler;
+  private readonly services: Services;
   /** `done` resolves when the run's activation has ended. */
   private readonly leased = new Map<string, { run: LeasedRun; done: Promise<void> }>();
   /** The activations under way, which shutdown has to wait for. */
@@ -42,11 +45,11 @@ export class Worker {
   private stopping = false;
 
   constructor(
-    private readonly services: Services,
+    private readonly host: DurableHost,
     private readonly options: Required<WorkerOptions>,
     private readonly capabilities: Capabilities,
-    private readonly onEnd: (runId: string, released: ReleaseResult) => void,
   ) {
+    const services = (this.services = host.services);
     const { concurrency, leaseMillis, pollMillis } = options;
     this.slots = new Slots(concurrency);
     this.cache = new RunCache(options.cacheBytes);
@@ -55,6 +58,7 @@ export class Worker {
     this.scheduler = new Scheduler(services, options, this.slots, capabilities, {
       activate: (row, asked) => this.track(this.activate(row, asked)),
       renewLeases: () => this.renewLeases(),
+      deliverOutbox: () => host.signals.deliverOutbox(),
       onCrowded: () => {
         for (const { run } of this.leased.values()) if (run.onlyWaits) run.onChange();
       },
@@ -156,6 +160,7 @@ export class Worker {
         slot.release();
       }
       this.afterRelease(row.id, released);
+      if (released.status && row.limits.length > 0) this.announce('limited:');
     };
     const done = activate();
     this.leased.set(row.id, { run, done: done.catch(() => undefined) });
@@ -168,8 +173,8 @@ export class Worker {
     read: ReadRun | undefined,
   ): Promise<ReleaseResult> {
     let endIsolation: (() => void) | undefined;
-    const cached = this.cache.take(run.lease);
-    const activation = new Activation(this.services, run, {
+    const cached = this.cache.take(run.row);
+    const activation = new Activation(this.host, run, {
       capabilities: this.capabilities,
       slot,
       isCrowded: () => this.scheduler.isCrowded,
@@ -197,10 +202,15 @@ export class Worker {
     const { status, dueAt, lane, suspended } = released;
     if (!status) return;
     if (suspended) this.cache.keep(runId, suspended);
-    if (hasEnded(status)) this.onEnd(runId, released);
+    if (hasEnded(status)) this.host.completions.report(runId, released.runResult);
     else if (typeof dueAt === 'number') this.scheduler.pollAt(dueAt);
-    else if (lane && this.stopping) this.services.dispatcher?.offer(new Map([[lane, 1]]));
-    else if (lane) this.scheduler.add(lane, 1);
+    else if (lane) this.announce(lane);
+  }
+
+  /** This worker has a free slot now, so others are told only if it is stopping. */
+  private announce(lane: Lane): void {
+    if (this.stopping) this.services.dispatcher?.offer(new Map([[lane, 1]]));
+    else this.scheduler.add(lane, 1);
   }
 
   private async beat(): Promise<void> {
@@ -250,5 +260,16 @@ function asClaimed(run: NewRun): StoredRun {
     inDoubt: false,
     crashes: 0,
     isolatedCrashes: 0,
+    generation: 0,
+    journal: id,
+    continuedAt: null,
+    priority: 0,
+    dueAt: null,
+    limits: [],
+    blockedAt: null,
+    hasPlaces: true,
+    parent: null,
+    hasChildren: false,
+    hasProgress: false,
   };
 }

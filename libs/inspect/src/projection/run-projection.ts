@@ -126,7 +126,7 @@ export class RunProjection {
 
   private async replayAll(): Promise<void> {
     const { run, services, timeline } = this;
-    const startedAt = run.startedAt ?? run.createdAt;
+    const startedAt = run.continuedAt ?? run.startedAt ?? run.createdAt;
     const history = { ...this.start, records: [...this.records], startedAt };
     const attach = (entry: StepTraceEntry) => void (timeline.attemptOf(entry).entry = entry);
     this.started = true;

@@ -144,3 +144,11 @@ function groupBy<T, K>(items: readonly T[], keyOf: (item: T) => K): Map<K, T[]> 
   }
   return groups;
 }
+
+/** Gives each query the name of its key. */
+export function namedQueries<Name extends string>(
+  queries: Record<Name, Omit<BatchQuery, 'name'>>,
+): Record<Name, BatchQuery> {
+  const named = Object.entries<object>(queries).map(([name, query]) => [name, { name, ...query }]);
+  return Object.fromEntries(named) as Record<Name, BatchQuery>;
+}

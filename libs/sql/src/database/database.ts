@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { DummyDriver, Kysely, type Compilable } from 'kysely';
 import { SystemException } from '../../../core/src/index.js';
 import { describeValue } from '../../../core/src/internal.js';
@@ -13,10 +14,14 @@ import { escapeText, toJson, unescapeRow } from './text.js';
 
 type Caller = Pick<Request, 'isWanted' | 'resolve' | 'reject'>;
 
+const MAX_LOCK_WAIT_MILLIS = 30_000;
+const LOCK_POLL_MILLIS = 100;
+
 /** Opens, reads, writes and closes. It knows nothing of what the tables mean. */
 export class Database {
   readonly dialect: Dialect;
   readonly #batchers = new Map<BatchQuery | undefined, Batcher>();
+  readonly #alone = new Map<BatchQuery, BatchQuery>();
   readonly #requests: OpenRequests;
   readonly #connections: Semaphore;
   /** Reads that are not batched may come by the thousand, and get only half of the connections. */
@@ -76,6 +81,42 @@ export class Database {
     return this.#request(query.action, ({ isWanted, resolve, reject }) =>
       this.#batcherOf(query).add({ query, key, json, isWanted, resolve, reject }),
     );
+  }
+
+  /** If an open transaction holds the row, tries again apart from other requests until that ends. */
+  async batchPastLocks(insert: BatchQuery, row: Row & { readonly key: string }): Promise<Row[]> {
+    const deadline = performance.now() + MAX_LOCK_WAIT_MILLIS;
+    for (let query = insert; ; query = this.alone(insert)) {
+      try {
+        return await this.batch(query, [row], row.key);
+      } catch (error) {
+        const isLocked = this.dialect.isLockConflict((error as Error).cause);
+        if (!isLocked || performance.now() > deadline) throw error;
+      }
+      if (query.alone) await sleep(LOCK_POLL_MILLIS);
+    }
+  }
+
+  /** The same query, for requests that must not share a statement. */
+  alone(query: BatchQuery): BatchQuery {
+    if (!this.#alone.has(query)) this.#alone.set(query, { ...query, alone: true });
+    return this.#alone.get(query)!;
+  }
+
+  /** As `within`, but a conflict with another writer leaves the transaction as it was, and usable. */
+  async tryWithin(transaction: Transaction, query: BatchQuery, rows: object[]): Promise<Row[]> {
+    // With one writer, nothing can have changed since the transaction's last read.
+    if (this.dialect.singleWriter) return this.within(transaction, query, rows);
+    const run = (statement: string) => transaction.query(`${statement} bareflow`, []);
+    await run('savepoint');
+    try {
+      return await this.within(transaction, query, rows);
+    } catch (error) {
+      await run('rollback to savepoint');
+      throw error;
+    } finally {
+      await run('release savepoint');
+    }
   }
 
   /** Runs a query in the caller's transaction, and touches nothing else. */

@@ -1,7 +1,7 @@
 import type { Dialect as KyselyDialect } from 'kysely';
 
 /** The fields of the objects in a batch's parameter, with their types. */
-export type Fields = Record<string, 'text' | 'integer' | 'float8' | 'boolean' | 'json'>;
+export type Fields = Record<string, 'text' | 'integer' | 'bigint' | 'float8' | 'boolean' | 'json'>;
 
 /** The column types that migrations use. */
 export interface ColumnTypes {
@@ -30,6 +30,7 @@ export interface Dialect {
   sumJsonValues(column: string): string;
   /** The statement gave up waiting for another transaction's row, and wrote nothing. */
   isLockConflict(error: unknown): boolean;
+  isUniqueViolation(error: unknown): boolean;
   /** The statement was rolled back for a reason that may lie in just one of its rows. */
   isRowError(error: unknown): boolean;
   readonly kysely: Omit<KyselyDialect, 'createDriver'>;

@@ -87,7 +87,7 @@ export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
   ],
   // Format 2. The renames also shut out a process of format 1 that is still running: each of its
   // writes names an old column, and so fails whole. No journal is rewritten.
-  ({ key, time }) => [
+  ({ key, time, serial }) => [
     'alter table bareflow_runs rename column nudges to wake_ups',
     'alter table bareflow_runs rename column cut_off to in_doubt',
     'alter table bareflow_runs rename column strikes to isolated_crashes',
@@ -110,6 +110,63 @@ export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
     'drop index bareflow_runs_needy',
     'create index bareflow_runs_due on bareflow_runs (lane, due_at) where due_at is not null',
     'create index bareflow_runs_missing on bareflow_runs (missing, updated_at) where missing is not null',
+    ...[
+      'priority integer not null default 0',
+      'generation integer not null default 0',
+      `journal ${key}`,
+      `continued_at ${time}`,
+      'limits text',
+      `limit_key ${key}`,
+      'has_places boolean not null default false',
+      `parent ${key}`,
+      'parent_step text',
+      'has_children boolean not null default false',
+      'has_progress boolean not null default false',
+    ].map((column) => `alter table bareflow_runs add column ${column}`),
+    `create index bareflow_runs_limited on bareflow_runs
+      (limit_key, cancel_requested desc, priority, coalesce(continued_at, created_at))
+      where lane = 'limited:'`,
+    'create index bareflow_runs_parent on bareflow_runs (parent, created_at, id) where parent is not null',
+    `create table bareflow_places (
+      limit_key ${key} not null,
+      place integer not null,
+      run ${key} not null,
+      primary key (limit_key, place)
+    )`,
+    'create index bareflow_places_run on bareflow_places (run)',
+    `create table bareflow_limit_checks (id ${serial} primary key, limit_key ${key} not null)`,
+    'create index bareflow_limit_checks_key on bareflow_limit_checks (limit_key)',
+    `create table bareflow_generations (
+      run ${key} not null,
+      generation integer not null,
+      journal ${key} not null,
+      definition_hash text not null,
+      ended_at ${time} not null,
+      signals text not null,
+      primary key (run, generation)
+    )`,
+    'create index bareflow_generations_ended on bareflow_generations (ended_at)',
+    `create table bareflow_calls (
+      journal ${key} not null,
+      call_key ${key} not null,
+      epoch integer not null,
+      body text,
+      primary key (journal, call_key)
+    )`,
+    `create table bareflow_rates (
+      id ${key} not null primary key,
+      version text not null,
+      next_at double precision not null,
+      booked_until double precision not null
+    )`,
+    `create table bareflow_outbox (
+      id ${serial} primary key,
+      run ${key} not null,
+      signal_id ${key} not null,
+      sent_at ${time} not null,
+      body text not null
+    )`,
+    'create index bareflow_outbox_run on bareflow_outbox (run, id)',
   ],
 ];
 

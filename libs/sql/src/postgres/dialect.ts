@@ -26,6 +26,7 @@ export const POSTGRES: Dialect = {
   jsonEntries: (column) => `json_each_text(${column}::json)`,
   sumJsonValues: (column) => `sum(${column}::numeric)`,
   isLockConflict: (error) => LOCK_CONFLICT.test(codeOf(error)),
+  isUniqueViolation: (error) => codeOf(error) === '23505',
   isRowError: (error) => LOCK_CONFLICT.test(codeOf(error)) || BAD_ROW.test(codeOf(error)),
   kysely: {
     createAdapter: () => new PostgresAdapter(),

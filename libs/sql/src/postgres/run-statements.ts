@@ -1,30 +1,17 @@
 import type { Fields } from '../database/dialect.js';
 import * as sql from '../runs/clauses.js';
-import { FIELDS, unindexed } from '../runs/clauses.js';
+import { FIELDS } from '../runs/clauses.js';
 import type { RunStatements } from '../runs/queries.js';
 import { BYTES_PER_REQUEST, dueRuns, INPUT, IS_ALONE } from '../runs/read-statements.js';
-import { capped, KEY, PAGE, runColumns } from '../runs/read-statements.js';
+import { capped, JOURNAL, KEY, PAGE, runColumns } from '../runs/read-statements.js';
 import { POSTGRES } from './dialect.js';
+import { hasId, locked, POSTGRES_SQL } from './sql-builder.js';
 
 const withRows = (fields: Fields, rest: string) => ({
   statements: [`with w as (${POSTGRES.rows(fields)}) ${rest}`],
 });
 
-/**
- * The rows of `w` whose run meets `where`, each with `columns` of the run as it is once locked.
- * Every statement that waits for locks takes them in the order of ids, so no two can deadlock.
- */
-const locked = (where: string, { lock = 'no key update', id = 'key', columns = '' } = {}) => `
-  locked as materialized (
-    select * from (select * from w order by w.${id} collate "C") w
-    cross join lateral (
-      select ${columns} from bareflow_runs r where r.id = w.${id} and ${unindexed(where)} for ${lock}
-    ) found
-  )`;
-/** With a plain `=`, the planner would join the whole table by a hash until that has grown large. */
-const hasId = (id: string, column = 'r.id') => `${column} = any (array[${id}])`;
-const updateRuns = (set: string) =>
-  `update bareflow_runs r set ${set} from locked w where ${hasId('w.key')}`;
+const updateRuns = (set: string) => POSTGRES_SQL.updateLocked(set);
 const update = ({ fields, set, where, returning }: sql.RunUpdate, lock?: string) =>
   withRows(
     fields,
@@ -74,9 +61,7 @@ const readPage = (table: string, columns: string, where = 'true') =>
 const BODIES = 'json_array_elements_text(w.bodies) with ordinality as b(body, ordinal)';
 const INSERT_LARGE_INPUTS = `insert into bareflow_journal (run, seq, body)
   select key, 0, w."largeInput" from w join added using (key) where w."largeInput" is not null`;
-// An id that an open transaction has taken makes an insert wait, and its whole batch with it. This
-// condition is always true, and limits that wait without a second statement.
-const SHORT_LOCK_TIMEOUT = `(select set_config('lock_timeout', '50ms', true)) is not null`;
+const SHORT_LOCK_TIMEOUT = POSTGRES_SQL.withoutWaiting;
 
 const create = (where?: string) =>
   withRows(
@@ -86,7 +71,7 @@ const create = (where?: string) =>
   );
 
 const SIGNALLED_RUN = `r.status, r.lane, r.wake_ups, r.definition_hash,
-  ${sql.IS_VALIDATED} as validated, ${sql.UNUSED_SIGNAL_BYTES} as unused`;
+  ${sql.IS_VALIDATED} as validated, ${sql.IS_NEXT} as is_next, ${sql.UNUSED_SIGNAL_BYTES} as unused`;
 
 const EXPIRED = `select id from bareflow_runs where ended_at < (select before from w)
   order by ended_at limit (select max_runs from w) for update skip locked`;
@@ -97,6 +82,7 @@ export function postgresRunStatements(): RunStatements {
   const updates = sql.runUpdates(POSTGRES);
   const { timed, parked, expired } = dueRuns(POSTGRES);
   return {
+    builder: POSTGRES_SQL,
     create: create(SHORT_LOCK_TIMEOUT),
     createWithin: create(),
     archive: withRows(
@@ -120,15 +106,15 @@ export function postgresRunStatements(): RunStatements {
       pipelined: true,
       ...withRows(
         FIELDS.append,
-        `, ${locked(sql.MAY_APPEND, { lock: 'share', id: 'run' })},
+        `, ${locked(sql.MAY_APPEND, { lock: 'share', id: 'run', columns: `${JOURNAL} as journal` })},
          consistent as (
            select * from locked w where coalesce((
-             select j.body = w.bodies ->> 0 from bareflow_journal j where j.run = w.run and j.seq = w.seq
+             select j.body = w.bodies ->> 0 from bareflow_journal j where j.run = w.journal and j.seq = w.seq
            ), true)
          ),
          records as (
            insert into bareflow_journal (run, seq, body)
-           select w.run, w.seq + b.ordinal - 1, b.body from consistent w, ${BODIES}
+           select w.journal, w.seq + b.ordinal - 1, b.body from consistent w, ${BODIES}
            on conflict do nothing
          )
          select key from consistent`,
@@ -145,7 +131,7 @@ export function postgresRunStatements(): RunStatements {
        added as (
          insert into bareflow_signals (run, seq, signal_id, sent_at, body)
          select run, seq, "signalId", now, body from numbered
-         where status not in ${sql.ENDED} and validated and has_room
+         where status not in ${sql.ENDED} and validated and is_next and has_room
          on conflict (run, signal_id) do nothing returning run, seq
        ),
        totals as (
@@ -156,7 +142,7 @@ export function postgresRunStatements(): RunStatements {
          update bareflow_runs r set ${sql.signalled('w.seq', 'w.bytes')} from totals w
          where ${hasId('w.run')}
        )
-       select key, status, lane, definition_hash, validated, has_room,
+       select key, status, lane, definition_hash, validated, is_next, has_room,
          (run, seq) in (select run, seq from added) as kept from numbered`,
     ),
     cancel: withRows(
@@ -167,17 +153,9 @@ export function postgresRunStatements(): RunStatements {
     ),
     reopen: withRows(
       FIELDS.reopen,
-      `, ${locked(sql.MAY_REOPEN)},
-       records as (insert into bareflow_journal (run, seq, body) select key, seq, body from locked)
+      `, ${locked(sql.MAY_REOPEN, { columns: `${JOURNAL} as journal` })},
+       records as (insert into bareflow_journal (run, seq, body) select journal, seq, body from locked)
        ${updateRuns(sql.REOPEN)} returning id as key, lane`,
-    ),
-    prune: withRows(
-      FIELDS.prune,
-      `, expired as materialized (${capped(EXPIRED, MAX_RUNS_PER_WRITE)}),
-       journal as (delete from bareflow_journal using expired e where ${hasId('e.id', 'run')}),
-       signals as (delete from bareflow_signals using expired e where ${hasId('e.id', 'run')}),
-       runs as (delete from bareflow_runs r using expired e where ${hasId('e.id')})
-       select count(*) from expired`,
     ),
     get: readRuns(runColumns(POSTGRES, BYTES_PER_REQUEST, IS_ALONE)),
     statuses: readRuns('status'),

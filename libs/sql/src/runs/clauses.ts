@@ -3,7 +3,8 @@
 // ambiguous.
 import { DECLARES_SIGNALS } from '../../../durable/src/internal.js';
 import type { Dialect, Fields } from '../database/dialect.js';
-import { runColumns } from './read-statements.js';
+import type { SqlBuilder } from '../database/sql-builder.js';
+import { JOURNAL, runColumns } from './read-statements.js';
 import { HEARTBEAT_COLUMNS } from './rows.js';
 
 /** Changes the run whose id is `w.key`, if it meets `where`. */
@@ -15,18 +16,21 @@ export interface RunUpdate {
 }
 
 export const ENDED = `('completed', 'failed', 'cancelled')`;
-const LEASE: Fields = { key: 'text', lease_uid: 'text', lease_epoch: 'integer' };
-const IS_FENCED = 'r.uid = w.lease_uid and r.epoch = w.lease_epoch';
-const HOLDS_LEASE = `r.status = 'running' and ${IS_FENCED}`;
+export const LEASE: Fields = { key: 'text', lease_uid: 'text', lease_epoch: 'integer' };
+export const IS_FENCED = 'r.uid = w.lease_uid and r.epoch = w.lease_epoch';
+export const HOLDS_LEASE = `r.status = 'running' and ${IS_FENCED}`;
 export const MAY_APPEND = `${HOLDS_LEASE} and (w.cancel_seen or not r.cancel_requested)`;
 export const MAY_REOPEN = `(r.status = 'parked' or r.status in ${ENDED}) and ${IS_FENCED}`;
 /** A signal needs no validation, or has had it. */
-export const IS_VALIDATED = `(r.definition_hash not like '${DECLARES_SIGNALS}%' or r.definition_hash = w."validatedFor")`;
+export const IS_VALIDATED = `(w.accepted or r.definition_hash not like '${DECLARES_SIGNALS}%' or r.definition_hash = w."validatedFor")`;
+/** No signal that was committed before it is still on its way. */
+export const IS_NEXT =
+  '(w.accepted or (select min(o.id) from bareflow_outbox o where o.run = r.id) is null)';
 export const UNUSED_SIGNAL_BYTES = 'r.signal_bytes - r.signal_bytes_used';
 
 // A large input is stored as record 0 of the journal, and the run's own column is left empty.
 // SQLite would otherwise write it again with every change to the run's row.
-const NEW_RUN: Fields = {
+export const NEW_RUN: Fields = {
   key: 'text',
   uid: 'text',
   flowName: 'text',
@@ -52,16 +56,16 @@ export const FIELDS = {
     maxUnusedBytes: 'float8',
     now: 'float8',
     validatedFor: 'text',
+    accepted: 'boolean',
   },
   cancel: { key: 'text', now: 'float8' },
   reopen: { ...LEASE, seq: 'integer', body: 'text', now: 'float8' },
-  prune: { before: 'float8', max_runs: 'integer' },
 } satisfies Record<string, Fields>;
 
-const NEW_COLUMNS = 'id, uid, flow_name, definition_hash, input, attributes, created_at';
-const NEW_VALUES =
+export const NEW_COLUMNS = 'id, uid, flow_name, definition_hash, input, attributes, created_at';
+export const NEW_VALUES =
   'w.key, w.uid, w."flowName", w."definitionHash", w.input, w.attributes, w."createdAt"';
-const UNLESS_TAKEN = 'on conflict (id) do nothing returning id as key';
+export const UNLESS_TAKEN = 'on conflict (id) do nothing returning id as key';
 
 // Rows are inserted in the order of their ids, so that two batches cannot deadlock. With `millis`,
 // a run is claimed as it is created.
@@ -82,7 +86,12 @@ export const insertArchived = (where = 'true') => `
   select ${NEW_VALUES}, w."createdAt", w."endedAt", w."endedAt", w.status, w.summary, true
   from w where ${where} order by w.key ${UNLESS_TAKEN}`;
 
-const LANE_OF_BEGUN = `case when r.cancel_requested then 'cancelled:' else 'begun:' || r.flow_name end`;
+export const BEGUN_LANE = `'begun' || case when r.priority = 0 then '' else '@' || r.priority end || ':' || r.flow_name`;
+
+/** The lane of a run that has begun. `lacksPlaces` and `needsPlaces` are conditions. */
+const laneOf = (lacksPlaces: string, needsPlaces = 'false') =>
+  `case when r.cancel_requested and not ${needsPlaces} then 'cancelled:'
+    when ${lacksPlaces} then 'unplaced:' else ${BEGUN_LANE} end`;
 
 /** Queues a run that has one of these statuses. One that is overdue keeps its place. */
 function wakeUp(statuses: string): string {
@@ -96,8 +105,8 @@ function wakeUp(statuses: string): string {
 export const signalled = (lastSeq: string, bytes: string) =>
   `wake_ups = ${lastSeq}, signal_bytes = r.signal_bytes + ${bytes}, ${wakeUp(`'waiting'`)}`;
 export const CANCEL = `cancel_requested = true, wake_ups = r.wake_ups + 1, lane = 'cancelled:',
-  ${wakeUp(`'waiting', 'parked'`)}`;
-export const REOPEN = `status = 'queued', due_at = w.now, lane = ${LANE_OF_BEGUN}, missing = null,
+  ${wakeUp(`'queued', 'waiting', 'parked'`)}`;
+export const REOPEN = `status = 'queued', due_at = w.now, lane = ${laneOf('r.limits is not null and not r.has_places')}, missing = null,
   updated_at = w.now, epoch = r.epoch + 1, ended_at = null`;
 
 // PostgreSQL commits only after it has sent the rows, so a large answer to a frozen process would
@@ -109,7 +118,7 @@ export function claim(dialect: Dialect): Pick<RunUpdate, 'set' | 'returning'> {
   // A claim finds a run still `running` only when its lease has run out. `takeover_seq` is the
   // length that the journal had the last time that happened.
   const takeover = `r.status = 'running'`;
-  const lastSeq = '(select coalesce(max(j.seq), 0) from bareflow_journal j where j.run = r.id)';
+  const lastSeq = `(select coalesce(max(j.seq), 0) from bareflow_journal j where j.run = ${JOURNAL})`;
   const progressed = `${takeover} and ${lastSeq} > r.takeover_seq`;
   return {
     set: `status = 'running', epoch = r.epoch + 1, due_at = null, missing = null,
@@ -151,12 +160,15 @@ export function runUpdates({ clock }: Dialect) {
         new_in_doubt: 'boolean',
         new_summary: 'text',
         new_missing: 'text',
+        lacks_places: 'boolean',
+        needs_places: 'boolean',
+        reported_to: 'text',
       },
-      where: HOLDS_LEASE,
+      where: `${HOLDS_LEASE} and coalesce(r.parent_step = w.reported_to, true)`,
       set: `status = case when ${missedWakeUp} then 'queued' else w.new_status end,
         due_at = case when ${missedWakeUp} then w.now when w.new_status in ${ENDED} then null
           when w.new_status = 'queued' then coalesce(w.new_due_at, w.now) else w.new_due_at end,
-        lane = case when w.new_status not in ${ENDED} then ${LANE_OF_BEGUN} end,
+        lane = case when w.new_status not in ${ENDED} then ${laneOf('w.lacks_places', 'w.needs_places')} end,
         missing = case when w.new_status = 'parked' and not (${missedWakeUp}) then w.new_missing end,
         ended_at = case when w.new_status in ${ENDED} then w.now end,
         updated_at = w.now, lease_expires_at = null, crashes = 0, isolated_crashes = 0,
@@ -168,3 +180,13 @@ export function runUpdates({ clock }: Dialect) {
 
 /** Hides a condition from the planner, which then finds the run by its id and by nothing else. */
 export const unindexed = (condition: string) => `coalesce(${condition}, false)`;
+
+/** It leaves the rows that another process is deleting. Waiting for those could deadlock. */
+export function deleteByIds(sql: SqlBuilder, table: string) {
+  const unlocked = `select t.id from ${table} t where t.id = w.id ${sql.forUpdateSkipLocked}`;
+  return sql.script(
+    { id: 'bigint' },
+    [`chosen as materialized (select (${unlocked}) as id from w)`],
+    sql.deleteRows(table, ['id'], 'select id from chosen'),
+  );
+}

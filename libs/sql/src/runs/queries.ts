@@ -1,5 +1,7 @@
 import type { BatchQuery } from '../database/batcher.js';
 import type { Dialect } from '../database/dialect.js';
+import type { SqlBuilder } from '../database/sql-builder.js';
+import { lifecycleQueries } from './lifecycle-queries.js';
 import { findDue, INPUT, KEY } from './read-statements.js';
 
 type Traits = Omit<BatchQuery, 'name' | 'statements'>;
@@ -19,7 +21,6 @@ const QUERIES = {
   signal: { action: 'store a signal' },
   cancel: { action: 'store a request to cancel' },
   reopen: { action: 'reopen a run' },
-  prune: { action: 'delete ended runs' },
   get: { action: 'read a run', readOnly: true },
   statuses: { action: 'read statuses', readOnly: true, alone: true },
   input: { action: "read a run's input", readOnly: true },
@@ -31,19 +32,21 @@ const QUERIES = {
 export type RunStatements = Record<
   keyof typeof QUERIES,
   Pick<BatchQuery, 'statements' | 'pipelined' | 'oneByOne'>
->;
+> & { readonly builder: SqlBuilder };
 export type RunQueries = Record<
-  keyof RunStatements | 'saveDefinitions' | 'findTaken' | 'due',
+  keyof typeof QUERIES | 'saveDefinitions' | 'findTaken' | 'due',
   BatchQuery
->;
+> &
+  ReturnType<typeof lifecycleQueries>;
 
 export function runQueries(dialect: Dialect, statements: RunStatements): RunQueries {
   const ofDialect = Object.entries(QUERIES).map(([name, traits]) => [
     name,
-    { name, ...traits, ...statements[name as keyof RunStatements] },
+    { name, ...traits, ...statements[name as keyof typeof QUERIES] },
   ]);
   return {
-    ...(Object.fromEntries(ofDialect) as Record<keyof RunStatements, BatchQuery>),
+    ...(Object.fromEntries(ofDialect) as Record<keyof typeof QUERIES, BatchQuery>),
+    ...lifecycleQueries(dialect, statements.builder),
     saveDefinitions: {
       name: 'saveDefinitions',
       action: 'store definitions',

@@ -27,7 +27,8 @@ export function runColumns({ sizeOf }: Dialect, maxBytes: string, always = 'fals
   ).join(', ');
 }
 
-/** For the run `r`. */
+/** These two are for the run `r`. */
+export const JOURNAL = 'coalesce(r.journal, r.id)';
 export const INPUT = `case when r.input <> '' then r.input
   else (select body from bareflow_journal j where j.run = r.id and j.seq = 0) end`;
 
@@ -81,5 +82,9 @@ export function findDue(dialect: Dialect): string {
     select 'parked:' || name, ${count(parked('capabilities.name'))}, null
     from capabilities where name is not null
     union all
-    select 'expired:', ${count(expired())}, null`;
+    select 'expired:', ${count(expired())}, null
+    union all
+    select 'limited:', ${count('from bareflow_limit_checks order by id')}, null
+    union all
+    select 'outbox:', ${count('from bareflow_outbox order by id')}, null`;
 }

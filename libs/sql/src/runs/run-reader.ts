@@ -14,7 +14,6 @@ const MAX_ROWS_PER_PAGE = 1000;
 /** The reads of the run store. */
 export class RunReader {
   readonly #db: Kysely<RunTables>;
-  readonly #alone = new Map<BatchQuery, BatchQuery>();
 
   constructor(
     protected readonly database: Database,
@@ -93,6 +92,17 @@ export class RunReader {
     return (await this.database.read('list runs', query)).map(toHeader);
   }
 
+  async children(id: string, limit: number): Promise<string[]> {
+    const query = this.#db
+      .selectFrom('bareflow_runs')
+      .select('id')
+      .where('parent', '=', id)
+      .orderBy('created_at', 'desc')
+      .orderBy('id', 'desc')
+      .limit(limit);
+    return (await this.database.read('list child runs', query)).map((row) => row.id as string);
+  }
+
   journal(id: string, afterSeq = 0, limit = Infinity): Promise<Page<string>> {
     return this.#page(this.queries.journal, id, afterSeq, limit, (row) => row.body as string);
   }
@@ -122,12 +132,6 @@ export class RunReader {
     return (await this.database.read('read signals', query)).length > 0;
   }
 
-  /** The same query, for requests that must not share a statement. */
-  protected alone(query: BatchQuery): BatchQuery {
-    if (!this.#alone.has(query)) this.#alone.set(query, { ...query, alone: true });
-    return this.#alone.get(query)!;
-  }
-
   /** The statement marks a page that it has cut short with one more row, which has no body. */
   async #page<Item>(
     query: BatchQuery,
@@ -147,6 +151,6 @@ export class RunReader {
   async #readWhole(query: BatchQuery, request: Row & { key: string }, column: string) {
     const rows = await this.database.batch(query, [request], request.key);
     if (rows[0]?.[column] !== null) return rows;
-    return this.database.batch(this.alone(query), [request], request.key);
+    return this.database.batch(this.database.alone(query), [request], request.key);
   }
 }

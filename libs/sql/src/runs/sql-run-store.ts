@@ -1,8 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunStatus, Transaction } from '../../../durable/src/index.js';
 import { hasEnded, splitLane } from '../../../durable/src/internal.js';
 import type { Heartbeat, Lane, Lease, NewRun, NewSignal } from '../../../durable/src/internal.js';
-import type { Release, Renewal, RunStore } from '../../../durable/src/internal.js';
+import type {
+  Release,
+  Renewal,
+  RunExtras,
+  RunStore,
+  TakenId,
+} from '../../../durable/src/internal.js';
 import type { StoredDefinition, StoredRun } from '../../../durable/src/internal.js';
 import type { BatchQuery } from '../database/batcher.js';
 import type { Row } from '../database/connection.js';
@@ -10,16 +15,17 @@ import type { Database } from '../database/database.js';
 import { unavailable } from '../database/errors.js';
 import { runQueries, type RunStatements } from './queries.js';
 import { MAX_INLINE_INPUT } from './read-statements.js';
-import { toHeartbeat, toRun } from './rows.js';
+import { fromLimits, leaseRow, toHeartbeat, toRun } from './rows.js';
 import { RunReader } from './run-reader.js';
+import { SqlCallRecordStore } from './sql-call-record-store.js';
+import { SqlLimitStore } from './sql-limit-store.js';
+import { SqlOutboxStore } from './sql-outbox-store.js';
+import { SqlRateStore } from './sql-rate-store.js';
 
-type Argument<Method extends keyof RunStore, Index extends number> = Parameters<
+type Argument<Method extends 'create' | 'archive', Index extends number> = Parameters<
   RunStore[Method]
 >[Index];
 type Keyed = { readonly key: string } & Row;
-
-/** How long an insert waits for an open transaction that has taken the same id. */
-const MAX_LOCK_WAIT_MILLIS = 30_000;
 
 function newRow({ id, uid, flowName, definitionHash, input, attributes, createdAt }: NewRun) {
   const isLarge = Buffer.byteLength(input) > MAX_INLINE_INPUT;
@@ -35,6 +41,25 @@ function newRow({ id, uid, flowName, definitionHash, input, attributes, createdA
   };
 }
 
+function extrasRow({ limits, places, parent, signal, ...rest }: RunExtras) {
+  return {
+    new_priority: rest.priority,
+    new_lane: rest.lane,
+    new_due_at: rest.dueAt,
+    new_limits: fromLimits(limits),
+    new_limit_key: rest.limitKey,
+    new_has_places: places.length === limits.length,
+    places,
+    parent_id: parent?.lease.id,
+    lease_uid: parent?.lease.uid,
+    lease_epoch: parent?.lease.epoch,
+    step: parent?.step,
+    signal: signal?.body,
+    signal_id: signal?.signalId,
+    bytes: signal?.bytes,
+  };
+}
+
 const renewalRow = ({ lease, usedSignalBytes }: Renewal, millis: number) => ({
   key: lease.id,
   lease_uid: lease.uid,
@@ -44,11 +69,20 @@ const renewalRow = ({ lease, usedSignalBytes }: Renewal, millis: number) => ({
 });
 
 export class SqlRunStore extends RunReader implements RunStore {
+  readonly limits: SqlLimitStore;
+  readonly calls: SqlCallRecordStore;
+  readonly rates: SqlRateStore;
+  readonly outbox: SqlOutboxStore;
   /** Makes keys for requests of which one statement may hold several for the same run. */
   #requests = 0;
 
   constructor(database: Database, statements: RunStatements) {
     super(database, runQueries(database.dialect, statements));
+    const { builder } = statements;
+    this.limits = new SqlLimitStore(database, builder, (row) => this.#toClaimed(row));
+    this.calls = new SqlCallRecordStore(database, builder);
+    this.rates = new SqlRateStore(database, builder);
+    this.outbox = new SqlOutboxStore(database, builder);
   }
 
   open(warn?: (message: string) => void): Promise<void> {
@@ -75,12 +109,42 @@ export class SqlRunStore extends RunReader implements RunStore {
         ? (await this.database.within(within, createWithin, [row])).some(({ key }) => key)
         : await this.#insert(create, row);
       if (isAdded) return undefined;
-      const taken = within ? await this.#takenWithin(within, run) : await this.#taken(run);
+      const taken = await this.taken(run.id, within);
       if (taken) return taken;
     }
     const reason =
       "neither the insert nor the read gave a row; a transaction's query must give its rows";
     throw unavailable('The store', create.action, new Error(reason));
+  }
+
+  async createWith(run: NewRun, extras: RunExtras, within?: Transaction) {
+    const { database, queries } = this;
+    const row = { ...newRow(run), ...extrasRow(extras) };
+    const insertWithin = extras.places.length > 0 ? 'tryWithin' : 'within';
+    try {
+      const rows = await (within
+        ? database[insertWithin](within, queries.createWithWithin, [row])
+        : database.batchPastLocks(queries.createWith, row));
+      if (rows.some(({ key }) => key)) return undefined;
+    } catch (error) {
+      if (!database.dialect.isUniqueViolation((error as Error).cause)) throw error;
+    }
+    return (await this.taken(run.id, within)) ?? 'refused';
+  }
+
+  async taken(id: string, within?: Transaction): Promise<TakenId | undefined> {
+    if (within) {
+      const [row] = await this.database.within(within, this.queries.findTaken, [{ key: id }]);
+      return row && { flowName: row.flow_name as string, input: row.input as string };
+    }
+    const run = await this.get(id);
+    const input = run && (run.input ?? (await this.input(id)));
+    return input === undefined ? undefined : { flowName: run!.flowName, input };
+  }
+
+  async setParentStep(id: string, parent: Lease, step: string): Promise<boolean> {
+    const row = { ...leaseRow(parent), key: id, parent_id: parent.id, step };
+    return Boolean(await this.#writeOne(this.queries.setParentStep, row));
   }
 
   archive(run: Argument<'archive', 0>, bodies: readonly string[]): Promise<boolean> {
@@ -94,15 +158,10 @@ export class SqlRunStore extends RunReader implements RunStore {
     const query = kind === 'expired' ? claimExpired : kind === 'parked' ? claimParked : claimTimed;
     const request = { key: lane, name, max_runs: limit, now, millis };
     const rows = await this.database.batch(query, [request], lane);
-    const runs = await Promise.all(
-      rows.map(async (row) => {
-        if (row.attributes !== null) return toRun(row);
-        // The claim left the run's large values out.
-        const run = await this.get(row.id as string);
-        return run ? toRun({ ...row, attributes: run.attributes, summary: run.summary }) : [];
-      }),
-    );
-    return runs.flat().sort((one, other) => one.createdAt - other.createdAt);
+    const runs = await Promise.all(rows.map((row) => this.#toClaimed(row)));
+    return runs
+      .filter((run) => run !== undefined)
+      .sort((one, other) => one.createdAt - other.createdAt);
   }
 
   async renewAll(renewals: readonly Renewal[], millis: number): Promise<Heartbeat[]> {
@@ -134,11 +193,11 @@ export class SqlRunStore extends RunReader implements RunStore {
     return Boolean(await this.#writeOne(this.queries.append, row));
   }
 
-  async release({ id, uid, epoch }: Lease, release: Release): ReturnType<RunStore['release']> {
-    const row = await this.#writeOne(this.queries.release, {
-      key: id,
-      lease_uid: uid,
-      lease_epoch: epoch,
+  async release(lease: Lease, release: Release): ReturnType<RunStore['release']> {
+    const { places, next } = release;
+    const query = next ? 'continueRun' : places ? 'releasePlaces' : 'release';
+    const row = await this.#writeOne(this.queries[query], {
+      ...leaseRow(lease),
       new_status: release.status,
       now: release.now,
       new_due_at: release.dueAt,
@@ -147,16 +206,28 @@ export class SqlRunStore extends RunReader implements RunStore {
       new_in_doubt: release.inDoubt,
       new_summary: release.summary,
       new_missing: release.missing,
+      reported_to: release.reportedTo,
+      lacks_places: places?.hasPlaces === false,
+      needs_places: places?.isNeeded === true,
+      keep: places?.keep.join(),
+      new_has_places: places?.hasPlaces,
+      new_limit_key: places?.limitKey,
+      new_journal: next?.journal,
+      new_hash: next?.definitionHash,
+      new_input: next?.input,
+      new_limits: next && fromLimits(next.limits),
+      signals: next && JSON.stringify(next.usedSignals),
     });
     return row && { status: row.status as RunStatus, ...laneIf(row, 'queued') };
   }
 
   async signal(id: string, signal: NewSignal): ReturnType<RunStore['signal']> {
-    const { signalId, validatedFor = '' } = signal;
+    const { signalId, validatedFor = '', isAccepted: accepted = false } = signal;
     const position = this.#requests++ % 2 ** 31;
     // Two signals with the same id get the same key, which keeps them out of one statement.
     const key = signalId === null ? `${position}` : JSON.stringify([id, signalId]);
-    const row = { ...signal, key, run: id, position, validatedFor };
+    const maxUnusedBytes = accepted ? Number.MAX_SAFE_INTEGER : signal.maxUnusedBytes;
+    const row = { ...signal, key, run: id, position, validatedFor, accepted, maxUnusedBytes };
     const before = await this.#writeOne(this.queries.signal, row);
     if (!before) return { outcome: 'unknown' };
     if (before.kept) return { outcome: 'kept', ...laneIf(before, 'waiting', 'queued') };
@@ -164,6 +235,7 @@ export class SqlRunStore extends RunReader implements RunStore {
     if (isOpen && !before.validated) {
       return { outcome: 'unvalidated', definitionHash: before.definition_hash as string };
     }
+    if (isOpen && !before.is_next) return { outcome: 'behind' };
     if (isOpen && before.has_room) return { outcome: 'duplicate' };
     if (signalId !== null && (await this.hasSignal(id, signalId))) return { outcome: 'duplicate' };
     return { outcome: isOpen ? 'full' : 'ended' };
@@ -182,37 +254,27 @@ export class SqlRunStore extends RunReader implements RunStore {
   }
 
   async prune(before: number, limit: number): Promise<number> {
-    const rows = await this.database.batch(this.queries.prune, [{ before, max_runs: limit }]);
-    return rows.reduce((sum, row) => sum + Number(row.count), 0);
+    return (await this.database.batch(this.queries.prune, [{ before, max_runs: limit }])).length;
+  }
+
+  async pruneGenerations(before: number, limit: number): Promise<number> {
+    const request = { before, max_runs: limit };
+    return (await this.database.batch(this.queries.pruneGenerations, [request])).length;
   }
 
   async #writeOne(query: BatchQuery, row: Keyed): Promise<Row | undefined> {
     return (await this.database.batch(query, [row], row.key))[0];
   }
 
-  async #taken({ id }: NewRun) {
-    const run = await this.get(id);
-    const input = run && (run.input ?? (await this.input(id)));
-    return input === undefined ? undefined : { flowName: run!.flowName, input };
+  async #toClaimed(row: Row): Promise<StoredRun | undefined> {
+    if (row.attributes !== null) return toRun(row);
+    // The claim left the run's large values out.
+    const run = await this.get(row.id as string);
+    return run && toRun({ ...row, attributes: run.attributes, summary: run.summary });
   }
 
-  async #takenWithin(within: Transaction, { id }: NewRun) {
-    const [row] = await this.database.within(within, this.queries.findTaken, [{ key: id }]);
-    return row && { flowName: row.flow_name as string, input: row.input as string };
-  }
-
-  /** If an open transaction has taken the id, retries apart from other inserts until it ends. */
   async #insert(insert: BatchQuery, row: Keyed): Promise<boolean> {
-    const deadline = performance.now() + MAX_LOCK_WAIT_MILLIS;
-    for (let query = insert; ; query = this.alone(insert)) {
-      try {
-        return Boolean(await this.#writeOne(query, row));
-      } catch (error) {
-        const isLocked = this.database.dialect.isLockConflict((error as Error).cause);
-        if (!isLocked || performance.now() > deadline) throw error;
-      }
-      if (query.alone) await sleep(100);
-    }
+    return (await this.database.batchPastLocks(insert, row)).length > 0;
   }
 }
 

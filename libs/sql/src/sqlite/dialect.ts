@@ -1,6 +1,6 @@
 import { SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely';
 import type { Dialect } from '../database/dialect.js';
-import { isRowError } from './result-codes.js';
+import { isRowError, isUniqueViolation } from './result-codes.js';
 
 export const SQLITE: Dialect = {
   singleWriter: true,
@@ -15,6 +15,7 @@ export const SQLITE: Dialect = {
   sumJsonValues: (column) => `total(${column})`,
   // SQLite locks the whole database rather than rows, and the connection waits for that lock.
   isLockConflict: () => false,
+  isUniqueViolation,
   isRowError,
   kysely: {
     createAdapter: () => new SqliteAdapter(),

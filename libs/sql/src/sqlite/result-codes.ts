@@ -16,3 +16,7 @@ export const isBusy = (error: unknown): boolean =>
 
 export const isRowError = (error: unknown): boolean =>
   hasResultCode(error, 'SQLITE_CONSTRAINT', 19) || hasResultCode(error, 'SQLITE_TOOBIG', 18);
+
+/** By its message, because an ORM may wrap the error of a caller's transaction. */
+export const isUniqueViolation = (error: unknown): boolean =>
+  messageOf(error).includes('UNIQUE constraint failed');

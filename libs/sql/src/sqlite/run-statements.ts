@@ -3,13 +3,12 @@ import * as sql from '../runs/clauses.js';
 import { FIELDS, unindexed } from '../runs/clauses.js';
 import type { RunStatements } from '../runs/queries.js';
 import { BYTES_PER_REQUEST, dueRuns, INPUT, IS_ALONE } from '../runs/read-statements.js';
-import { KEY, PAGE, runColumns } from '../runs/read-statements.js';
+import { JOURNAL, KEY, PAGE, runColumns } from '../runs/read-statements.js';
 import { SQLITE } from './dialect.js';
+import { SQLITE_SQL } from './sql-builder.js';
 
-// The statements of one write run in order in one transaction. `cross join` fixes the join order.
-const withRows = (fields: Fields, ...statements: string[]) => ({
-  statements: statements.map((each) => `with w as materialized (${SQLITE.rows(fields)}) ${each}`),
-});
+const withRows = (fields: Fields, ...statements: string[]) =>
+  SQLITE_SQL.script(fields, [], ...statements);
 
 const WITH_RUN = 'w cross join bareflow_runs r on r.id = w.key';
 const updateRuns = (set: string, where: string, id = 'key') =>
@@ -53,19 +52,18 @@ const INSERT_LARGE_INPUTS = `insert into bareflow_journal (run, seq, body)
   on conflict (run, seq) do update set body = excluded.body returning seq`;
 // An append may be repeated. It is stored whole or not at all, so its first record tells.
 const APPENDABLE = `${unindexed(sql.MAY_APPEND)} and not exists (
-  select 1 from bareflow_journal j where j.run = w.run and j.seq = w.seq and j.body <> w.bodies ->> 0)`;
+  select 1 from bareflow_journal j where j.run = ${JOURNAL} and j.seq = w.seq and j.body <> w.bodies ->> 0)`;
 const SIGNALLED_RUN = 'w cross join bareflow_runs r on r.id = w.run';
 const HAS_ROOM = `${sql.UNUSED_SIGNAL_BYTES} + w.bytes <= w."maxUnusedBytes"`;
-const SIGNAL_IS_NEW = `r.status not in ${sql.ENDED} and ${sql.IS_VALIDATED} and ${HAS_ROOM}
+const SIGNAL_IS_NEW = `r.status not in ${sql.ENDED} and ${sql.IS_VALIDATED} and ${sql.IS_NEXT} and ${HAS_ROOM}
   and not exists (select 1 from bareflow_signals s where s.run = r.id and s.signal_id = w."signalId")`;
-const EXPIRED = `select id from bareflow_runs where ended_at < (select "before" from w)
-  order by ended_at, rowid limit (select max_runs from w)`;
 
 export function sqliteRunStatements(): RunStatements {
   const updates = sql.runUpdates(SQLITE);
   const { timed, parked, expired } = dueRuns(SQLITE);
   const create = withRows(FIELDS.create, INSERT_LARGE_INPUTS, sql.insertRuns(SQLITE));
   return {
+    builder: SQLITE_SQL,
     create,
     createWithin: create,
     archive: withRows(
@@ -85,7 +83,7 @@ export function sqliteRunStatements(): RunStatements {
     append: withRows(
       FIELDS.append,
       `insert into bareflow_journal (run, seq, body)
-       select w.run, w.seq + b.key, b.value
+       select ${JOURNAL}, w.seq + b.key, b.value
        from w cross join bareflow_runs r on r.id = w.run cross join json_each(w.bodies) b
        where ${APPENDABLE} on conflict do nothing`,
       `select w.key from w cross join bareflow_runs r on r.id = w.run where ${APPENDABLE}`,
@@ -95,7 +93,7 @@ export function sqliteRunStatements(): RunStatements {
       ...withRows(
         FIELDS.signal,
         `select w.key, r.status, r.lane, r.definition_hash, ${sql.IS_VALIDATED} as validated,
-           ${HAS_ROOM} as has_room, (${SIGNAL_IS_NEW}) as kept from ${SIGNALLED_RUN}`,
+           ${sql.IS_NEXT} as is_next, ${HAS_ROOM} as has_room, (${SIGNAL_IS_NEW}) as kept from ${SIGNALLED_RUN}`,
         `insert into bareflow_signals (run, seq, signal_id, sent_at, body)
          select r.id, r.wake_ups + 1, w."signalId", w.now, w.body
          from ${SIGNALLED_RUN} where ${SIGNAL_IS_NEW}`,
@@ -114,14 +112,8 @@ export function sqliteRunStatements(): RunStatements {
     reopen: withRows(
       FIELDS.reopen,
       `insert into bareflow_journal (run, seq, body)
-       select w.key, w.seq, w.body from ${WITH_RUN} where ${unindexed(sql.MAY_REOPEN)}`,
+       select ${JOURNAL}, w.seq, w.body from ${WITH_RUN} where ${unindexed(sql.MAY_REOPEN)}`,
       `${updateRuns(sql.REOPEN, sql.MAY_REOPEN)} returning id as key, lane`,
-    ),
-    prune: withRows(
-      FIELDS.prune,
-      `delete from bareflow_journal where run in (${EXPIRED})`,
-      `delete from bareflow_signals where run in (${EXPIRED})`,
-      `delete from bareflow_runs where id in (${EXPIRED}) returning 1 as count`,
     ),
     get: withRows(
       KEY,

@@ -1,6 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { StepCall, StepInvoker } from '../../../core/src/index.js';
-import type { RunStore } from '../../../durable/src/internal.js';
 
 interface CallUnderWay {
   readonly name: string;
@@ -21,10 +20,12 @@ export class Activity {
     return [...this.calls].find(({ call, sleeps }) => sleeps === 0 && !call.signal.aborted)?.name;
   }
 
-  watchStore(store: RunStore): RunStore {
+  /** Also watches its parts, such as `store.limits`. */
+  watchStore<Store extends object>(store: Store): Store {
     return new Proxy(store, {
       get: (target, key) => {
         const member: unknown = Reflect.get(target, key);
+        if (typeof member === 'object' && member !== null) return this.watchStore(member);
         if (typeof member !== 'function') return member;
         return (...parameters: unknown[]) => {
           const answer: unknown = member.apply(target, parameters);

@@ -80,6 +80,8 @@ function waysOf(node: StepNode, site: ValueSite, standIns: StandIns): unknown[] 
     case 'race':
     case 'set':
     case 'exit':
+    case 'run':
+    case 'continueAs':
       return [];
   }
 }

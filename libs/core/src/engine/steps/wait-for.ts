@@ -1,18 +1,13 @@
 import { SystemException } from '../../errors.js';
 import type { WaitForNode } from '../../language/steps/wait-for.js';
 import { seal } from '../../values/ownership.js';
-import { evaluateValue, wrongValue } from '../evaluation.js';
+import { evaluateKey } from '../evaluation.js';
 import type { LeafKind } from '../leaf.js';
 
 export const waitFor: LeafKind<WaitForNode> = {
   requestKind: 'wait',
   evaluateInput({ frame, path, rules: { signal, key: site } }) {
-    if (!site) return seal({ signal });
-    const key = evaluateValue(frame, path, site);
-    if (typeof key === 'string' || typeof key === 'number' || typeof key === 'bigint') {
-      return seal({ signal, key: String(key) });
-    }
-    throw wrongValue(frame, path, site, key, 'text or a number');
+    return seal(site ? { signal, key: evaluateKey(frame, path, site) } : { signal });
   },
   work({ rules: { signal: name, timeoutMillis = Infinity } }, input, startTime) {
     const signal = { name, key: input.key as string | undefined };

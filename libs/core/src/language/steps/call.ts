@@ -2,6 +2,8 @@ import { compileAttemptRules, type AttemptKeys, type AttemptRules } from '../att
 import type { DefinitionPath, Mapping, StepBase } from '../definition.js';
 import type { AllForms } from '../forms.js';
 import type { MappingSite, NodeBase } from '../node.js';
+import { compileRateLimit, RATE_LIMIT } from '../rate-limit.js';
+import type { CompiledRateLimit, RateLimitDefinition } from '../rate-limit.js';
 import { ANY_MAP, BOOLEAN, NAME, type Keys } from '../rules.js';
 import { ATTEMPT_KEYS, withDurationTwins } from '../shared-keys.js';
 import type { PartCompiler, StepKind } from '../step-kind.js';
@@ -19,6 +21,7 @@ export interface Compensation extends Invocation {
 export interface CallStep<Forms extends AllForms = AllForms> extends StepBase<Forms>, Invocation {
   readonly output?: Mapping;
   readonly compensate?: Compensation;
+  readonly rateLimit?: RateLimitDefinition;
 }
 
 /** What a call and its compensation have in common. */
@@ -37,6 +40,7 @@ export interface CallNode extends NodeBase, CompiledInvocation {
   readonly kind: 'call';
   readonly output: MappingSite | undefined;
   readonly compensate: CompiledCompensation | undefined;
+  readonly rateLimit: CompiledRateLimit | undefined;
 }
 
 function invocation(
@@ -88,6 +92,7 @@ export const call: StepKind<CallStep, CallNode> = {
       description: 'The call that undoes this one if the run fails later.',
       whenMisplaced: 'Only a call takes it: put it on each call that needs undoing.',
     },
+    rateLimit: RATE_LIMIT,
   },
   compile: (step, parts) => ({
     kind: 'call',
@@ -99,5 +104,6 @@ export const call: StepKind<CallStep, CallNode> = {
         whenUnknown: step.compensate.whenUnknown === true,
         ...invocation(['compensate'], step.compensate, parts),
       }),
+    rateLimit: step.rateLimit && compileRateLimit(step.rateLimit, parts),
   }),
 };

@@ -2,7 +2,7 @@ import { compileAttemptRules, type AttemptKeys, type AttemptRules } from '../att
 import type { Mapping, StepBase } from '../definition.js';
 import type { AllForms } from '../forms.js';
 import type { MappingSite, NodeBase, ValueSite } from '../node.js';
-import { ANY_MAP, NAME, primitive, type Rule } from '../rules.js';
+import { ANY_MAP, KEY, NAME, type Rule } from '../rules.js';
 import { ATTEMPT_KEYS } from '../shared-keys.js';
 import type { StepKind } from '../step-kind.js';
 
@@ -24,7 +24,7 @@ const WAIT_FOR: Rule = {
   required: { signal: { rule: NAME, description: "The signal's name." } },
   optional: {
     key: {
-      rule: primitive('a placeholder, text or a number', 'placeholder', 'anyNumber'),
+      rule: KEY,
       description: 'Takes only a signal that was sent with this key.',
     },
   },

@@ -1,0 +1,65 @@
+import type { DataRecord } from '../../../core/src/index.js';
+import {
+  FlowError,
+  type Answer,
+  type PendingRequest,
+  type WaitWork,
+} from '../../../core/src/internal.js';
+import { UnreadableRun } from '../errors.js';
+import type { DurableHost } from '../host.js';
+import type { Playback } from '../journal/playback.js';
+import { channelOf } from '../journal/unused-signals.js';
+import type { OpenWait } from '../journal/waits.js';
+import type { LeasedRun } from '../worker/leased-run.js';
+import { answerOf, REPORT_NAME, reportKeyOf, toParentStep } from './child-report.js';
+import { ChildStarter } from './child-starter.js';
+
+/**
+ * Does the work of one run's `run` steps. Each method gives the step's answer, or nothing once the step
+ * waits for its child's report. A step that is stopped cancels its child and still waits for that report,
+ * so that the child has undone its calls before the parent does.
+ */
+export class ChildSteps {
+  private readonly starter: ChildStarter;
+
+  constructor(
+    private readonly host: DurableHost,
+    private readonly leased: LeasedRun,
+    private readonly playback: Playback,
+  ) {
+    this.starter = new ChildStarter(host, leased, playback);
+  }
+
+  async start(pending: PendingRequest, work: WaitWork): Promise<Answer | undefined> {
+    const { request, stop } = pending;
+    const { waits } = this.playback.journal;
+    const child = work.child!;
+    const signal = { name: REPORT_NAME, key: reportKeyOf(toParentStep(this.leased.row, request)) };
+    try {
+      const id = this.starter.idOf(request, child);
+      // A child that has reported may have been deleted since, and must not be started again.
+      const hasReported = waits.unused.first(channelOf(signal.name, signal.key)) !== undefined;
+      const ensure = () => this.starter.ensure(request, child, id, !stop.halted);
+      if (!hasReported && !(await this.leased.withRetry(ensure))) return { type: 'halted' };
+      if (!child.wait) return { type: 'value', value: { runId: id } };
+      waits.add(pending, { ...work, signal, child: { ...child, id } });
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof FlowError) || error instanceof UnreadableRun) throw error;
+      return { type: 'error', error, effect: 'none' };
+    }
+  }
+
+  async onWaitEnd(
+    pending: PendingRequest,
+    wait: OpenWait,
+    answer: Answer,
+  ): Promise<Answer | undefined> {
+    if (answer.type === 'value') {
+      return answerOf(this.host.services.codec, answer.value as DataRecord, wait.stoppedWith);
+    }
+    await this.leased.withRetry(() => this.starter.cancel(wait.child!.id!));
+    this.playback.journal.waits.add(pending, { ...wait, until: Infinity, stoppedWith: answer });
+    return undefined;
+  }
+}

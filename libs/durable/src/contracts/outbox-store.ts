@@ -1,0 +1,27 @@
+import type { RunStatus, Transaction } from './run-store.js';
+
+export interface OutboxSignal {
+  readonly runId: string;
+  readonly signalId: string;
+  readonly sentAt: number;
+  readonly body: string;
+}
+
+export interface SignalTarget {
+  readonly status: RunStatus;
+  readonly definitionHash: string;
+  readonly unusedBytes: number;
+  readonly hasSignal: boolean;
+}
+
+/**
+ * Signals from callers' transactions, on their way to their runs. Stored directly, they would lock a
+ * run until the caller commits, and with it every write of a worker that shares a batch with that run.
+ */
+export interface OutboxStore {
+  target(runId: string, signalId: string, within: Transaction): Promise<SignalTarget | undefined>;
+  add(signal: OutboxSignal, within: Transaction): Promise<void>;
+  /** The oldest few, of one run or of all. */
+  first(runId?: string): Promise<(OutboxSignal & { readonly id: number })[]>;
+  remove(ids: readonly number[]): Promise<void>;
+}

@@ -1,0 +1,50 @@
+import type { FlowDefinitionResolver } from '../../core/src/index.js';
+import type { Plan, Planner } from '../../core/src/internal.js';
+import { unknownFlow } from '../../runtime/src/internal.js';
+import { capability, UnreadableRun } from './errors.js';
+
+/** The flows as this process has them now. A run keeps its own, which `Definitions` stores. */
+export class DeployedFlows {
+  private readonly withSecrets = new WeakMap<Plan, Map<string, Plan>>();
+
+  constructor(
+    private readonly flows: FlowDefinitionResolver,
+    private readonly planner: Planner,
+  ) {}
+
+  names(): readonly string[] {
+    return this.flows.names?.() ?? [];
+  }
+
+  async plan(flowName: string): Promise<Plan> {
+    const definition = await this.flows.resolve(flowName);
+    if (!definition) throw unknownFlow(flowName, this.flows);
+    return this.planner.plan(definition, this.flows);
+  }
+
+  /**
+   * For a child or the next generation. A flow that is missing here parks the run, because in a deploy
+   * another worker may have it. `sensitive` are the secret keys that the run has from its parent.
+   */
+  async planForWorker(flowName: string, sensitive: readonly string[] = []): Promise<Plan> {
+    if (!(await this.flows.resolve(flowName))) {
+      const text = `The run needs the flow "${flowName}", which this worker does not have`;
+      const isListed = this.flows.names !== undefined;
+      const remedy = isListed
+        ? 'It goes on when a worker has it'
+        : 'Retry it once the flow is there';
+      throw new UnreadableRun(`${text}. ${remedy}`, isListed ? capability('flow', flowName) : null);
+    }
+    const plan = await this.plan(flowName);
+    if (sensitive.length === 0) return plan;
+    const variants = this.withSecrets.get(plan) ?? new Map<string, Plan>();
+    const key = JSON.stringify(sensitive);
+    if (!variants.has(key)) {
+      const { definition } = plan.root;
+      const all = [...new Set([...(definition.sensitive ?? []), ...sensitive])];
+      const variant = await this.planner.plan({ ...definition, sensitive: all }, this.flows);
+      this.withSecrets.set(plan, variants.set(key, variant));
+    }
+    return variants.get(key)!;
+  }
+}

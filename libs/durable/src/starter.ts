@@ -1,0 +1,162 @@
+import { randomUUID } from 'node:crypto';
+import type { DataRecord } from '../../core/src/index.js';
+import type { Plan } from '../../core/src/internal.js';
+import { laneOfNew, type Lane } from './contracts/lane.js';
+import type { Place } from './contracts/limit-store.js';
+import type { NewRun, RunExtras, TakenId, Transaction } from './contracts/run-store.js';
+import { runError } from './errors.js';
+import type { DurableHost } from './host.js';
+import { JournalCursor } from './journal/journal-cursor.js';
+import type { RunConstants } from './journal/playback.js';
+import { Places } from './limits/places.js';
+import { describeLimit, evaluateLimits, refuseDeadlock } from './limits/run-limits.js';
+import type { EvaluatedLimit } from './limits/run-limits.js';
+
+export interface StartRequest extends Pick<RunExtras, 'parent' | 'signal'> {
+  readonly id: string;
+  readonly plan: Plan;
+  readonly input: DataRecord;
+  readonly constants: RunConstants;
+  readonly priority?: number | undefined;
+  readonly startAt?: number | undefined;
+  readonly within?: Transaction | undefined;
+}
+
+/** `refused` is for a child whose parent has lost its lease. */
+export type StartOutcome = 'created' | 'exists' | 'refused';
+
+/** Each try that fails means that another start has taken a place meanwhile. */
+const MAX_TRIES_FOR_PLACES = 100;
+
+/** Stores new runs, whoever asks for them: the app or a parent run. */
+export class Starter {
+  /** The last start that takes places. Those of one process would only get in each other's way. */
+  private takingPlaces: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly host: DurableHost) {}
+
+  /** Throws `RUN_CONFLICT` if the id is another flow's, or, without a `signal`, has another input. */
+  async start(request: StartRequest): Promise<StartOutcome> {
+    const { host } = this;
+    const { codec, definitions, engine } = host.services;
+    const { id, plan, input, constants, within } = request;
+    plan.root.checkInput?.(input, plan.createMask);
+    // Refuses an invalid schema now: a run keeps its definition, so it could never take a signal.
+    host.signals.checkOf(plan);
+    const limits = evaluateLimits(codec, id, plan, input);
+    refuseDeadlock(codec, id, limits, constants.held);
+    await definitions.save([plan], within);
+    const cursor = new JournalCursor(host.services, id);
+    const run: NewRun = {
+      id,
+      uid: randomUUID(),
+      flowName: plan.root.name,
+      definitionHash: definitions.hashOf(plan),
+      input: cursor.encodeInput(input),
+      attributes: codec.encode(id, 'attributes', constants),
+      createdAt: engine.clock.now(),
+    };
+    const isPlain =
+      limits.length === 0 &&
+      !request.priority &&
+      !(request.startAt ?? request.parent ?? request.signal);
+    const existing = await (isPlain
+      ? this.createPlain(run, request, cursor)
+      : this.create(run, request, limits));
+    if (!existing || existing === 'refused') return existing ?? 'created';
+
+    if (existing.flowName !== run.flowName) {
+      throw runError(
+        'RUN_CONFLICT',
+        id,
+        `exists already, as a run of the flow "${existing.flowName}"`,
+      );
+    }
+    if (!request.signal && !cursor.codec.sameInput(existing.input, run.input)) {
+      throw runError('RUN_CONFLICT', id, 'exists already, with another input');
+    }
+    return 'exists';
+  }
+
+  private async createPlain(run: NewRun, request: StartRequest, cursor: JournalCursor) {
+    const { host } = this;
+    const { id, plan, input, constants, within } = request;
+    const history = { id, plan, input, ...constants, startedAt: run.createdAt, records: [] };
+    const startedHere = within ? undefined : host.localWorker?.tryStart(run, { history, cursor });
+    const existing = await (startedHere ?? host.services.store.create(run, { within }));
+    // A run in the caller's transaction is found by the first poll after the commit.
+    if (!existing && !startedHere && !within) host.announce(laneOfNew(run.flowName, 0));
+    return existing;
+  }
+
+  private create(run: NewRun, request: StartRequest, limits: readonly EvaluatedLimit[]) {
+    if (!limits.some(({ rejects }) => rejects)) return this.createWith(run, request, limits, []);
+    const create = () => this.createOrReject(run, request, limits);
+    // A start in a transaction must not wait for one that waits for that transaction.
+    if (request.within) return create();
+    const created = this.takingPlaces.then(create);
+    this.takingPlaces = created.catch(() => undefined);
+    return created;
+  }
+
+  /** Takes its places under the limits with `onFull: reject` as it is stored. */
+  private async createOrReject(
+    run: NewRun,
+    request: StartRequest,
+    limits: readonly EvaluatedLimit[],
+  ) {
+    const { store, codec } = this.host.services;
+    const rejecting = limits.filter(({ rejects }) => rejects);
+    for (let tries = 1; ; tries++) {
+      const places = new Places(
+        await store.limits.held(
+          rejecting.map(({ key }) => key),
+          request.within,
+        ),
+      );
+      const full =
+        tries > MAX_TRIES_FOR_PLACES
+          ? rejecting[0]
+          : rejecting.find((limit) => places.isFull(limit));
+      if (full) {
+        const existing = await store.taken(run.id, request.within);
+        if (existing) return existing;
+        const text = `was not started, because there is no place under ${describeLimit(codec, run.id, full)}`;
+        throw runError('CONCURRENCY_LIMIT', run.id, text);
+      }
+      const taken = rejecting.map((limit) => places.take(run.id, limit));
+      const answer = await this.createWith(run, request, limits, taken);
+      if (answer !== 'refused') return answer;
+    }
+  }
+
+  private async createWith(
+    run: NewRun,
+    { priority = 0, startAt = run.createdAt, parent, signal, within }: StartRequest,
+    evaluated: readonly EvaluatedLimit[],
+    places: readonly Place[],
+  ): Promise<TakenId | 'refused' | undefined> {
+    const { host } = this;
+    const limits = evaluated.map(({ key, limit, hold, label }) => ({ key, limit, hold, label }));
+    const missing = evaluated.find(({ rejects }) => !rejects);
+    const isLater = startAt > run.createdAt;
+    let lane: Lane = laneOfNew(run.flowName, priority);
+    if (missing) lane = isLater ? 'unplaced:' : 'limited:';
+    const dueAt = lane === 'limited:' ? null : Math.max(startAt, run.createdAt);
+    const extras = {
+      priority,
+      lane,
+      dueAt,
+      limits,
+      limitKey: missing?.key ?? null,
+      places,
+      parent,
+      signal,
+    };
+    const existing = await host.services.store.createWith(run, extras, within);
+    if (existing || within) return existing;
+    if (isLater) host.worker?.scheduler.pollAt(startAt);
+    else host.announce(lane);
+    return undefined;
+  }
+}

@@ -1,0 +1,70 @@
+import { willCall } from '../../../core/src/internal.js';
+import type { AttemptRequest, PendingRequest, Performer } from '../../../core/src/internal.js';
+import type { StoredJournal } from '../journal/stored-journal.js';
+import type { MissingCapability } from './capabilities.js';
+import type { Workplace } from './execution.js';
+import type { LeasedRun } from './leased-run.js';
+import type { StoredCalls } from './stored-calls.js';
+
+/** What keeps calls from starting on this worker, as long as it has the run. */
+export interface Obstacles {
+  missing?: MissingCapability | undefined;
+  needsPlaces?: boolean;
+}
+
+export interface CallStarter {
+  /** Counts the request as under way, and then calls `perform`. */
+  start(pending: PendingRequest, perform: () => void): void;
+  /** The run is not suspended until the work has ended. */
+  inBackground(work: Promise<unknown>): void;
+}
+
+/** Takes each open call through what comes before it: earlier results, capabilities, places and pacing. */
+export class CallGate {
+  constructor(
+    private readonly leased: LeasedRun,
+    private readonly journal: StoredJournal,
+    private readonly workplace: Workplace,
+    private readonly calls: StoredCalls,
+    private readonly performer: Performer,
+    private readonly starter: CallStarter,
+  ) {}
+
+  /** A call that cannot start yet stays among the `unstarted`, or comes back there when it can. */
+  offer(pending: PendingRequest, obstacles: Obstacles): void {
+    const { journal, performer, starter } = this;
+    const doubt = journal.doubtAbout(pending);
+    const leftovers = this.calls.leftovers(pending);
+    if (!leftovers) {
+      journal.unstarted.delete(pending);
+      return starter.inBackground(
+        this.calls.load(pending).then(() => journal.unstarted.add(pending)),
+      );
+    }
+    const { recorded } = leftovers;
+    if (recorded) return starter.start(pending, () => performer.answer(pending, doubt, recorded));
+    const perform = () => performer.perform(pending, doubt);
+    if (!willCall(pending, doubt)) return starter.start(pending, perform);
+
+    const missing = this.workplace.capabilities.missingFor(pending.request as AttemptRequest);
+    if (missing) obstacles.missing ??= missing;
+    else if (!this.leased.row.hasPlaces) obstacles.needsPlaces = true;
+    else if (!this.isPaced(pending)) {
+      this.workplace.slot.beginCall(pending, () => starter.start(pending, perform));
+    }
+  }
+
+  private isPaced(pending: PendingRequest): boolean {
+    const { journal } = this;
+    const rate = journal.pacer && !journal.permitted.delete(pending) ? pending.rate?.() : undefined;
+    if (!rate) return false;
+    // A call in doubt has to be made even in a part of the run that has been halted.
+    if (pending.stop.halted && journal.doubtAbout(pending) === 'none') {
+      this.starter.start(pending, () => this.performer.answer(pending, 'none', { type: 'halted' }));
+    } else {
+      journal.unstarted.delete(pending);
+      journal.pacer!.add(pending, rate);
+    }
+    return true;
+  }
+}

@@ -1,0 +1,184 @@
+// The writes that change a run together with its places, signals, generations or parent. A run that
+// has none of these is created and released by simpler ones.
+import { namedQueries } from '../database/batcher.js';
+import type { Dialect, Fields } from '../database/dialect.js';
+import type { SqlBuilder } from '../database/sql-builder.js';
+import { HOLDS_LEASE, LEASE, NEW_COLUMNS, NEW_RUN, NEW_VALUES } from './clauses.js';
+import { runUpdates, unindexed, UNLESS_TAKEN } from './clauses.js';
+import { capped, JOURNAL } from './read-statements.js';
+
+const MAX_PRUNED = 500;
+
+const EXTRAS: Fields = {
+  new_priority: 'integer',
+  new_lane: 'text',
+  new_due_at: 'float8',
+  new_limits: 'text',
+  new_limit_key: 'text',
+  new_has_places: 'boolean',
+  places: 'json',
+  parent_id: 'text',
+  lease_uid: 'text',
+  lease_epoch: 'integer',
+  step: 'text',
+  signal: 'text',
+  signal_id: 'text',
+  bytes: 'float8',
+};
+
+/** `rows` is a relation with the fields `key` and `places`. */
+export const insertPlaces = (sql: SqlBuilder, rows: string) => `
+  insert into bareflow_places (limit_key, place, run)
+  select p.value ->> 'key', cast(p.value ->> 'number' as integer), w.key
+  from ${rows} w cross join ${sql.items('w.places')} p order by 1, 2`;
+
+const parentHoldsLease = (lock = '') => `(select 1 from bareflow_runs r
+  where r.id = w.parent_id and ${unindexed(HOLDS_LEASE)} ${lock}) is not null`;
+
+function createWith(sql: SqlBuilder, where: string) {
+  const insert = (condition: string) => `
+    insert into bareflow_runs (${NEW_COLUMNS}, updated_at, status, priority, lane, due_at, limits,
+      limit_key, has_places, parent, parent_step, wake_ups, signal_bytes)
+    select ${NEW_VALUES}, w."createdAt", 'queued', w.new_priority, w.new_lane, w.new_due_at, w.new_limits,
+      w.new_limit_key, w.new_has_places, w.parent_id, w.step,
+      case when w.signal is null then 0 else 1 end, coalesce(w.bytes, 0)
+    from w where ${condition} order by w.key ${UNLESS_TAKEN}`;
+  return sql.creating(
+    { ...NEW_RUN, ...EXTRAS },
+    insert,
+    `${where} and (w.parent_id is null or ${parentHoldsLease(sql.forShare)})`,
+    `insert into bareflow_journal (run, seq, body)
+     select key, 0, "largeInput" from added where "largeInput" is not null`,
+    insertPlaces(sql, 'added'),
+    `insert into bareflow_limit_checks (limit_key)
+     select distinct new_limit_key from added where new_lane = 'limited:'`,
+    `insert into bareflow_signals (run, seq, signal_id, sent_at, body)
+     select key, 1, signal_id, "createdAt", signal from added where signal is not null`,
+    sql.updateRows(
+      'bareflow_runs',
+      ['id'],
+      'select parent_id as id from added',
+      'has_children = true',
+      'not t.has_children',
+    ),
+  );
+}
+
+/** A signal that an ended generation has used keeps its id, and has its number negated. */
+const usedSignals = (sql: SqlBuilder, rows: string, run: string, sign = '') =>
+  `select w.${run} as run, ${sign}cast(cast(s.value as text) as integer) as seq
+   from ${rows} w cross join ${sql.items('w.signals')} s`;
+
+function release(dialect: Dialect, sql: SqlBuilder, isContinued: boolean) {
+  const { fields, where, set, returning } = runUpdates(dialect).release;
+  const freed = `select p.limit_key, p.place from locked w cross join bareflow_places p
+    where ${sql.equals('p.run', 'w.key')} and w.keep not like '%' || p.limit_key || '%'`;
+  const nextGeneration = [
+    `insert into bareflow_generations (run, generation, journal, definition_hash, ended_at, signals)
+     select key, old_generation, old_journal, old_hash, now, signals from locked`,
+    'insert into bareflow_journal (run, seq, body) select new_journal, 0, new_input from locked',
+    sql.updateRows(
+      'bareflow_signals',
+      ['run', 'seq'],
+      usedSignals(sql, 'locked', 'key'),
+      'seq = -t.seq',
+    ),
+  ];
+  const setNext = `, generation = r.generation + 1, journal = w.new_journal, continued_at = w.now,
+    definition_hash = w.new_hash, limits = w.new_limits, takeover_seq = 0, has_progress = false`;
+  const setPlaces =
+    'has_places = w.new_has_places, limit_key = coalesce(w.new_limit_key, r.limit_key)';
+  const columns = `r.generation as old_generation, ${JOURNAL} as old_journal, r.definition_hash as old_hash`;
+  return sql.script(
+    {
+      ...fields,
+      keep: 'text',
+      new_has_places: 'boolean',
+      new_limit_key: 'text',
+      new_journal: 'text',
+      new_hash: 'text',
+      new_input: 'text',
+      new_limits: 'text',
+      signals: 'text',
+    },
+    [sql.locked(where, { columns })],
+    `insert into bareflow_limit_checks (limit_key) select distinct limit_key from (${freed}) freed`,
+    sql.deleteRows('bareflow_places', ['limit_key', 'place'], freed),
+    ...(isContinued ? nextGeneration : []),
+    `${sql.updateLocked(`${set}, ${setPlaces} ${isContinued ? setNext : ''}`)}
+     returning id as key, ${returning}`,
+  );
+}
+
+const PRUNE: Fields = { before: 'float8', max_runs: 'integer' };
+
+/** `tie` keeps the choice the same for each statement of the write. */
+function expired(sql: SqlBuilder, columns: string, from: string, where: string, tie: string) {
+  const select = `select ${columns} from ${from} where ended_at < (select "before" from w) and ${where}
+    order by ended_at, ${tie} limit (select max_runs from w) ${sql.forUpdateSkipLocked}`;
+  return `expired as materialized (${capped(select, MAX_PRUNED)})`;
+}
+
+function prune(sql: SqlBuilder) {
+  const mayGo = `(r.generation = 0 or (select min(g.generation) from bareflow_generations g where g.run = r.id) is null)
+    and (r.parent is null or coalesce((select p.status from bareflow_runs p where p.id = r.parent), '')
+      not in ('queued', 'running', 'parked'))`;
+  const journals = 'select id as run from expired union select journal from expired';
+  return sql.script(
+    PRUNE,
+    [expired(sql, `r.id, ${JOURNAL} as journal`, 'bareflow_runs r', mayGo, 'id')],
+    sql.deleteRows('bareflow_journal', ['run'], journals),
+    sql.deleteRows('bareflow_signals', ['run'], 'select id as run from expired'),
+    sql.deleteRows('bareflow_calls', ['journal'], 'select journal from expired'),
+    `${sql.deleteRows('bareflow_runs', ['id'], 'select id from expired')} returning 1`,
+  );
+}
+
+function pruneGenerations(sql: SqlBuilder) {
+  const signals = usedSignals(sql, 'expired', 'run', '-');
+  const columns = 'run, generation, journal, signals';
+  return sql.script(
+    PRUNE,
+    [expired(sql, columns, 'bareflow_generations', 'true', 'run, generation')],
+    // The first input stays, for `start` to compare.
+    sql.deleteRows(
+      'bareflow_journal',
+      ['run'],
+      'select journal as run from expired where generation = 0',
+      't.seq > 0',
+    ),
+    sql.deleteRows(
+      'bareflow_journal',
+      ['run'],
+      'select journal as run from expired where generation > 0',
+    ),
+    sql.deleteRows('bareflow_calls', ['journal'], 'select journal from expired'),
+    sql.deleteRows('bareflow_signals', ['run', 'seq'], signals, 't.signal_id is null'),
+    sql.updateRows(
+      'bareflow_signals',
+      ['run', 'seq'],
+      signals,
+      `body = ''`,
+      't.signal_id is not null',
+    ),
+    `${sql.deleteRows('bareflow_generations', ['run', 'generation'], 'select run, generation from expired')} returning 1`,
+  );
+}
+
+export const lifecycleQueries = (dialect: Dialect, sql: SqlBuilder) =>
+  namedQueries({
+    createWith: { action: 'store a new run', ...createWith(sql, sql.withoutWaiting) },
+    createWithWithin: { action: 'store a new run', ...createWith(sql, 'true') },
+    setParentStep: {
+      action: 'link a child run',
+      ...sql.script(
+        { ...LEASE, parent_id: 'text', step: 'text' },
+        [sql.locked(`r.parent = w.parent_id and ${parentHoldsLease()}`)],
+        `${sql.updateLocked('parent_step = w.step')} returning id as key`,
+      ),
+    },
+    releasePlaces: { action: 'release a run', ...release(dialect, sql, false) },
+    continueRun: { action: 'begin the next generation of a run', ...release(dialect, sql, true) },
+    prune: { action: 'delete ended runs', alone: true, ...prune(sql) },
+    pruneGenerations: { action: 'delete old generations', alone: true, ...pruneGenerations(sql) },
+  });
