@@ -59,6 +59,13 @@ const readPage = (table: string, columns: string, where = 'true') =>
   );
 
 const BODIES = 'json_array_elements_text(w.bodies) with ordinality as b(body, ordinal)';
+const MAY_APPEND = locked(sql.MAY_APPEND, {
+  lock: 'share',
+  id: 'run',
+  columns: `${JOURNAL} as journal`,
+});
+const insertRecords = (rows: string) => `insert into bareflow_journal (run, seq, body)
+  select w.journal, w.seq + b.ordinal - 1, b.body from ${rows} w, ${BODIES}`;
 const INSERT_LARGE_INPUTS = `insert into bareflow_journal (run, seq, body)
   select key, 0, w."largeInput" from w join added using (key) where w."largeInput" is not null`;
 const SHORT_LOCK_TIMEOUT = POSTGRES_SQL.withoutWaiting;
@@ -101,25 +108,26 @@ export function postgresRunStatements(): RunStatements {
     renew: update(updates.renew),
     setIsolatedCrashes: update(updates.setIsolatedCrashes),
     release: update(updates.release),
-    // An append may be repeated. It is stored whole or not at all, so its first record tells.
+    // Without the check for an earlier try, it reads half as many pages.
     append: {
       pipelined: true,
       ...withRows(
         FIELDS.append,
-        `, ${locked(sql.MAY_APPEND, { lock: 'share', id: 'run', columns: `${JOURNAL} as journal` })},
-         consistent as (
-           select * from locked w where coalesce((
-             select j.body = w.bodies ->> 0 from bareflow_journal j where j.run = w.journal and j.seq = w.seq
-           ), true)
-         ),
-         records as (
-           insert into bareflow_journal (run, seq, body)
-           select w.journal, w.seq + b.ordinal - 1, b.body from consistent w, ${BODIES}
-           on conflict do nothing
-         )
-         select key from consistent`,
+        `, ${MAY_APPEND}, records as (${insertRecords('locked')}) select key from locked`,
       ),
     },
+    // An append is stored whole or not at all, so its first record tells.
+    appendAgain: withRows(
+      FIELDS.append,
+      `, ${MAY_APPEND},
+       consistent as (
+         select * from locked w where coalesce((
+           select j.body = w.bodies ->> 0 from bareflow_journal j where j.run = w.journal and j.seq = w.seq
+         ), true)
+       ),
+       records as (${insertRecords('consistent')} on conflict do nothing)
+       select key from consistent`,
+    ),
     signal: withRows(
       FIELDS.signal,
       `, ${locked('true', { id: 'run', columns: SIGNALLED_RUN })},

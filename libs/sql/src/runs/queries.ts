@@ -17,6 +17,7 @@ const QUERIES = {
   renew: { action: 'renew a lease' },
   setIsolatedCrashes: { action: 'count a crash of an isolated run' },
   append: { action: 'add to a journal' },
+  appendAgain: { action: 'add to a journal' },
   release: { action: 'release a run' },
   signal: { action: 'store a signal' },
   cancel: { action: 'store a request to cancel' },

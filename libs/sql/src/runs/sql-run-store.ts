@@ -75,6 +75,8 @@ export class SqlRunStore extends RunReader implements RunStore {
   readonly outbox: SqlOutboxStore;
   /** Makes keys for requests of which one statement may hold several for the same run. */
   #requests = 0;
+  /** The leases under which an append has failed. Repeated as a plain insert, it would fail its batch. */
+  readonly #mayRepeat = new WeakSet<Lease>();
 
   constructor(database: Database, statements: RunStatements) {
     super(database, runQueries(database.dialect, statements));
@@ -181,6 +183,7 @@ export class SqlRunStore extends RunReader implements RunStore {
   }
 
   async append(lease: Lease, seq: number, bodies: readonly string[], cancelSeen: boolean) {
+    const { database, queries } = this;
     const row = {
       key: `${this.#requests++}`,
       run: lease.id,
@@ -190,7 +193,15 @@ export class SqlRunStore extends RunReader implements RunStore {
       cancel_seen: cancelSeen,
       bodies,
     };
-    return Boolean(await this.#writeOne(this.queries.append, row));
+    if (!this.#mayRepeat.has(lease)) {
+      try {
+        return (await database.batch(queries.append, [row], row.key)).length > 0;
+      } catch (error) {
+        this.#mayRepeat.add(lease);
+        if (!database.dialect.isUniqueViolation((error as Error).cause)) throw error;
+      }
+    }
+    return (await database.batch(queries.appendAgain, [row], row.key)).length > 0;
   }
 
   async release(lease: Lease, release: Release): ReturnType<RunStore['release']> {

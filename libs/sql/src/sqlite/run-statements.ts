@@ -62,6 +62,14 @@ export function sqliteRunStatements(): RunStatements {
   const updates = sql.runUpdates(SQLITE);
   const { timed, parked, expired } = dueRuns(SQLITE);
   const create = withRows(FIELDS.create, INSERT_LARGE_INPUTS, sql.insertRuns(SQLITE));
+  const append = withRows(
+    FIELDS.append,
+    `insert into bareflow_journal (run, seq, body)
+       select ${JOURNAL}, w.seq + b.key, b.value
+       from w cross join bareflow_runs r on r.id = w.run cross join json_each(w.bodies) b
+       where ${APPENDABLE} on conflict do nothing`,
+    `select w.key from w cross join bareflow_runs r on r.id = w.run where ${APPENDABLE}`,
+  );
   return {
     builder: SQLITE_SQL,
     create,
@@ -80,14 +88,8 @@ export function sqliteRunStatements(): RunStatements {
     renew: update(updates.renew),
     setIsolatedCrashes: update(updates.setIsolatedCrashes),
     release: update(updates.release),
-    append: withRows(
-      FIELDS.append,
-      `insert into bareflow_journal (run, seq, body)
-       select ${JOURNAL}, w.seq + b.key, b.value
-       from w cross join bareflow_runs r on r.id = w.run cross join json_each(w.bodies) b
-       where ${APPENDABLE} on conflict do nothing`,
-      `select w.key from w cross join bareflow_runs r on r.id = w.run where ${APPENDABLE}`,
-    ),
+    append,
+    appendAgain: append,
     signal: {
       oneByOne: true,
       ...withRows(
