@@ -30,8 +30,8 @@ const MAX_TRIES_FOR_PLACES = 100;
 
 /** Stores new runs, whoever asks for them: the app or a parent run. */
 export class Starter {
-  /** The last start that takes places. Those of one process would only get in each other's way. */
-  private takingPlaces: Promise<unknown> = Promise.resolve();
+  /** For each key, the last start that takes a place. Those of one process would only get in each other's way. */
+  private readonly takingPlaces = new Map<string, Promise<unknown>>();
 
   constructor(private readonly host: DurableHost) {}
 
@@ -90,13 +90,23 @@ export class Starter {
   }
 
   private create(run: NewRun, request: StartRequest, limits: readonly EvaluatedLimit[]) {
-    if (!limits.some(({ rejects }) => rejects)) return this.createWith(run, request, limits, []);
-    const create = () => this.createOrReject(run, request, limits);
+    // A run that starts later is waiting until then, and so holds only what a waiting run does.
+    const isLater = (request.startAt ?? run.createdAt) > run.createdAt;
+    const rejecting = limits.filter(({ rejects, hold }) => rejects && (hold || !isLater));
+    if (rejecting.length === 0) return this.createWith(run, request, limits, []);
+    const create = () => this.createOrReject(run, request, limits, rejecting);
     // A start in a transaction must not wait for one that waits for that transaction.
-    if (request.within) return create();
-    const created = this.takingPlaces.then(create);
-    this.takingPlaces = created.catch(() => undefined);
-    return created;
+    return request.within ? create() : this.inTurn(rejecting[0]!.key, create);
+  }
+
+  private async inTurn<Result>(key: string, create: () => Promise<Result>): Promise<Result> {
+    const created = (this.takingPlaces.get(key) ?? Promise.resolve()).then(create, create);
+    this.takingPlaces.set(key, created);
+    try {
+      return await created;
+    } finally {
+      if (this.takingPlaces.get(key) === created) this.takingPlaces.delete(key);
+    }
   }
 
   /** Takes its places under the limits with `onFull: reject` as it is stored. */
@@ -104,27 +114,26 @@ export class Starter {
     run: NewRun,
     request: StartRequest,
     limits: readonly EvaluatedLimit[],
+    rejecting: readonly EvaluatedLimit[],
   ) {
     const { store, codec } = this.host.services;
-    const rejecting = limits.filter(({ rejects }) => rejects);
+    // In line for a place that waiting runs keep, it must not have one that they need to go on.
+    const mayDeadlock =
+      limits.some(({ rejects, hold }) => hold && !rejects) && rejecting.some(({ hold }) => !hold);
+    const wanted = mayDeadlock ? limits : rejecting;
+    const keys = wanted.map(({ key }) => key);
     for (let tries = 1; ; tries++) {
-      const places = new Places(
-        await store.limits.held(
-          rejecting.map(({ key }) => key),
-          request.within,
-        ),
-      );
-      const full =
-        tries > MAX_TRIES_FOR_PLACES
-          ? rejecting[0]
-          : rejecting.find((limit) => places.isFull(limit));
+      const places = new Places(await store.limits.held(keys, request.within));
+      const isFull = (limit: EvaluatedLimit) => places.isFull(limit);
+      const full = tries > MAX_TRIES_FOR_PLACES ? rejecting[0] : rejecting.find(isFull);
       if (full) {
         const existing = await store.taken(run.id, request.within);
         if (existing) return existing;
         const text = `was not started, because there is no place under ${describeLimit(codec, run.id, full)}`;
         throw runError('CONCURRENCY_LIMIT', run.id, text);
       }
-      const taken = rejecting.map((limit) => places.take(run.id, limit));
+      const free = wanted.some(isFull) ? rejecting.filter(({ hold }) => hold) : wanted;
+      const taken = free.map((limit) => places.take(run.id, limit));
       const answer = await this.createWith(run, request, limits, taken);
       if (answer !== 'refused') return answer;
     }
@@ -138,7 +147,7 @@ export class Starter {
   ): Promise<TakenId | 'refused' | undefined> {
     const { host } = this;
     const limits = evaluated.map(({ key, limit, hold, label }) => ({ key, limit, hold, label }));
-    const missing = evaluated.find(({ rejects }) => !rejects);
+    const missing = limits.find(({ key }) => !places.some((place) => place.key === key));
     const isLater = startAt > run.createdAt;
     let lane: Lane = laneOfNew(run.flowName, priority);
     if (missing) lane = isLater ? 'unplaced:' : 'limited:';

@@ -6,7 +6,20 @@ import { describeWith } from '../../../test/support/stores.js';
 import { postgresStore } from './postgres.js';
 import { POSTGRES } from './postgres/dialect.js';
 import { postgresRunStatements } from './postgres/run-statements.js';
+import { POSTGRES_SQL } from './postgres/sql-builder.js';
 import { runQueries } from './runs/queries.js';
+import { callQueries } from './runs/sql-call-record-store.js';
+import { limitQueries } from './runs/sql-limit-store.js';
+import { outboxQueries } from './runs/sql-outbox-store.js';
+import { rateQueries } from './runs/sql-rate-store.js';
+
+const ALL_QUERIES = [
+  runQueries(POSTGRES, postgresRunStatements()),
+  limitQueries(POSTGRES, POSTGRES_SQL),
+  callQueries(POSTGRES_SQL),
+  outboxQueries(POSTGRES_SQL),
+  rateQueries(POSTGRES_SQL),
+].flatMap(Object.values);
 
 const newRun = (id, input = '1') => ({
   id,
@@ -130,15 +143,14 @@ describeWith('postgres', 'the PostgreSQL store', () => {
     if (count > 0) await app.query('analyze bareflow_runs');
     await app.query('set plan_cache_mode = force_generic_plan');
     const scans = [];
-    for (const { name, statements } of Object.values(
-      runQueries(POSTGRES, postgresRunStatements()),
-    )) {
+    for (const { name, statements } of ALL_QUERIES) {
       await app.query(`prepare "${name}" as ${statements[0]}`);
       const plan = JSON.stringify((await app.query(`explain execute "${name}"('[]')`)).rows);
-      const tables = plan.match(/Seq Scan on bareflow_(runs|journal|signals)/g) ?? [];
+      const tables = plan.match(/Seq Scan on bareflow_(?!definitions)\w+/g) ?? [];
       scans.push(...tables.map((scan) => `${name}: ${scan}`));
     }
-    expect(scans).toEqual([]);
+    // It runs once a minute, and an index would slow down every permit.
+    expect(scans).toEqual(['pruneRates: Seq Scan on bareflow_rates']);
   });
 
   it('plans nothing so costly that it would be compiled, in a store of three million runs', async () => {
@@ -149,13 +161,17 @@ describeWith('postgres', 'the PostgreSQL store', () => {
         created_at, updated_at, lane, due_at, missing, ended_at, lease_expires_at)
       select n, 'f', 'h', 'any', '{}', '1', n, n, 'begun:f', n, 'x', n, n from generate_series(1, 3000) n;
       insert into bareflow_journal select n, 1, '1' from generate_series(1, 3000) n;
-      analyze bareflow_runs, bareflow_journal;
+      update bareflow_runs set lane = 'limited:', limit_key = 'k' where created_at <= 1000;
+      insert into bareflow_places select n, 0, n from generate_series(1, 3000) n;
+      insert into bareflow_limit_checks (limit_key) select 'k' from generate_series(1, 3000) n;
+      insert into bareflow_generations select n, 0, n, 'h', n, '[]' from generate_series(1, 3000) n;
+      insert into bareflow_calls select n, 'c', 1, '1' from generate_series(1, 3000) n;
+      insert into bareflow_outbox (run, signal_id, sent_at, body) select n, n, n, '1' from generate_series(1, 3000) n;
+      analyze;
       update pg_class set reltuples = reltuples * 1000 where relname like 'bareflow%' and reltuples > 0`);
     const jitAboveCost = Number((await app.query('show jit_above_cost')).rows[0].jit_above_cost);
     const costly = [];
-    for (const { name, statements } of Object.values(
-      runQueries(POSTGRES, postgresRunStatements()),
-    )) {
+    for (const { name, statements } of ALL_QUERIES) {
       const { rows } = await app.query(`explain (format json) ${statements[0]}`, ['[]']);
       if (rows[0]['QUERY PLAN'][0].Plan['Total Cost'] > jitAboveCost) costly.push(name);
     }

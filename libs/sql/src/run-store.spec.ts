@@ -82,6 +82,17 @@ function contract(freshStore) {
     ]);
   });
 
+  it('keeps a new check when a slow worker drops one that has gone', async () => {
+    const inLine = { priority: 0, lane: 'limited:', dueAt: null, limitKey: 'k', places: [] };
+    const extras = { ...inLine, limits: [{ key: 'k', limit: 1 }] };
+    await store.createWith(newRun('a'), extras);
+    const [{ checks }] = await store.limits.queues('', 9, 9);
+    await store.limits.dropChecks(checks);
+    await store.createWith(newRun('b'), extras);
+    await other.limits.dropChecks(checks);
+    expect(await due(100)).toEqual({ 'limited:': 1 });
+  });
+
   it('creates a run queued, or claimed', async () => {
     expect(await store.create(newRun('a'))).toBeUndefined();
     expect(await other.get('a')).toEqual({
@@ -99,6 +110,17 @@ function contract(freshStore) {
       inDoubt: false,
       crashes: 0,
       isolatedCrashes: 0,
+      dueAt: 100,
+      priority: 0,
+      limits: [],
+      blockedAt: null,
+      hasPlaces: true,
+      generation: 0,
+      journal: 'a',
+      continuedAt: null,
+      parent: null,
+      hasChildren: false,
+      hasProgress: false,
     });
     await running('b');
     expect(await store.get('b')).toMatchObject({ status: 'running', epoch: 1, startedAt: 100 });

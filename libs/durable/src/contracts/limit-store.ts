@@ -22,6 +22,8 @@ export interface HeldPlace extends Place {
 }
 
 export interface LimitedRun extends Lease {
+  /** Compared item by item, the lower goes first. */
+  readonly rank: readonly number[];
   readonly limits: readonly RunLimit[];
 }
 
@@ -37,12 +39,17 @@ export interface LimitQueue {
 /**
  * The places of concurrency limits. A run that lacks places is in line at one of its keys, in the
  * lane `limited:`. A key costs nothing unless it has a check, so a full one delays no other.
+ *
+ * Runs with the same several limits are a group, which has a key without places. While one of them is
+ * in line at a full key, the rest may wait at the group's. It gets a check when one leaves the line.
  */
 export interface LimitStore {
   /** Puts up to a few hundred due runs of the lane `unplaced:` in line, and gives their number. */
   enqueueDue(now: number): Promise<number>;
   /** The first keys after that one which have checks, each with up to `depth` runs. */
   queues(afterKey: string, maxKeys: number, depth: number): Promise<LimitQueue[]>;
+  /** The same for these keys, without their checks. */
+  queuesAt(keys: readonly string[], depth: number): Promise<LimitQueue[]>;
   held(keys: readonly string[], within?: Transaction): Promise<HeldPlace[]>;
   /**
    * Gives a run all these places and claims it, as `RunStore.claim` does. It changes nothing if one
@@ -53,6 +60,7 @@ export interface LimitStore {
     places: readonly Place[],
     now: number,
     leaseMillis: number,
+    groupKey?: string,
   ): Promise<StoredRun | undefined>;
   /** Puts a run in line at another key. */
   move(run: Lease, key: string): Promise<boolean>;

@@ -155,6 +155,8 @@ export interface PlaceChange {
   readonly limitKey: string | null;
   /** It gets in line even if it is to be cancelled. */
   readonly isNeeded: boolean;
+  /** It gets a check too. See `LimitStore`. */
+  readonly groupKey?: string | undefined;
 }
 
 export interface NextGeneration {

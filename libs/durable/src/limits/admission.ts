@@ -1,51 +1,18 @@
-import type { LimitedRun, LimitQueue, LimitStore, Place } from '../contracts/limit-store.js';
+import type { LimitQueue, LimitStore } from '../contracts/limit-store.js';
 import type { StoredRun } from '../contracts/run-store.js';
+import { AdmissionRound, keysOf } from './admission-round.js';
 import { Places } from './places.js';
+import { groupKeyOf } from './run-limits.js';
 
 const MIN_KEYS_PER_ROUND = 16;
 const DEPTH = 8;
 /** Runs that another key holds up often come in thousands, and stand before one that could start. */
 const DEPTH_WHILE_MOVING = 200;
 
-interface Decisions {
-  readonly admitted: { readonly run: LimitedRun; readonly places: Place[] }[];
-  readonly moved: { readonly run: LimitedRun; readonly key: string }[];
-  /** The last key that has had its turn. */
-  lastKey: string | undefined;
-}
-
 /** Whether, by what was read alone, nobody in this line can be let in. */
 function isSettled({ key, runs: [first] }: LimitQueue, places: Places): boolean {
   const limit = first && places.missing(first.id, first.limits).find((each) => each.key === key);
   return !first || (limit !== undefined && places.isFull(limit));
-}
-
-/** Keys take turns, with one run each. A run that is held up by another key gets in line there. */
-function decide(queues: readonly LimitQueue[], places: Places, maxRuns: number): Decisions {
-  const decisions: Decisions = { admitted: [], moved: [], lastKey: undefined };
-  const admitOne = (key: string, line: LimitedRun[]): boolean => {
-    for (let run = line.shift(); run; run = line.shift()) {
-      const { id } = run;
-      const missing = places.missing(id, run.limits);
-      const full = missing.filter((limit) => places.isFull(limit));
-      if (full.some((limit) => limit.key === key)) return false;
-      if (full[0]) decisions.moved.push({ run, key: full[0].key });
-      else {
-        decisions.admitted.push({ run, places: missing.map((limit) => places.take(id, limit)) });
-        return true;
-      }
-    }
-    return false;
-  };
-  const lines = new Map(queues.map(({ key, runs }) => [key, [...runs]]));
-  for (let isFirstPass = true; lines.size > 0; isFirstPass = false) {
-    for (const [key, line] of lines) {
-      if (decisions.admitted.length === maxRuns) return decisions;
-      if (!admitOne(key, line)) lines.delete(key);
-      if (isFirstPass) decisions.lastKey = key;
-    }
-  }
-  return decisions;
 }
 
 /**
@@ -72,25 +39,52 @@ export class Admission {
     if (this.afterKey === '') this.isQuiet = true;
     const maxKeys = Math.max(maxRuns, MIN_KEYS_PER_ROUND);
     const queues = await store.queues(this.afterKey, maxKeys, this.depth);
+    const lines = [...(await this.readRelated(queues)), ...queues];
     const keys = new Set(
-      queues.flatMap(({ runs }) => runs.flatMap(({ limits }) => limits.map(({ key }) => key))),
+      lines.flatMap(({ runs }) => runs.flatMap(({ limits }) => limits.map(({ key }) => key))),
     );
     const places = new Places(keys.size > 0 ? await store.held([...keys]) : []);
-    const checks = queues.flatMap((queue) => (isSettled(queue, places) ? queue.checks : []));
-    const { admitted, moved, lastKey } = decide(queues, places, maxRuns);
+    const settled = new Set(queues.filter((each) => isSettled(each, places)).map(({ key }) => key));
+    const round = new AdmissionRound(lines, places);
+    round.decide(
+      queues.map(({ key }) => key),
+      maxRuns,
+    );
+    const { admitted, moved, lastKey } = round;
 
-    const [claimed, moves, dropped] = await Promise.all([
-      Promise.all(
-        admitted.map((each) => store.admit(each.run, each.places, now, leaseMillis).catch(onError)),
-      ),
-      Promise.all(moved.map(({ run, key }) => store.move(run, key).catch(onError))),
-      checks.length > 0 && store.dropChecks(checks).then(() => true, onError),
-    ]);
+    const admit = ({ run, places: taken }: (typeof admitted)[number]) =>
+      store.admit(run, taken, now, leaseMillis, groupKeyOf(run.limits)).catch(onError);
+    const move = async ({ run, key, from }: (typeof moved)[number]) => {
+      const hasMoved = await store.move(run, key).catch(onError);
+      if (hasMoved && from) settled.add(from);
+      return hasMoved;
+    };
+    const tidy = async () => {
+      const hasMoved = (await Promise.all(moved.map(move))).includes(true);
+      const checks = queues.flatMap((queue) => (settled.has(queue.key) ? queue.checks : []));
+      const hasDropped =
+        checks.length > 0 && (await store.dropChecks(checks).then(() => true, onError));
+      return hasMoved || hasDropped;
+    };
+    const [claimed, hasTidied] = await Promise.all([Promise.all(admitted.map(admit)), tidy()]);
     const runs = claimed.filter((run): run is StoredRun => run !== undefined);
-    if (runs.length > 0 || moves.includes(true) || dropped) this.isQuiet = false;
-    this.depth = moved.length > 0 ? DEPTH_WHILE_MOVING : DEPTH;
+    if (runs.length > 0 || hasTidied) this.isQuiet = false;
+    this.depth = moved.length >= DEPTH / 2 ? DEPTH_WHILE_MOVING : DEPTH;
     const isAtEnd = queues.length < maxKeys && lastKey === queues.at(-1)?.key;
     this.afterKey = isAtEnd ? '' : lastKey!;
     return { runs, more: !(isAtEnd && this.isQuiet) };
+  }
+
+  /** With several limits, runs in other lines may want the same places as the first ones of these. */
+  private async readRelated(queues: readonly LimitQueue[]): Promise<LimitQueue[]> {
+    const first = queues.flatMap(({ runs }) => runs.slice(0, DEPTH));
+    if (first.every(({ limits }) => limits.length === 1)) return [];
+    const keys = new Set(first.flatMap(keysOf));
+    for (const { key } of queues) keys.delete(key);
+    const related = await Promise.all([
+      keys.size > 0 ? this.store.queuesAt([...keys], DEPTH) : [],
+      this.afterKey === '' ? [] : this.store.queues('', MIN_KEYS_PER_ROUND, DEPTH),
+    ]);
+    return related.flat();
   }
 }

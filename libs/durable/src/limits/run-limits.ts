@@ -17,6 +17,10 @@ const MAX_SHOWN_KEY = 100;
 export const limitKeyOf = (identity: unknown): string =>
   hash('sha256', JSON.stringify(identity)).slice(0, KEY_LENGTH);
 
+/** The key of the group that a run with several limits belongs to. See `LimitStore`. */
+export const groupKeyOf = (limits: readonly RunLimit[]): string | undefined =>
+  limits.length > 1 ? limitKeyOf(limits.map(({ key, limit }) => `${key} ${limit}`)) : undefined;
+
 function readKey({ root }: Plan, site: ValueSite, input: DataRecord): string {
   let found: string;
   try {
@@ -84,8 +88,11 @@ export function describeBlock(
   codec: Codec,
   { id, limits, blockedAt }: RunHeader,
 ): string | undefined {
+  if (blockedAt === null) return undefined;
   const limit = limits.find(({ key }) => key === blockedAt);
-  return limit && `It waits for a place under ${describeLimit(codec, id, limit)}`;
+  // In its group's line, it is not known which of them is full.
+  const labels = (limit ? [limit] : limits).map((each) => describeLimit(codec, id, each));
+  return `It waits for a place under ${labels.join(', and under ')}`;
 }
 
 export const heldKeys = (limits: readonly RunLimit[]): string[] =>
@@ -122,5 +129,7 @@ export function placeChange(
   const keep = heldKeys(limits).filter((key) => mayKeep.includes(key));
   const missing = limits.find(({ key }) => !keep.includes(key));
   const hasPlaces = limits.length === 0 || (run.hasPlaces && !missing);
-  return { keep, hasPlaces, limitKey: missing?.key ?? null, isNeeded };
+  // A cancelled run has left the line without being let in.
+  const groupKey = run.hasPlaces ? undefined : groupKeyOf(run.limits);
+  return { keep, hasPlaces, limitKey: missing?.key ?? null, isNeeded, groupKey };
 }

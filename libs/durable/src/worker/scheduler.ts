@@ -233,7 +233,7 @@ export class Scheduler {
     } finally {
       if (runs.length < count) this.backlog.set(lane, this.announced.get(lane) ?? 0);
       // One check may let in any number of runs.
-      if (more) this.backlog.add(lane, runs.length === count ? 2 * count : 1);
+      if (more) this.backlog.add(lane, Math.max(1, 2 * runs.length));
       if (runs.length < count) this.slots.release(count - runs.length);
     }
     this.claimsSinceRead += runs.length;

@@ -11,6 +11,8 @@ export interface ColumnTypes {
   readonly time: string;
   /** A number that the database assigns. */
   readonly serial: string;
+  /** The same as a primary key, which is never assigned again once its row has been deleted. */
+  readonly serialKey: string;
 }
 
 /** All that shared code needs to know of a database. Each one implements it in its own folder. */

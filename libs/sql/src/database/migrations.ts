@@ -87,7 +87,7 @@ export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
   ],
   // Format 2. The renames also shut out a process of format 1 that is still running: each of its
   // writes names an old column, and so fails whole. No journal is rewritten.
-  ({ key, time, serial }) => [
+  ({ key, time, serialKey }) => [
     'alter table bareflow_runs rename column nudges to wake_ups',
     'alter table bareflow_runs rename column cut_off to in_doubt',
     'alter table bareflow_runs rename column strikes to isolated_crashes',
@@ -115,6 +115,7 @@ export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
       'generation integer not null default 0',
       `journal ${key}`,
       `continued_at ${time}`,
+      `arrival ${time} not null default 0`,
       'limits text',
       `limit_key ${key}`,
       'has_places boolean not null default false',
@@ -124,7 +125,7 @@ export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
       'has_progress boolean not null default false',
     ].map((column) => `alter table bareflow_runs add column ${column}`),
     `create index bareflow_runs_limited on bareflow_runs
-      (limit_key, cancel_requested desc, priority, coalesce(continued_at, created_at))
+      (limit_key, cancel_requested desc, priority, coalesce(continued_at, created_at), arrival)
       where lane = 'limited:'`,
     'create index bareflow_runs_parent on bareflow_runs (parent, created_at, id) where parent is not null',
     `create table bareflow_places (
@@ -134,7 +135,7 @@ export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
       primary key (limit_key, place)
     )`,
     'create index bareflow_places_run on bareflow_places (run)',
-    `create table bareflow_limit_checks (id ${serial} primary key, limit_key ${key} not null)`,
+    `create table bareflow_limit_checks (id ${serialKey}, limit_key ${key} not null)`,
     'create index bareflow_limit_checks_key on bareflow_limit_checks (limit_key)',
     `create table bareflow_generations (
       run ${key} not null,
@@ -160,7 +161,7 @@ export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
       booked_until double precision not null
     )`,
     `create table bareflow_outbox (
-      id ${serial} primary key,
+      id ${serialKey},
       run ${key} not null,
       signal_id ${key} not null,
       sent_at ${time} not null,

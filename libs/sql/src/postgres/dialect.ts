@@ -15,6 +15,7 @@ export const POSTGRES: Dialect = {
     // Holds every JavaScript number, so no time can fail a batch.
     time: 'double precision',
     serial: 'bigint generated always as identity',
+    serialKey: 'bigint generated always as identity primary key',
   },
   clock: `round(date_part('epoch', statement_timestamp()) * 1000)`,
   sizeOf: (column) => `octet_length(${column})`,

@@ -80,8 +80,6 @@ const create = (where?: string) =>
 const SIGNALLED_RUN = `r.status, r.lane, r.wake_ups, r.definition_hash,
   ${sql.IS_VALIDATED} as validated, ${sql.IS_NEXT} as is_next, ${sql.UNUSED_SIGNAL_BYTES} as unused`;
 
-const EXPIRED = `select id from bareflow_runs where ended_at < (select before from w)
-  order by ended_at limit (select max_runs from w) for update skip locked`;
 /** A journal's numbers have no gaps. This end of the range keeps a page's estimated cost low. */
 const ON_JOURNAL_PAGE = 't.seq <= w.after + w.max_rows + 1';
 

@@ -11,6 +11,7 @@ const MAX_PRUNED = 500;
 
 const EXTRAS: Fields = {
   new_priority: 'integer',
+  new_arrival: 'float8',
   new_lane: 'text',
   new_due_at: 'float8',
   new_limits: 'text',
@@ -38,10 +39,10 @@ const parentHoldsLease = (lock = '') => `(select 1 from bareflow_runs r
 function createWith(sql: SqlBuilder, where: string) {
   const insert = (condition: string) => `
     insert into bareflow_runs (${NEW_COLUMNS}, updated_at, status, priority, lane, due_at, limits,
-      limit_key, has_places, parent, parent_step, wake_ups, signal_bytes)
+      limit_key, has_places, parent, parent_step, wake_ups, signal_bytes, arrival)
     select ${NEW_VALUES}, w."createdAt", 'queued', w.new_priority, w.new_lane, w.new_due_at, w.new_limits,
       w.new_limit_key, w.new_has_places, w.parent_id, w.step,
-      case when w.signal is null then 0 else 1 end, coalesce(w.bytes, 0)
+      case when w.signal is null then 0 else 1 end, coalesce(w.bytes, 0), w.new_arrival
     from w where ${condition} order by w.key ${UNLESS_TAKEN}`;
   return sql.creating(
     { ...NEW_RUN, ...EXTRAS },
@@ -85,7 +86,8 @@ function release(dialect: Dialect, sql: SqlBuilder, isContinued: boolean) {
     ),
   ];
   const setNext = `, generation = r.generation + 1, journal = w.new_journal, continued_at = w.now,
-    definition_hash = w.new_hash, limits = w.new_limits, takeover_seq = 0, has_progress = false`;
+    definition_hash = w.new_hash, limits = w.new_limits, takeover_seq = 0, has_progress = false,
+    arrival = w.new_arrival`;
   const setPlaces =
     'has_places = w.new_has_places, limit_key = coalesce(w.new_limit_key, r.limit_key)';
   const columns = `r.generation as old_generation, ${JOURNAL} as old_journal, r.definition_hash as old_hash`;
@@ -93,6 +95,8 @@ function release(dialect: Dialect, sql: SqlBuilder, isContinued: boolean) {
     {
       ...fields,
       keep: 'text',
+      group_key: 'text',
+      new_arrival: 'float8',
       new_has_places: 'boolean',
       new_limit_key: 'text',
       new_journal: 'text',
@@ -102,7 +106,8 @@ function release(dialect: Dialect, sql: SqlBuilder, isContinued: boolean) {
       signals: 'text',
     },
     [sql.locked(where, { columns })],
-    `insert into bareflow_limit_checks (limit_key) select distinct limit_key from (${freed}) freed`,
+    `insert into bareflow_limit_checks (limit_key) select limit_key from (${freed}) freed
+     union select group_key from locked where group_key is not null`,
     sql.deleteRows('bareflow_places', ['limit_key', 'place'], freed),
     ...(isContinued ? nextGeneration : []),
     `${sql.updateLocked(`${set}, ${setPlaces} ${isContinued ? setNext : ''}`)}

@@ -17,13 +17,20 @@ const MAX_CHECKS = 250;
 const MAX_DEPTH = 250;
 const IS_IN_LINE = `r.lane = 'limited:' and ${IS_FENCED}`;
 
+function runsInLine(sql: SqlBuilder, key: string): string {
+  const since = 'coalesce(d.continued_at, d.created_at)';
+  const runs = `select d.id, d.uid, d.epoch, d.limits, d.priority, ${since} as since, d.arrival,
+      case when d.cancel_requested then 0 else 1 end as kind
+    from bareflow_runs d where d.lane = 'limited:' and d.limit_key = ${key}
+    order by d.cancel_requested desc, d.priority, ${since}, d.arrival
+    limit (select max(depth) from w)`;
+  const values = sql.jsonRows('id, uid, epoch, limits, kind, priority, since, arrival');
+  return `(select ${values} from (${capped(runs, MAX_DEPTH)}) d)`;
+}
+
 function readQueues(sql: SqlBuilder) {
   const nextKey = (after: string) =>
     `(select c.limit_key from bareflow_limit_checks c where c.limit_key > ${after} order by c.limit_key limit 1)`;
-  const runs = `select d.id, d.uid, d.epoch, d.limits from bareflow_runs d
-    where d.lane = 'limited:' and d.limit_key = keys.name
-    order by d.cancel_requested desc, d.priority, coalesce(d.continued_at, d.created_at)
-    limit (select depth from w)`;
   const checks = `select c.id from bareflow_limit_checks c where c.limit_key = keys.name limit ${MAX_CHECKS}`;
   return sql.script(
     { after: 'text', max_keys: 'integer', depth: 'integer' },
@@ -36,7 +43,7 @@ function readQueues(sql: SqlBuilder) {
       )`,
     ],
     `select name, (select ${sql.jsonRows('id')} from (${checks}) c) as checks,
-       (select ${sql.jsonRows('id, uid, epoch, limits')} from (${capped(runs, MAX_DEPTH)}) d) as runs
+       ${runsInLine(sql, 'keys.name')} as runs
      from keys where name is not null order by position`,
   );
 }
@@ -64,6 +71,16 @@ export function limitQueries(dialect: Dialect, sql: SqlBuilder) {
       alone: true,
       ...readQueues(sql),
     },
+    limitQueuesAt: {
+      action: 'read the runs in line',
+      readOnly: true,
+      alone: true,
+      ...sql.script(
+        { ...KEY, depth: 'integer' },
+        [],
+        `select asked.key as name, ${runsInLine(sql, 'asked.key')} as runs from w asked`,
+      ),
+    },
     heldPlaces: {
       action: 'read places',
       readOnly: true,
@@ -78,9 +95,11 @@ export function limitQueries(dialect: Dialect, sql: SqlBuilder) {
     admit: {
       action: 'give a run its places',
       ...sql.script(
-        { ...LEASE, places: 'json', now: 'float8', millis: 'float8' },
+        { ...LEASE, places: 'json', group_key: 'text', now: 'float8', millis: 'float8' },
         [sql.locked(`${IS_IN_LINE} and ${sql.withoutWaiting}`)],
         insertPlaces(sql, 'locked'),
+        `insert into bareflow_limit_checks (limit_key)
+         select distinct group_key from locked where group_key is not null`,
         `${sql.updateLocked(`${claimed.set}, has_places = true, lane = ${BEGUN_LANE}`)}
          returning id as key, ${claimed.returning}`,
       ),
@@ -101,6 +120,18 @@ export function limitQueries(dialect: Dialect, sql: SqlBuilder) {
 const parseRows = (json: unknown) => JSON.parse((json as string | null) ?? '[]') as unknown[][];
 const readId = (id: unknown) => unescapeRow({ id }).id as string;
 
+const toQueue = (row: Row): LimitQueue => ({
+  key: row.name as string,
+  checks: parseRows(row.checks).flat() as number[],
+  runs: parseRows(row.runs).map(([id, uid, epoch, limits, ...rank]) => ({
+    id: readId(id),
+    uid: uid as string,
+    epoch: epoch as number,
+    limits: toLimits(limits),
+    rank: rank as number[],
+  })),
+});
+
 export class SqlLimitStore implements LimitStore {
   readonly #queries: ReturnType<typeof limitQueries>;
 
@@ -118,16 +149,12 @@ export class SqlLimitStore implements LimitStore {
 
   async queues(after: string, maxKeys: number, depth: number): Promise<LimitQueue[]> {
     const request = { after, max_keys: maxKeys, depth };
-    return (await this.database.batch(this.#queries.limitQueues, [request])).map((row) => ({
-      key: row.name as string,
-      checks: parseRows(row.checks).flat() as number[],
-      runs: parseRows(row.runs).map(([id, uid, epoch, limits]) => ({
-        id: readId(id),
-        uid: uid as string,
-        epoch: epoch as number,
-        limits: toLimits(limits),
-      })),
-    }));
+    return (await this.database.batch(this.#queries.limitQueues, [request])).map(toQueue);
+  }
+
+  async queuesAt(keys: readonly string[], depth: number): Promise<LimitQueue[]> {
+    const request = keys.map((key) => ({ key, depth }));
+    return (await this.database.batch(this.#queries.limitQueuesAt, request)).map(toQueue);
   }
 
   async held(keys: readonly string[], within?: Transaction): Promise<HeldPlace[]> {
@@ -145,9 +172,15 @@ export class SqlLimitStore implements LimitStore {
     );
   }
 
-  async admit(run: Lease, places: readonly Place[], now: number, millis: number) {
+  async admit(
+    run: Lease,
+    places: readonly Place[],
+    now: number,
+    millis: number,
+    groupKey?: string,
+  ) {
     const { dialect } = this.database;
-    const request = { ...leaseRow(run), places, now, millis };
+    const request = { ...leaseRow(run), places, now, millis, group_key: groupKey };
     const [row] = await this.database
       .batch(this.#queries.admit, [request], run.id)
       .catch((error: Error) => {

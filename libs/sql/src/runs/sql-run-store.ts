@@ -41,9 +41,18 @@ function newRow({ id, uid, flowName, definitionHash, input, attributes, createdA
   };
 }
 
+let lastArrival = 0;
+
+/** Microseconds that only rise. They order the runs that get in line in one millisecond. */
+function nextArrival(): number {
+  const now = Math.round((performance.timeOrigin + performance.now()) * 1000);
+  return (lastArrival = Math.max(lastArrival + 1, now));
+}
+
 function extrasRow({ limits, places, parent, signal, ...rest }: RunExtras) {
   return {
     new_priority: rest.priority,
+    new_arrival: nextArrival(),
     new_lane: rest.lane,
     new_due_at: rest.dueAt,
     new_limits: fromLimits(limits),
@@ -221,6 +230,8 @@ export class SqlRunStore extends RunReader implements RunStore {
       lacks_places: places?.hasPlaces === false,
       needs_places: places?.isNeeded === true,
       keep: places?.keep.join(),
+      group_key: places?.groupKey,
+      new_arrival: next && nextArrival(),
       new_has_places: places?.hasPlaces,
       new_limit_key: places?.limitKey,
       new_journal: next?.journal,

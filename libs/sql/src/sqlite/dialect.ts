@@ -4,7 +4,12 @@ import { isRowError, isUniqueViolation } from './result-codes.js';
 
 export const SQLITE: Dialect = {
   singleWriter: true,
-  columnTypes: { key: 'text', time: 'integer', serial: 'integer' },
+  columnTypes: {
+    key: 'text',
+    time: 'integer',
+    serial: 'integer',
+    serialKey: 'integer primary key autoincrement',
+  },
   clock: `round((julianday('now') - 2440587.5) * 86400000)`,
   sizeOf: (column) => `length(${column})`,
   rows(fields) {
