@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { onMeteredStores, QUIET } from './metered.js';
+import { meteredSqlite, onMeteredStores, QUIET } from './metered.js';
 import { breakDown, DAY, gate, onEveryBackend, scene, step } from './scene.js';
 import { undoneBy, until, waitFor } from './scene.js';
 
@@ -183,6 +183,20 @@ describe('concurrency', () => {
     for (const id of ['a1', 'a2']) await start(id);
     await (await open()).end('a2');
     expect(order()).toEqual(['a1', 'a2', 'a1', 'a2']);
+  });
+
+  test('a secret key is not shown, and an encrypted store does not hold it', async () => {
+    const backend = meteredSqlite();
+    const encryption = { keys: [{ id: 'k', key: Buffer.alloc(32, 1) }] };
+    const concurrency = [byTenant(1)];
+    const subFlows = [{ name: 'secret', concurrency, sensitive: ['tenant'], steps: [work] }];
+    const { app } = await tenants(concurrency, { backend, encryption, subFlows });
+    for (const runId of ['main', 'secret']) {
+      await app.runs.start(runId, { tenant: 'acme inc' }, { runId });
+    }
+    expect((await app.runs.get('main')).reason).toMatch(/= "acme inc"$/);
+    expect((await app.runs.get('secret')).reason).toMatch(/= a secret$/);
+    expect(JSON.stringify(backend.sql('select * from bareflow_runs'))).not.toContain('acme inc');
   });
 
   test('an input without the key is refused', async () => {

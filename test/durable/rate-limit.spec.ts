@@ -3,7 +3,7 @@ import { SystemException } from '../../libs/core/src/index.js';
 import { DefaultModuleResolver, DefaultStepInvoker } from '../../libs/runtime/src/index.js';
 import { createEngine } from '../../libs/runtime/src/internal.js';
 import { ManualClock } from '../../libs/testing/src/manual-clock.js';
-import { DAY, onEveryBackend, scene, step, until } from './scene.js';
+import { DAY, onEveryBackend, scene, step, undoneBy, until } from './scene.js';
 
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, n) => make(n)));
 const paced = (rateLimit, more = {}) => step('call', { rateLimit, ...more });
@@ -156,6 +156,13 @@ describe('rateLimit without a store', () => {
     await Promise.all([times(1000, () => execute()), clock.advance(DAY)]);
     expect(at.filter((time, index) => index >= (time + 20) * 5 + 1)).toEqual([]);
     expect(at.at(-1)).toBeLessThanOrEqual(200);
+  });
+
+  test('does not hold a compensation back', async () => {
+    const steps = [paced(EACH_10S, undoneBy('call')), { name: 'stop', fail: { message: 'no' } }];
+    const { at, clock, execute } = engineFor(steps);
+    await Promise.all([expect(execute()).rejects.toThrow('no'), clock.advance(DAY)]);
+    expect(at).toEqual([0, 0]);
   });
 
   test('a cancelled run leaves no timer, and a bad key fails the step', async () => {
