@@ -24,7 +24,9 @@ onEveryBackend((backend) => {
     const { open, made } = await set(ORDER, { subFlows: [{ name: 'other', steps: ORDER }] });
     const [one, two] = [await open(), await open()];
     const starts = [one, two, one, two].map(({ start }) => start({ a: 1, b: 2n }));
-    expect(await Promise.all(starts)).toEqual(Array(4).fill({ runId: 'r' }));
+    const started = await Promise.all(starts);
+    expect(started.map(({ runId }) => runId)).toEqual(Array(4).fill('r'));
+    expect(started.filter(({ created }) => created)).toHaveLength(1);
     await one.end();
     await two.start({ b: 2n, a: 1 });
     const conflict = { code: 'RUN_CONFLICT' };

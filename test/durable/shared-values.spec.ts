@@ -172,7 +172,7 @@ describe('a large value', () => {
     const { start } = await scene([step('a')]).open({ worker: false, engine: { valueTypes } });
     const reversed = (record) => Object.fromEntries(Object.entries(record).reverse());
     await start(largeValues());
-    await expect(start(reversed(largeValues()))).resolves.toEqual({ runId: 'r' });
+    await expect(start(reversed(largeValues()))).resolves.toEqual({ runId: 'r', created: false });
     await expect(start({ ...largeValues(), box: new Box({ inner: long('c') }) })).rejects.toThrow(
       'exists already, with another input',
     );

@@ -1,5 +1,6 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { Performer } from '../../libs/core/src/internal.js';
+import { MemoryCallStore } from '../../libs/core/src/journal/call-store.js';
 import { FlowEngine } from '../../libs/platform/src/index.js';
 import { Cipher } from '../../libs/durable/src/codec/cipher.js';
 import { Codec } from '../../libs/durable/src/codec/codec.js';
@@ -108,6 +109,8 @@ export async function simulate(
   const plan = await interpreter.planner.plan(flow, resolver);
   const row = {
     id: 'run',
+    journal: 'run',
+    generation: 0,
     status: 'failed',
     createdAt: 0,
     input: new JournalCodec(codec, 'run').encodeInput(input),
@@ -143,13 +146,18 @@ export async function simulate(
     const callsBeforeWrite = [];
     const ready = new Map();
     let cancelled = records.some(({ kind }) => kind === 'cancel');
-    const performer = new Performer(interpreter.settings, playback.setup, {
-      startWait: (pending, wait) => journal.waits.add(pending, wait),
-      onOutcome({ request }, outcome) {
-        const { kind, path, attempt } = request;
-        ready.set(effectKey(request), { kind, path, attempt, outcome: outcome ?? undefined });
+    const performer = new Performer(
+      interpreter.settings,
+      playback.setup,
+      {
+        startWait: (pending, wait) => journal.waits.add(pending, wait),
+        onOutcome({ request }, outcome) {
+          const { kind, path, attempt } = request;
+          ready.set(effectKey(request), { kind, path, attempt, outcome: outcome ?? undefined });
+        },
       },
-    });
+      new MemoryCallStore(),
+    );
 
     journal.waits.listen((pending, { answer }) =>
       performer.finishAfter(pending, Promise.resolve(answer)),

@@ -16,5 +16,5 @@ export { JournalCursor, type ReadRecord } from './journal/journal-cursor.js';
 export { Playback, type RunHistory } from './journal/playback.js';
 export { effectKey, isEffectRecord, type JournalRecord } from './journal/records.js';
 export { attributesOf, type Services } from './services.js';
-export { DECLARES_SIGNALS } from './contracts/run-store.js';
+export { DECLARES_SIGNALS, REPORT_ID_PREFIX } from './contracts/run-store.js';
 export { readSummary, toRunInfo } from './summary.js';

@@ -116,8 +116,10 @@ export class Attempt implements PendingRequest, Suspension {
         if (answer.effect !== 'none') outcome.effect = answer.effect;
         return this.fail(outcome, answer.error, answer.interrupted);
       case 'due':
+        outcome.effect = answer.effect ?? outcome.effect;
         return this.takeAnswer(outcome, this.leaf.kind.errorWhenDue?.(this.leaf) ?? SLEPT);
       case 'halted':
+        outcome.effect = answer.effect ?? outcome.effect;
         return this.takeAnswer(outcome, this.interruption());
     }
   }

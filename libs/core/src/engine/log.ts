@@ -30,6 +30,9 @@ export function branchLog(parent: Log): Log {
 export const hasMark = (log: Log, mark: FailureMark): boolean =>
   log.some((item) => item === mark || (Array.isArray(item) && hasMark(item, mark)));
 
+export const hasCommit = (log: Log): boolean =>
+  log.some((item) => item instanceof Commit || (Array.isArray(item) && hasCommit(item)));
+
 export function clearMarks(log: Log): void {
   for (let index = log.length - 1; index >= 0; index--) {
     const item = log[index];

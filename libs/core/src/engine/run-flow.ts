@@ -15,7 +15,7 @@ import { spawn, type Task } from './fiber.js';
 import { finallyAfterBadEnd, finallyAfterSuccess } from './finally.js';
 import { evaluateFlowOutput, runFlowSteps } from './flow-body.js';
 import { EXITED, isFailure, type Failure, type Frame, type StepResult } from './frame.js';
-import { hasMark, type Log } from './log.js';
+import { hasCommit, hasMark, type Log } from './log.js';
 import type { Run } from './run.js';
 
 export interface RunResult {
@@ -26,6 +26,8 @@ export interface RunResult {
   readonly undone: boolean;
   /** Whether `failure` has been through a `finally` or a handler. */
   readonly unwound: boolean;
+  /** Whether a run that did not complete has passed a `commit`, or may have. */
+  readonly committed?: boolean;
   /** The last of the result's `compensationErrors`: those that come from a `finally`. */
   readonly finallyErrors: readonly CompensationError[];
   /** Given when `continueAs` has ended only this generation. `result` then has no output. */
@@ -98,7 +100,8 @@ function* runFlow(run: Run): Task<RunResult> {
   const finallyErrors = run.finallyErrors ?? NO_ERRORS;
   const nextInput = failure ? undefined : run.nextInput;
   const result = toResult(frame, status, output);
-  return { result, failure, undone, unwound, finallyErrors, nextInput };
+  const committed = failure !== undefined && hasCommit(log);
+  return { result, failure, undone, unwound, committed, finallyErrors, nextInput };
 }
 
 function collectEntries(log: Log, entries: StepTraceEntry[]): StepTraceEntry[] {

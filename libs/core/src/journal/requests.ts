@@ -122,9 +122,9 @@ export type Answer =
   | ValueAnswer
   | ErrorAnswer
   /** A wait's time has come. */
-  | { readonly type: 'due' }
+  | { readonly type: 'due'; readonly effect?: 'unknown' }
   /** A wait was ended early, because its part of the run has to stop. */
-  | { readonly type: 'halted' };
+  | { readonly type: 'halted'; readonly effect?: 'unknown' };
 
 export const isAttemptRequest = (request: Request): request is AttemptRequest =>
   'stepName' in request;

@@ -1,11 +1,13 @@
 import { hash } from 'node:crypto';
 import { BusinessException, type DataRecord } from '../../../core/src/index.js';
+import { StepTraceEntry } from '../../../core/src/internal.js';
 import type { Answer, EffectId, FlowError, RunResult } from '../../../core/src/internal.js';
 import type { Codec } from '../codec/codec.js';
 import { errorFromWire, errorToWire, type WireError } from '../codec/error-wire.js';
 import { fromWire, WireWriter } from '../codec/wire.js';
-import type { StoredRun } from '../contracts/run-store.js';
+import { REPORT_ID_PREFIX, type StoredRun } from '../contracts/run-store.js';
 import type { DurableHost } from '../host.js';
+import type { ChildStop } from '../journal/waits.js';
 
 // A child tells its parent how it ended with a signal. So a parent waits at no cost, and in a race a
 // child's end has its place among the other signals.
@@ -22,39 +24,58 @@ export const toParentStep = ({ uid, generation }: StoredRun, { path, attempt }: 
 export const readParentStep = (step: string) => JSON.parse(step) as ParentStep;
 
 /** Both the key and the id of the report to that attempt, which so counts once. */
-export const reportKeyOf = (step: string): string => `child:${hash('sha256', step, 'base64url')}`;
+export const reportKeyOf = (step: string): string =>
+  REPORT_ID_PREFIX + hash('sha256', step, 'base64url');
 
-export function sendReport(
-  host: DurableHost,
-  parent: NonNullable<StoredRun['parent']>,
-  { result, failure }: RunResult,
-) {
+/** A `run` step has no compensation, so nothing undoes what it has set off. */
+const isChildWithEffect = (entry: StepTraceEntry): boolean =>
+  StepTraceEntry.kindOf(entry) === 'wait' && StepTraceEntry.outcomeOf(entry).effect !== 'none';
+
+/**
+ * Whether the step's next attempt may start a new child, whose calls have new idempotency keys.
+ * Otherwise it goes on with this one, if that can be retried.
+ */
+function isReplaceable({ generation }: StoredRun, runResult: RunResult): boolean {
+  const { result, failure, undone, unwound, committed } = runResult;
+  if (!failure || committed || generation > 0 || result.compensationErrors.length > 0) return false;
+  if (result.trace.entries.some(isChildWithEffect)) return false;
+  // After any other error, the call that failed may have had its effect.
+  const isRefused = failure.error.kind === 'business';
+  return result.status === 'cancelled' || (isRefused && (undone || unwound));
+}
+
+/** Tells the attempt that `child.parent` names. */
+export function sendReport(host: DurableHost, child: StoredRun, runResult: RunResult) {
   const { codec, engine } = host.services;
+  const { result, failure } = runResult;
   const { runId, status, output } = result;
   const wire =
     failure &&
     errorToWire(failure.error, new WireWriter(codec.policy), codec.policy, codec.maxValueBytes);
-  const payload = { runId, status, output, error: JSON.stringify(wire) };
-  const key = reportKeyOf(parent.step);
-  const signal = host.signals.encode(parent.id, key, { name: REPORT_NAME, key, payload });
-  return host.signals.deliver(parent.id, signal, engine.clock.now());
+  const replaceable = isReplaceable(child, runResult);
+  const payload = { runId, status, output, error: JSON.stringify(wire), replaceable };
+  const { id: parentId, step } = child.parent!;
+  const key = reportKeyOf(step);
+  const signal = host.signals.encode(parentId, key, { name: REPORT_NAME, key, payload });
+  return host.signals.deliver(parentId, signal, engine.clock.now());
 }
 
-/** What a report means for the step. `ifCancelled` is given when the step itself stopped its child. */
+/** What a report means for the step. `stoppedBy` is given when the step itself stopped its child. */
 export function answerOf(
   codec: Codec,
   report: DataRecord,
-  ifCancelled: Answer | undefined,
+  stoppedBy: ChildStop | undefined,
 ): Answer {
-  const { runId, status, output } = report;
+  const { runId, status, output, replaceable } = report;
   if (status === 'completed') return { type: 'value', value: output };
+  const effect = replaceable ? 'none' : 'unknown';
   if (status === 'cancelled') {
+    if (stoppedBy) return { type: stoppedBy, ...(effect === 'unknown' && { effect }) };
     const text = `The child run ${JSON.stringify(runId)} was cancelled`;
     const error = new BusinessException(text, { code: 'CHILD_CANCELLED', details: { runId } });
-    return ifCancelled ?? { type: 'error', error, effect: 'none' };
+    return { type: 'error', error, effect };
   }
   const wire = JSON.parse(report.error as string) as WireError;
   const error = errorFromWire(wire, (value) => fromWire(value, codec.policy)) as FlowError;
-  // After any other error a call may have had its effect, which a new child would repeat under new keys.
-  return { type: 'error', error, effect: error.kind === 'business' ? 'none' : 'unknown' };
+  return { type: 'error', error, effect };
 }

@@ -8,7 +8,7 @@ import type { Playback } from '../journal/playback.js';
 import { heldKeys } from '../limits/run-limits.js';
 import { retryRun } from '../retry.js';
 import { RunAbandoned, type LeasedRun } from '../worker/leased-run.js';
-import { readParentStep, sendReport, toParentStep } from './child-report.js';
+import { readParentStep, reportKeyOf, sendReport, toParentStep } from './child-report.js';
 
 /** With the hash, an id of 117 characters at most, however deep the runs are nested. */
 const MAX_PARENT_PREFIX = 100;
@@ -43,7 +43,10 @@ export class ChildStarter {
     const step = toParentStep(this.leased.row, request);
     let found = await store.get(id);
     if (found?.parent?.id === this.leased.row.id && found.parent.step === step) {
-      if (child.wait) await this.reportIfEnded(found);
+      // A child reports before it ends. So without a report, taking it over was cut short.
+      const isOver = child.wait && hasEnded(found.status);
+      if (isOver && !(await store.hasSignal(found.parent.id, reportKeyOf(step))))
+        await this.retryOrReport(found, mayStart);
       return true;
     }
     if (!found || !child.wait) {
@@ -87,14 +90,18 @@ export class ChildStarter {
     step: string,
     mayRetry: boolean,
   ): Promise<void> {
-    const { services, projector } = this.host;
+    const { store } = this.host.services;
     const stepOf = (text: string) => JSON.stringify(readParentStep(text).slice(0, -1));
     if (found?.parent?.id !== this.leased.row.id || stepOf(found.parent.step) !== stepOf(step)) {
       throw runError('RUN_CONFLICT', id, 'exists already, and is not a child of this step');
     }
-    if (!(await services.store.setParentStep(id, this.leased.lease, step)))
-      throw new RunAbandoned();
-    const child = (await services.store.get(id))!;
+    if (!(await store.setParentStep(id, this.leased.lease, step))) throw new RunAbandoned();
+    await this.retryOrReport((await store.get(id))!, mayRetry);
+  }
+
+  /** A child that has not ended yet sees to both by itself. */
+  private async retryOrReport(child: StoredRun, mayRetry: boolean): Promise<void> {
+    const { services, projector } = this.host;
     if (child.status === 'failed' && mayRetry) {
       try {
         return this.host.announce(await retryRun(services, projector, child));
@@ -102,14 +109,14 @@ export class ChildStarter {
         if (!(error instanceof BusinessException)) throw error;
       }
     }
-    await this.reportIfEnded((await services.store.get(id))!);
+    await this.reportIfEnded((await services.store.get(child.id))!);
   }
 
   private async reportIfEnded(child: StoredRun): Promise<void> {
     if (!hasEnded(child.status)) return;
     const runResult = await this.host.projector.result(child);
     // Without a result it has just been retried, and reports by itself.
-    if (runResult) return sendReport(this.host, child.parent!, runResult);
+    if (runResult) return sendReport(this.host, child, runResult);
     if ((await this.host.services.store.get(child.id))?.epoch !== child.epoch) return;
     throw new UnreadableRun(
       `The child run ${JSON.stringify(child.id)} has ended, but its journal has not`,

@@ -55,11 +55,16 @@ export class ChildSteps {
     wait: OpenWait,
     answer: Answer,
   ): Promise<Answer | undefined> {
+    const { codec, engine } = this.host.services;
     if (answer.type === 'value') {
-      return answerOf(this.host.services.codec, answer.value as DataRecord, wait.stoppedWith);
+      // No record says that the step has timed out and cancelled its child, so after a resume the
+      // child's report can come first.
+      const ifOverdue = wait.until <= engine.clock.now() ? 'due' : undefined;
+      return answerOf(codec, answer.value as DataRecord, wait.stoppedBy ?? ifOverdue);
     }
     await this.leased.withRetry(() => this.starter.cancel(wait.child!.id!));
-    this.playback.journal.waits.add(pending, { ...wait, until: Infinity, stoppedWith: answer });
+    const stoppedBy = answer.type === 'due' ? 'due' : 'halted';
+    this.playback.journal.waits.add(pending, { ...wait, until: Infinity, stoppedBy });
     return undefined;
   }
 }

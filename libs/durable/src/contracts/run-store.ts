@@ -258,6 +258,7 @@ export interface RunStore {
     within?: Transaction,
   ): Promise<TakenId | 'refused' | undefined>;
   taken(id: string, within?: Transaction): Promise<TakenId | undefined>;
+  hasSignal(id: string, signalId: string): Promise<boolean>;
   /** Makes a child report to another attempt of its parent, which has to hold that lease. */
   setParentStep(id: string, parent: Lease, step: string): Promise<boolean>;
   /** Stores a run that has ended with its whole journal, or gives `false` if the id is taken. */
@@ -330,11 +331,12 @@ export interface RunStore {
   reopen(run: Lease, seq: number, body: string, now: number): Promise<Lane | undefined>;
   /**
    * Deletes up to `limit` runs that ended before that time, each with all that belongs to it. It
-   * leaves a run that still has earlier generations, and a child whose parent may yet ask for it: one
-   * that is neither waiting nor ended.
+   * leaves a run that still has earlier generations, and a child that the generation which started it may
+   * yet ask for: any while that is queued, running or parked, and one that did not complete while it
+   * waits, or has failed and is kept itself.
    */
   prune(endedBefore: number, limit: number): Promise<number>;
-  /** The same for the generations that `continueAs` has ended. The ids of their signals stay. */
+  /** The same for the generations that `continueAs` has ended. The ids of the app's signals stay. */
   pruneGenerations(endedBefore: number, limit: number): Promise<number>;
 
   get(id: string): Promise<StoredRun | undefined>;
@@ -362,3 +364,6 @@ export interface FlowStore {
    */
   createRunStore(): RunStore;
 }
+
+/** Begins the id of a child's report. No id of an app has a control character. */
+export const REPORT_ID_PREFIX = '\t';

@@ -5,11 +5,14 @@ import type { WaitWork, Watcher } from '../../../core/src/internal.js';
 import type { Signal } from './records.js';
 import { channelOf, type UnusedSignals } from './unused-signals.js';
 
+/** Why a `run` step has cancelled its child. */
+export type ChildStop = 'due' | 'halted';
+
 /** A wait that has begun: a `sleep`, a `waitFor`, or the delay before another attempt. */
 export interface OpenWait extends WaitWork {
   readonly id: EffectId;
   /** A `run` step that has been stopped in this way waits on for its child, and cannot be halted. */
-  readonly stoppedWith?: Answer | undefined;
+  readonly stoppedBy?: ChildStop | undefined;
 }
 
 /** A signal that a wait can take, or a wait's time. */
@@ -85,7 +88,7 @@ export class Waits {
     this.ended.clear();
   }
 
-  add(pending: PendingRequest, { until, signal, child, stoppedWith }: Omit<OpenWait, 'id'>): void {
+  add(pending: PendingRequest, { until, signal, child, stoppedBy }: Omit<OpenWait, 'id'>): void {
     const { request: id, stop } = pending;
     const halt = () => this.end(pending, { wait: waiter, answer: { type: 'halted' } });
     const onHalt = createWatcher(halt);
@@ -96,14 +99,14 @@ export class Waits {
       until,
       signal,
       child,
-      stoppedWith,
+      stoppedBy,
       id,
       pending,
       rank,
       onHalt,
       index,
     };
-    if (!stoppedWith) {
+    if (!stoppedBy) {
       if (stop.halted) return halt();
       stop.watch(onHalt);
     }

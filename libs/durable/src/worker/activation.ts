@@ -1,45 +1,29 @@
-import { announceEnd, type RunResult } from '../../../core/src/internal.js';
-import { SystemException, type DataRecord, type FlowEvent } from '../../../core/src/index.js';
+import { announceEnd } from '../../../core/src/internal.js';
+import { SystemException, type DataRecord } from '../../../core/src/index.js';
 import { messageOf } from '../../../core/src/internal.js';
-import { sendReport } from '../children/child-report.js';
-import type { Lane } from '../contracts/lane.js';
-import { hasEnded, type RunStatus, type StoredRun } from '../contracts/run-store.js';
+import { releaseChild } from '../children/release-child.js';
+import { hasEnded } from '../contracts/run-store.js';
 import { UnreadableRun } from '../errors.js';
 import type { DurableHost } from '../host.js';
 import type { Playback } from '../journal/playback.js';
 import type { Services } from '../services.js';
-import {
-  summarizeEnd,
-  summarizePark,
-  summarizeWaits,
-  readSummary,
-  type Summary,
-} from '../summary.js';
+import { summarizePark, summarizeWaits, readSummary, type Summary } from '../summary.js';
 import { Execution, type RunSuspension, type Workplace } from './execution.js';
-import { RunAbandoned, type LeasedRun, type ReleaseRequest } from './leased-run.js';
+import { RunAbandoned, type LeasedRun } from './leased-run.js';
 import { RunLoader, type LoadedRun, type ReadRun } from './loaded-run.js';
 import { prepareGeneration } from './next-generation.js';
-
-/** How an activation ended. `status` is absent when the worker could not release the run. */
-export interface ReleaseResult {
-  readonly status?: RunStatus;
-  readonly dueAt?: number | null;
-  /** Given if the run is queued. */
-  readonly lane?: Lane | undefined;
-  /** A waiting run, as it can go on from here. */
-  readonly suspended?: LoadedRun;
-  readonly runResult?: RunResult;
-}
+import { endOf, Releaser, type ReleaseResult } from './releaser.js';
 
 const HOOK_RETRY_MILLIS = 5000;
 
 /**
  * The time from a worker's claim of a run to its release. It rebuilds the run from what is stored
  * (`RunLoader`), does new work until the run ends or has to wait
- * (`Execution`), and stores the run's new status.
+ * (`Execution`), and has the run's new status stored (`Releaser`).
  */
 export class Activation {
   private readonly services: Services;
+  private readonly releaser: Releaser;
   private playback: Playback | undefined;
   /** What the last release of the run stored. */
   private readonly lastSummary: Summary;
@@ -51,6 +35,7 @@ export class Activation {
   ) {
     this.services = host.services;
     this.lastSummary = readSummary(host.services, leased.row);
+    this.releaser = new Releaser(leased, this.lastSummary.sequence);
   }
 
   /** `known` is a run that this process has just created, or has suspended earlier. */
@@ -69,7 +54,7 @@ export class Activation {
 
   /** A worker that has the `missing` capability claims the run again. */
   private park(summary: Summary, missing: string | null): Promise<ReleaseResult> {
-    return this.release(
+    return this.releaser.release(
       { status: 'parked', summary, missing, inDoubt: this.mayHaveCalled },
       'parked',
     );
@@ -100,7 +85,7 @@ export class Activation {
     hookEnded = true;
     if (resumed) return resumed;
     const dueAt = this.services.engine.clock.now() + HOOK_RETRY_MILLIS;
-    return this.release({
+    return this.releaser.release({
       status: 'queued',
       dueAt,
       summary: this.lastSummary,
@@ -114,6 +99,7 @@ export class Activation {
     const loaded = await loader.rebuild();
     const playback = (this.playback = loaded.playback);
     const { run, journal } = playback;
+    this.releaser.run = run;
     // Integrations keep their state, such as spans and scoped providers, for one activation.
     run.origin = { baggage: history.baggage };
     journal.inDoubt = leased.row.inDoubt;
@@ -136,40 +122,12 @@ export class Activation {
     if (!runResult) return this.suspend(loaded, suspension);
     if (runResult.nextInput) return this.beginNextGeneration(loaded, runResult.nextInput);
 
-    const released = await this.releaseEnded(
-      runResult,
-      history.isDetached ? null : leased.row.parent,
-    );
-    if (!released.status) return released;
+    const released = await (leased.row.parent && !history.isDetached
+      ? releaseChild(this.host, leased, this.releaser, runResult)
+      : this.releaser.release(endOf(runResult)));
+    if (!released.status || !hasEnded(released.status)) return released;
     announceEnd(run, runResult, leased.row.startedAt ?? history.startedAt);
     return { ...released, runResult };
-  }
-
-  /** A child reports first. After a crash between the two it reports again, which counts once. */
-  private async releaseEnded(
-    runResult: RunResult,
-    parent: StoredRun['parent'],
-  ): Promise<ReleaseResult> {
-    const { leased, host } = this;
-    if (parent) await leased.withRetry(() => sendReport(host, parent, runResult));
-    const { status } = runResult.result;
-    const request = {
-      status,
-      summary: summarizeEnd(runResult),
-      inDoubt: false,
-      reportedTo: parent?.step,
-    };
-    if (!parent) return this.release(request);
-    const stored = await this.store(request);
-    // A later attempt of the parent's step may have taken this run over.
-    const now = stored
-      ? undefined
-      : await leased.withRetry(() => this.services.store.get(leased.row.id));
-    const isTakenOver =
-      now?.uid === leased.row.uid &&
-      now.epoch === leased.row.epoch &&
-      now.parent?.step !== parent.step;
-    return isTakenOver ? this.releaseEnded(runResult, now.parent) : this.announce(request, stored);
   }
 
   private async beginNextGeneration(loaded: LoadedRun, input: DataRecord): Promise<ReleaseResult> {
@@ -182,7 +140,7 @@ export class Activation {
       next,
       now,
     } as const;
-    const released = await this.release(request, 'continued');
+    const released = await this.releaser.release(request, 'continued');
     return released.status ? { ...released, suspended: await load(now) } : released;
   }
 
@@ -194,7 +152,7 @@ export class Activation {
     const inDoubt = journal.hasCallsInDoubt();
     if (parkedOn) {
       const summary = summarizePark(run.redact(parkedOn.error), parkedOn.path);
-      return this.release({ status: 'parked', summary, inDoubt }, 'parked');
+      return this.releaser.release({ status: 'parked', summary, inDoubt }, 'parked');
     }
     const dueAt = wakeAt === Infinity ? null : Math.min(Math.ceil(wakeAt), Number.MAX_SAFE_INTEGER);
     const summary = {
@@ -203,17 +161,17 @@ export class Activation {
       ...(journal.pacer && { bookings: [...journal.pacer.bookings] }),
     };
     if (missing) {
-      return this.release(
+      return this.releaser.release(
         { status: 'parked', dueAt, missing: missing.needs, summary, inDoubt },
         'parked',
       );
     }
     // A worker that is stopping delivers no signals, so the run is queued for another to check.
     if (this.leased.stopping)
-      return this.release({ status: 'queued', summary, inDoubt }, 'shutdown');
+      return this.releaser.release({ status: 'queued', summary, inDoubt }, 'shutdown');
     const released = await (needsPlaces
-      ? this.release({ status: 'queued', needsPlaces, summary, inDoubt }, 'queued')
-      : this.release({ status: 'waiting', dueAt, summary, inDoubt }, 'waiting'));
+      ? this.releaser.release({ status: 'queued', needsPlaces, summary, inDoubt }, 'queued')
+      : this.releaser.release({ status: 'waiting', dueAt, summary, inDoubt }, 'waiting'));
     run.events.muted = true;
     return { ...released, suspended: loaded };
   }
@@ -232,12 +190,12 @@ export class Activation {
         return await this.park({ reason: playback?.run.mask?.scrub(reason) ?? reason }, needs);
       }
       if (leased.abandonedBecause === 'shutdown' && !leased.releasing) {
-        return await this.release(
+        return await this.releaser.release(
           { status: 'queued', summary: {}, inDoubt: this.mayHaveCalled },
           'shutdown',
         );
       }
-      this.announceSuspension(leased.abandonedBecause ?? 'leaseLost', null);
+      this.releaser.announceSuspension(leased.abandonedBecause ?? 'leaseLost', null);
       return {};
     } catch (failure) {
       // The lease expires by itself, and another worker takes the run over.
@@ -249,37 +207,4 @@ export class Activation {
       playback?.run.scope.abort(new SystemException(text, { code: 'HANDED_OVER' }));
     }
   }
-
-  private async release(
-    request: ReleaseRequest,
-    reason?: SuspensionReason,
-  ): Promise<ReleaseResult> {
-    return this.announce(request, await this.store(request), reason);
-  }
-
-  private store(request: ReleaseRequest): ReturnType<LeasedRun['release']> {
-    // One more event follows the release, and the next activation numbers its events after that.
-    const sequence = this.playback
-      ? this.playback.run.events.sequence + 1
-      : this.lastSummary.sequence;
-    return this.leased.release({ ...request, summary: { ...request.summary, sequence } });
-  }
-
-  private announce(
-    request: ReleaseRequest,
-    stored: Pick<ReleaseResult, 'status' | 'lane'> | undefined,
-    reason?: SuspensionReason,
-  ): ReleaseResult {
-    const { status, lane } = stored ?? {};
-    if (!status) this.announceSuspension('leaseLost', null);
-    else if (reason && !hasEnded(status)) this.announceSuspension(reason, request.dueAt ?? null);
-    return { status, lane, dueAt: status === request.status ? request.dueAt : undefined };
-  }
-
-  private announceSuspension(reason: SuspensionReason, until: number | null): void {
-    const run = this.playback?.run;
-    run?.events.emit('FlowSuspended', run.settings.clock.now(), undefined, { reason, until });
-  }
 }
-
-type SuspensionReason = FlowEvent<'FlowSuspended'>['reason'];

@@ -6,7 +6,6 @@ import type {
   PendingRequest,
   WaitWork,
 } from '../../../core/src/internal.js';
-import { startTimer } from '../../../platform/src/internal.js';
 import { ChildSteps } from '../children/child-steps.js';
 import type { DurableHost } from '../host.js';
 import type { Playback } from '../journal/playback.js';
@@ -22,6 +21,7 @@ import { JournalWriter } from './journal-writer.js';
 import type { LoadedRun } from './loaded-run.js';
 import type { RunSlot } from './run-slot.js';
 import { StoredCalls } from './stored-calls.js';
+import { WakeTimer } from './wake-timer.js';
 
 /** Why a run can go no further on this worker. */
 export interface RunSuspension extends Obstacles {
@@ -71,7 +71,7 @@ export class Execution {
   private askingForPermits = false;
   /** The deadlines whose records have been handed to the writer. */
   private readonly expired = new Set<string>();
-  private timer: { readonly at: number; readonly cancel: () => void } | undefined;
+  private readonly timer: WakeTimer;
   private finished = false;
   private wake: () => void = () => undefined;
   private advanceRequested = false;
@@ -88,6 +88,7 @@ export class Execution {
     const services = (this.services = host.services);
     const { history, journal, setup, run } = (this.playback = loaded.playback);
     this.writer = new JournalWriter(services, leased, loaded);
+    this.timer = new WakeTimer(services.engine.clock, this.requestAdvance);
     this.inbox = new Inbox(services, leased, loaded);
     this.order = history.plan.hasRace ? new EventOrder(journal) : undefined;
     const performed = { ...setup, origin: run.origin, crash: this.fail };
@@ -121,7 +122,7 @@ export class Execution {
       waits.listen(undefined);
       this.playback.journal.permitted.clear();
       this.leased.onlyWaits = false;
-      this.timer?.cancel();
+      this.timer.cancel();
       this.performer.close();
     }
   }
@@ -144,8 +145,7 @@ export class Execution {
     if (this.fault) throw this.fault.error;
     if (playback.runResult) return { wakeAt: Infinity };
 
-    const { clock } = this.services.engine;
-    const now = clock.now();
+    const now = this.services.engine.clock.now();
     let obstacles: Obstacles | undefined;
     // A parked run only records the end of what is under way. Not even its deadlines count.
     const [parkedOn] = journal.parkedOn;
@@ -179,17 +179,7 @@ export class Execution {
       return { wakeAt, ...obstacles };
     }
 
-    if (wakeAt !== this.timer?.at) {
-      this.timer?.cancel();
-      const onDue = () => {
-        this.timer = undefined;
-        this.requestAdvance();
-      };
-      const needsTimer = wakeAt > now && wakeAt !== Infinity;
-      this.timer = needsTimer
-        ? { at: wakeAt, cancel: startTimer(clock, wakeAt - now, onDue) }
-        : undefined;
-    }
+    this.timer.set(wakeAt, now);
     return undefined;
   }
 

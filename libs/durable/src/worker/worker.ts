@@ -4,13 +4,14 @@ import { hasEnded, type NewRun, type StoredRun } from '../contracts/run-store.js
 import type { DurableHost } from '../host.js';
 import type { WorkerOptions } from '../options.js';
 import type { Services } from '../services.js';
-import { Activation, type ReleaseResult } from './activation.js';
+import { Activation } from './activation.js';
 import type { Capabilities } from './capabilities.js';
 import { detached } from './detached.js';
 import { LeasedRun, RunAbandoned, type Asked } from './leased-run.js';
 import type { ReadRun } from './loaded-run.js';
 import { PeriodicTask } from './periodic-task.js';
 import { isPoisoned, isSuspect, PoisonRunDetector } from './poison-run-detector.js';
+import type { ReleaseResult } from './releaser.js';
 import { retentionTask } from './retention.js';
 import { RunCache } from './run-cache.js';
 import { CallContext, RunSlot } from './run-slot.js';

@@ -1,5 +1,6 @@
 // The writes that change a run together with its places, signals, generations or parent. A run that
 // has none of these is created and released by simpler ones.
+import { REPORT_ID_PREFIX } from '../../../durable/src/internal.js';
 import { namedQueries } from '../database/batcher.js';
 import type { Dialect, Fields } from '../database/dialect.js';
 import type { SqlBuilder } from '../database/sql-builder.js';
@@ -125,9 +126,13 @@ function expired(sql: SqlBuilder, columns: string, from: string, where: string, 
 }
 
 function prune(sql: SqlBuilder) {
+  // A step that is tried again goes on with its child, and would repeat the calls of one that is gone.
+  const isWanted = `select r.parent_step like '["' || p.uid || '",' || p.generation || ',%'
+      and (p.status in ('queued', 'running', 'parked') or (r.status <> 'completed'
+        and (p.status = 'waiting' or (p.status = 'failed' and p.ended_at >= (select "before" from w)))))
+    from bareflow_runs p where p.id = r.parent`;
   const mayGo = `(r.generation = 0 or (select min(g.generation) from bareflow_generations g where g.run = r.id) is null)
-    and (r.parent is null or coalesce((select p.status from bareflow_runs p where p.id = r.parent), '')
-      not in ('queued', 'running', 'parked'))`;
+    and (r.parent is null or not coalesce((${isWanted}), false))`;
   const journals = 'select id as run from expired union select journal from expired';
   return sql.script(
     PRUNE,
@@ -142,6 +147,7 @@ function prune(sql: SqlBuilder) {
 function pruneGenerations(sql: SqlBuilder) {
   const signals = usedSignals(sql, 'expired', 'run', '-');
   const columns = 'run, generation, journal, signals';
+  const keepsId = `coalesce(t.signal_id not like '${REPORT_ID_PREFIX}%', false)`;
   return sql.script(
     PRUNE,
     [expired(sql, columns, 'bareflow_generations', 'true', 'run, generation')],
@@ -158,14 +164,8 @@ function pruneGenerations(sql: SqlBuilder) {
       'select journal as run from expired where generation > 0',
     ),
     sql.deleteRows('bareflow_calls', ['journal'], 'select journal from expired'),
-    sql.deleteRows('bareflow_signals', ['run', 'seq'], signals, 't.signal_id is null'),
-    sql.updateRows(
-      'bareflow_signals',
-      ['run', 'seq'],
-      signals,
-      `body = ''`,
-      't.signal_id is not null',
-    ),
+    sql.deleteRows('bareflow_signals', ['run', 'seq'], signals, `not ${keepsId}`),
+    sql.updateRows('bareflow_signals', ['run', 'seq'], signals, `body = ''`, keepsId),
     `${sql.deleteRows('bareflow_generations', ['run', 'generation'], 'select run, generation from expired')} returning 1`,
   );
 }

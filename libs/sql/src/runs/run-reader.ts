@@ -123,7 +123,7 @@ export class RunReader {
     }));
   }
 
-  protected async hasSignal(id: string, signalId: string): Promise<boolean> {
+  async hasSignal(id: string, signalId: string): Promise<boolean> {
     const query = this.#db
       .selectFrom('bareflow_signals')
       .select('seq')
