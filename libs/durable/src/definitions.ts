@@ -35,10 +35,12 @@ export class Definitions {
     if (!within) for (const { hash } of unsaved) this.saved.add(hash);
   }
 
-  async load(hash: string): Promise<Plan> {
+  async load(hash: string, within?: Transaction): Promise<Plan> {
     const known = this.plans.get(hash);
     if (known) return known;
-    const body = await this.store.definition(hash);
+    const body = await (within
+      ? this.store.outbox.definition(hash, within)
+      : this.store.definition(hash));
     if (body === undefined) throw new UnreadableRun(`The stored definition ${hash} is missing`);
     const { planner, settings } = this.interpreter;
     const flows = fromWire(JSON.parse(body), settings) as [FlowDefinition, ...FlowDefinition[]];

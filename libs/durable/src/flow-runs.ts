@@ -1,3 +1,4 @@
+import { describeValue, invalidInput } from '../../core/src/internal.js';
 import { validateId, toException, type RunResult } from '../../core/src/internal.js';
 import type { FlowResult } from '../../core/src/index.js';
 import { refuseUnknownOptions } from '../../platform/src/internal.js';
@@ -119,6 +120,11 @@ export class FlowRuns {
     options: SignalWithStartOptions,
   ): Promise<StartedRun> {
     const { signals, starter } = this.#host;
+    const flow: unknown = options?.flow;
+    if (typeof flow !== 'string') {
+      const message = `signalWithStart() needs the option flow, the name of the flow to start, but it is ${describeValue(flow)}`;
+      throw invalidInput(message, [{ path: 'flow', message }]);
+    }
     refuseUnknownOptions('signalWithStart()', options, [
       'flow',
       'input',

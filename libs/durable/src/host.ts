@@ -83,6 +83,7 @@ export class DurableHost {
         settings.maxValueBytes,
       ),
       definitions: new Definitions(store, interpreter),
+      emptyOutbox: { at: -Infinity, knownSince: Infinity },
     };
     this.flows = new DeployedFlows(environment.flows, interpreter.planner);
     interpreter.settings.rateLimiters = new StoredRateLimiters(store.rates, clock, () =>

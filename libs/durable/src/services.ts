@@ -7,6 +7,14 @@ import type { RunStore, StoredRun } from './contracts/run-store.js';
 import type { Definitions } from './definitions.js';
 import type { DurableSettings } from './options.js';
 
+/** The last poll that found no signal in the outbox. */
+interface EmptyOutbox {
+  /** When it asked, on the engine's clock. */
+  at: number;
+  /** When it had the answer, by `performance.now()`. */
+  knownSince: number;
+}
+
 /** What the parts of the durable library share. */
 export interface Services {
   readonly settings: DurableSettings;
@@ -17,6 +25,7 @@ export interface Services {
   readonly dispatcher: RunDispatcher | undefined;
   readonly codec: Codec;
   readonly definitions: Definitions;
+  readonly emptyOutbox: EmptyOutbox;
 }
 
 export function attributesOf({ codec }: Services, run: Pick<StoredRun, 'id' | 'attributes'>) {

@@ -20,6 +20,8 @@ export interface SignalContent {
 
 export type EncodedSignal = Pick<NewSignal, 'signalId' | 'body' | 'bytes'>;
 
+const MAX_OUTBOX_READS = 100;
+
 const ended = (runId: string) => runError('RUN_ENDED', runId, 'has ended, and takes no signal');
 
 function full(runId: string, maxBytes: number) {
@@ -80,7 +82,7 @@ export class Signals {
     if (run.hasSignal) return;
     if (hasEnded(run.status)) throw ended(runId);
     if (run.definitionHash.startsWith(DECLARES_SIGNALS))
-      await this.check(run.definitionHash, content);
+      await this.check(run.definitionHash, content, within);
     const maxUnusedBytes = maxUnusedSignalBytes(codec.maxValueBytes);
     if (run.unusedBytes + bytes > maxUnusedBytes) throw full(runId, maxUnusedBytes);
     await store.outbox.add({ runId, signalId, sentAt: engine.clock.now(), body }, within);
@@ -109,7 +111,21 @@ export class Signals {
     return true;
   }
 
-  private async check(definitionHash: string, { name, payload }: SignalContent): Promise<void> {
-    this.checkOf(await this.host.services.definitions.load(definitionHash))?.(name, payload);
+  /** Delivers all that the outbox holds for a run, unless they come as a stream without end. */
+  async emptyOutbox(runId: string): Promise<void> {
+    for (let reads = 0; reads < MAX_OUTBOX_READS; reads++) {
+      if (!(await this.deliverOutbox(runId))) return;
+    }
+  }
+
+  private async check(
+    definitionHash: string,
+    { name, payload }: SignalContent,
+    within?: Transaction,
+  ): Promise<void> {
+    this.checkOf(await this.host.services.definitions.load(definitionHash, within))?.(
+      name,
+      payload,
+    );
   }
 }

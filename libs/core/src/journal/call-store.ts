@@ -14,23 +14,32 @@ export interface CallStore {
 
 /** An attempt of a step finds the progress of that step's earlier ones, and not its compensation's. */
 export const progressKey = ({ request }: PendingRequest): string =>
-  `${request.kind}:${request.path}`;
+  `progress:${request.kind}:${request.path}`;
+
+interface Progress {
+  readonly savedBy: PendingRequest;
+  readonly value: unknown;
+  /** What that attempt found. It goes on seeing this, as it would in a durable run. */
+  readonly found: unknown;
+}
 
 /** That of a run in process, which no crash can interrupt. */
 export class MemoryCallStore implements CallStore {
-  private progress: Map<string, unknown> | undefined;
+  private progress: Map<string, Progress> | undefined;
 
   record(): Promise<void> {
     return Promise.resolve();
   }
 
-  saveProgress(pending: PendingRequest, progress: unknown): Promise<void> {
+  saveProgress(pending: PendingRequest, value: unknown): Promise<void> {
+    const progress = { savedBy: pending, value, found: this.lastProgress(pending) };
     (this.progress ??= new Map()).set(progressKey(pending), progress);
     return Promise.resolve();
   }
 
   lastProgress(pending: PendingRequest): unknown {
-    return this.progress?.get(progressKey(pending));
+    const progress = this.progress?.get(progressKey(pending));
+    return progress?.savedBy === pending ? progress.found : progress?.value;
   }
 
   settle(): undefined {

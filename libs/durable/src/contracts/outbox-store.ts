@@ -20,6 +20,7 @@ export interface SignalTarget {
  */
 export interface OutboxStore {
   target(runId: string, signalId: string, within: Transaction): Promise<SignalTarget | undefined>;
+  definition(hash: string, within: Transaction): Promise<string | undefined>;
   add(signal: OutboxSignal, within: Transaction): Promise<void>;
   /** The oldest few, of one run or of all. */
   first(runId?: string): Promise<(OutboxSignal & { readonly id: number })[]>;

@@ -89,7 +89,7 @@ export class Execution {
     const { history, journal, setup, run } = (this.playback = loaded.playback);
     this.writer = new JournalWriter(services, leased, loaded);
     this.timer = new WakeTimer(services.engine.clock, this.requestAdvance);
-    this.inbox = new Inbox(services, leased, loaded);
+    this.inbox = new Inbox(host, leased, loaded);
     this.order = history.plan.hasRace ? new EventOrder(journal) : undefined;
     const performed = { ...setup, origin: run.origin, crash: this.fail };
     const calls = new StoredCalls(services, leased, journal);
@@ -159,7 +159,7 @@ export class Execution {
       obstacles = this.startOpenWork(order?.mayStart(now));
       if (journal.pacer) this.askForPermits(now);
       if (order) this.takeNextEvent(order, now);
-      else if (!journal.waits.wakeDue(now, inbox.knownUntil)) this.refresh(() => leased.renew());
+      else if (!journal.waits.wakeDue(now, inbox.knownUntil)) this.refresh(() => inbox.catchUp());
     }
     inbox.acknowledge();
     if (writer.hasWork && this.chosen === undefined) this.write();
@@ -204,7 +204,7 @@ export class Execution {
     // A call that answered earlier goes first, and so may a signal that has not been fetched yet.
     if (this.writer.waitingSince < Math.min(at, now)) return;
     const needsSignals = this.playback.history.plan.takesSignals && !(isWait && event.isSignal);
-    if (needsSignals && at > this.inbox.knownUntil) return this.refresh(() => this.leased.renew());
+    if (needsSignals && at > this.inbox.knownUntil) return this.refresh(() => this.inbox.catchUp());
     this.chosen = effectKey(isWait ? event.id : event);
     if (isWait) event.wake();
     else this.addRecord(event, null);

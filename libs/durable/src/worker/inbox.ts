@@ -1,5 +1,5 @@
+import type { DurableHost } from '../host.js';
 import type { Signal } from '../journal/records.js';
-import type { Services } from '../services.js';
 import { signalBytes } from '../signal-limits.js';
 import type { LeasedRun } from './leased-run.js';
 import type { LoadedRun } from './loaded-run.js';
@@ -7,9 +7,11 @@ import type { LoadedRun } from './loaded-run.js';
 /** Fetches a run's signals from the store and passes them to its waits. */
 export class Inbox {
   private lastKnownUntil = -Infinity;
+  /** What was committed to the outbox before this time had reached the run by its last renewal. */
+  private deliveredUntil = -Infinity;
 
   constructor(
-    private readonly services: Services,
+    private readonly host: DurableHost,
     private readonly leased: LeasedRun,
     private readonly loaded: LoadedRun,
   ) {}
@@ -22,7 +24,20 @@ export class Inbox {
 
   /** Every signal that was sent before this time has been fetched. */
   get knownUntil(): number {
-    return this.isBehind ? this.lastKnownUntil : this.leased.confirmed.now;
+    if (this.isBehind) return this.lastKnownUntil;
+    const { confirmed } = this.leased;
+    const { at, knownSince } = this.host.services.emptyOutbox;
+    if (knownSince <= confirmed.monotonic) this.deliveredUntil = Math.max(this.deliveredUntil, at);
+    return Math.min(confirmed.now, this.deliveredUntil);
+  }
+
+  /** Learns of every signal so far, so that no wait times out past one that came in time. */
+  async catchUp(): Promise<void> {
+    const { host, leased } = this;
+    const now = host.services.engine.clock.now();
+    await leased.withRetry(() => host.signals.emptyOutbox(leased.lease.id));
+    await leased.renew();
+    this.deliveredUntil = now;
   }
 
   /** Notes what the run has dealt with, for the next renewal or release to store. */
@@ -36,7 +51,7 @@ export class Inbox {
   }
 
   async fetch(): Promise<void> {
-    const { store, codec } = this.services;
+    const { store, codec } = this.host.services;
     const { leased, loaded } = this;
     const { wakeUps, confirmed, signalBytes: sentBytes, lease } = leased;
     const { waits } = loaded.playback.journal;

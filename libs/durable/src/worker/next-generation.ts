@@ -51,7 +51,7 @@ export async function prepareGeneration(
     ? { plan: history.plan, limits: [] }
     : await deployedFor(host, leased, loaded.playback, input);
   await leased.withRetry(() => services.definitions.save([plan]));
-  const inbox = new Inbox(services, leased, loaded);
+  const inbox = new Inbox(host, leased, loaded);
   if (inbox.isBehind) await inbox.fetch();
   const { unused } = journal.waits;
   unused.discard(REPORT_NAME);

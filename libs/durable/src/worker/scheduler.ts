@@ -185,7 +185,11 @@ export class Scheduler {
     const announced = (this.announced = new Map<Lane, number>());
     // Counting this far, a lane cannot seem empty before the next read.
     const limit = MAX_RUNS_PER_ROUND + CLAIMS_PER_READ;
-    const { lanes, nextDue } = await store.due(engine.clock.now(), limit);
+    const now = engine.clock.now();
+    const { lanes, nextDue } = await store.due(now, limit);
+    if (!lanes.has('outbox:')) {
+      Object.assign(this.services.emptyOutbox, { at: now, knownSince: performance.now() });
+    }
     this.backlog.replace(new Map([...lanes].filter(([lane]) => this.canTake(lane))));
     for (const [lane, count] of announced) this.backlog.add(lane, count);
     for (const lane of CHORE_LANES) if (lanes.has(lane)) this.chores.add(lane);

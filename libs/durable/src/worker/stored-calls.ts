@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { SystemException, type DataRecord, type Transaction } from '../../../core/src/index.js';
-import { progressKey, stepError } from '../../../core/src/internal.js';
+import { describeValue, isRecord, progressKey, stepError } from '../../../core/src/internal.js';
 import type { Answer, CallStore, PendingRequest } from '../../../core/src/internal.js';
 import { requireMethods } from '../../../platform/src/internal.js';
 import type { CallKey } from '../contracts/call-record-store.js';
@@ -68,6 +68,12 @@ export class StoredCalls implements CallStore {
 
   async record(pending: PendingRequest, transaction: Transaction, output: unknown): Promise<void> {
     requireMethods('transaction', transaction, 'query');
+    // Once committed, it could only fail the step.
+    if (output !== undefined && output !== null && !isRecord(output)) {
+      const found = typeof output === 'object' ? describeValue(output) : `a ${typeof output}`;
+      const text = `call.recordIn() was given ${found}. An output is an object, so wrap the value: { value }`;
+      throw stepError(pending.request.path, text, 'NOT_DATA');
+    }
     const key = this.keyOf(effectKey(pending.request));
     const body = this.encode(pending, key, 'recordIn', output);
     this.recording.add(pending);

@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { StepExecutionException } from '../../../core/src/index.js';
-import type { DataRecord, StepCall } from '../../../core/src/index.js';
+import type { DataRecord, OperationCall, StepCall } from '../../../core/src/index.js';
 import { describeValue, messageOf, UnusableOutputException } from '../../../core/src/internal.js';
 import { isObservable, lastValue } from './observable.js';
 
@@ -35,6 +35,31 @@ function describeIssues(issues: readonly StandardSchemaV1.Issue[]) {
   return { text: text.join('; '), details: { problems } };
 }
 
+/** The call may have had its effect, so even a schema that throws must not get it repeated. */
+const validateOutput = (schema: StandardSchemaV1, output: unknown) =>
+  Promise.resolve()
+    .then(() => schema['~standard'].validate(output))
+    .catch((error: unknown) => ({ issues: [{ message: messageOf(error) }] }));
+
+/** A recorded output takes the place of the returned one, so it has to pass the schema too. */
+function recordingChecked(step: string, schema: StandardSchemaV1, call: StepCall): StepCall {
+  const recordIn: OperationCall['recordIn'] = async (transaction, given) => {
+    const output = await validateOutput(schema, given ?? {});
+    if (output.issues) {
+      const { text, details } = describeIssues(output.issues);
+      const message = `${step} gave call.recordIn() what its output schema refuses: ${text}`;
+      throw new StepExecutionException(message, { code: 'INVALID_STEP_OUTPUT', details });
+    }
+    await (call as OperationCall).recordIn(transaction, output.value);
+    return given;
+  };
+  // A copy would make the call's lazy fields. A call that a test has built may have no `recordIn`.
+  if (!('recordIn' in call) || Object.isFrozen(call)) return call;
+  return new Proxy(call, {
+    get: (_, key) => (key === 'recordIn' ? recordIn : call[key as keyof StepCall]),
+  });
+}
+
 /** The operation gets what the input schema gives, and the flow what the output schema gives. */
 export function withContract(
   label: string,
@@ -52,14 +77,11 @@ export function withContract(
     }
     // The run may have been cancelled while the schema was at work.
     call.signal?.throwIfAborted();
-    const answer = await operation(input.value as DataRecord, call);
-    if (!gives) return answer;
+    if (!gives) return operation(input.value as DataRecord, call);
 
+    const answer = await operation(input.value as DataRecord, recordingChecked(step, gives, call));
     const returned = (isObservable(answer) ? await lastValue(answer, call.signal) : answer) ?? {};
-    // The call has had its effect, so even a schema that throws must not get it repeated.
-    const output = await Promise.resolve()
-      .then(() => gives['~standard'].validate(returned))
-      .catch((error: unknown) => ({ issues: [{ message: messageOf(error) }] }));
+    const output = await validateOutput(gives, returned);
     if (!output.issues) return output.value;
     const { text, details } = describeIssues(output.issues);
     const message = `${step} returned what its output schema refuses: ${text}`;

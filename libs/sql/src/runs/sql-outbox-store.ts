@@ -23,6 +23,14 @@ export const outboxQueries = (sql: SqlBuilder) =>
          from bareflow_runs r where r.id = (select run from w)`,
       ),
     },
+    definitionWithin: {
+      action: 'read a definition',
+      ...sql.script(
+        { wanted: 'text' },
+        [],
+        'select body from bareflow_definitions where hash = (select wanted from w)',
+      ),
+    },
     addToOutbox: {
       action: 'store a signal',
       ...sql.script(
@@ -60,6 +68,11 @@ export class SqlOutboxStore implements OutboxStore {
         hasSignal: Number(row.known) > 0,
       }
     );
+  }
+
+  async definition(wanted: string, within: Transaction): Promise<string | undefined> {
+    const [row] = await this.database.within(within, this.#queries.definitionWithin, [{ wanted }]);
+    return row?.body as string | undefined;
   }
 
   async add(signal: OutboxSignal, within: Transaction): Promise<void> {
