@@ -46,7 +46,12 @@ test('every key has an example', () => {
   const kinds = 'sleep waitFor set fail exit flow steps switch repeat parallel race forEach';
   const wanted = new Set(kinds.split(' ').map((kind) => `step.${kind}`));
   const shown = new Set(['flow.metadata', 'onError.delay']); // of the base language
-  for (const { yaml } of [...examples, ...examplesIn('durable.md'), ...examplesIn('limits.md')]) {
+  for (const { yaml } of [
+    ...examples,
+    ...examplesIn('durable.md'),
+    ...examplesIn('child-runs.md'),
+    ...examplesIn('limits.md'),
+  ]) {
     const flow = parse(yaml);
     for (const { at, suggestion } of readFlow(withUnknownKeys(flow), resolveLimits()).problems) {
       const keys = /^Its keys are: (.*)\.$/.exec(suggestion)?.[1].split(', ');

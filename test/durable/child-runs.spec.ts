@@ -92,6 +92,32 @@ describe('the end of a child', () => {
     expect((await app.end()).error).toMatchObject({ code: 'CHILD_CANCELLED' });
   });
 
+  it.each([
+    ['in doubt', breakDown, []],
+    ['refused', refuse, ['release']],
+  ])('decides a step with commit when its payment is %s', async (_how, fail, undone) => {
+    const parent = [step('reserve', undoneBy('release')), run({ commit: true })];
+    const { open, made } = family(parent, [step('pay', { commit: true })], { ops: { pay: fail } });
+    const app = await open();
+    await app.start();
+    expect((await app.end()).status).toBe('failed');
+    expect(made()).toEqual(['reserve', 'pay', ...undone]);
+  });
+
+  it('is kept for a parent that is parked on another branch', async () => {
+    const parallel = [run({}, { id: 'kid' }), step('sync')];
+    const parent = { steps: [{ name: 'both', parallel }], catch: [{ park: true }] };
+    const { open, made, called } = family(parent, [charge, waitFor('go')]);
+    const app = await open({ ops: { sync: failing(1, () => called('charge').then(breakDown)) } });
+    await app.start();
+    await app.reaches('parked');
+    await app.runs.signal('kid', 'go');
+    await app.end('kid');
+    await app.runs.retry('r');
+    expect((await app.end()).status).toBe('completed');
+    expect(made()).toEqual(['sync', 'charge', 'sync']);
+  });
+
   it('does not matter with wait: false, and the child outlives a cancelled parent', async () => {
     const start = run({ output: { id: '${runId}' } }, { wait: false, id: '${name}' });
     const app = await family([start, waitFor('stay')], [waitFor('go')]).open();

@@ -7,11 +7,14 @@ import { startHost, tempFile } from '../support/durable.js';
 import { sqliteStore } from '../../libs/sql/src/sqlite.js';
 import { until } from './scene.js';
 
-const shownRuns = examplesIn('durable.md').flatMap(({ name, yaml, shown }) =>
-  shown.split('\n\n').map((run) => ({ name, yaml, shown: run.trim() })),
-);
+// A flow that has no run under it is there for the others to start.
+const examples = ['durable.md', 'child-runs.md'].flatMap(examplesIn);
+const flows = examples.map(({ yaml }) => parse(yaml));
+const shownRuns = examples
+  .filter(({ shown }) => shown.startsWith('> '))
+  .flatMap(({ name, shown }) => shown.split('\n\n').map((run) => ({ name, shown: run.trim() })));
 
-test.each(shownRuns)('the example "$name" runs as shown (%#)', async ({ name, yaml, shown }) => {
+test.each(shownRuns)('the example "$name" runs as shown (%#)', async ({ name, shown }) => {
   const clock = new ManualClock();
   const lines = [];
   const noted = Object.entries(shopOn(clock)).map(([operation, act]) => [
@@ -22,7 +25,7 @@ test.each(shownRuns)('the example "$name" runs as shown (%#)', async ({ name, ya
     },
   ]);
   const { host, runs, events } = await startHost({
-    flows: [parse(yaml)],
+    flows,
     modules: { shop: Object.fromEntries(noted) },
     store: sqliteStore({ file: tempFile() }),
     engine: { clock },
@@ -40,6 +43,7 @@ test.each(shownRuns)('the example "$name" runs as shown (%#)', async ({ name, ya
     const before = stops();
     await actions[action](...given);
     await until(() => stops() > before);
+    await until(async () => !(await runs.list({ status: ['queued', 'running'] })).runs.length);
     const { status, reason, error } = await runs.get('r');
     const output = status === 'completed' && JSON.stringify((await runs.result('r')).output);
     return `${status} ${output || (reason ?? error?.code ?? '')}`.trim();
