@@ -1,25 +1,14 @@
-// The program of each child process: a Nest app that takes its orders over the IPC channel.
+// The program of each child process in the test of orders.
 import 'reflect-metadata';
 import { hash, randomBytes, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
-import { Module } from '@nestjs/common';
-import { NestFactory } from '@nestjs/core';
-import { postgresStore } from '../../libs/sql/src/postgres.js';
-import { sqliteStore } from '../../libs/sql/src/sqlite.js';
-import { DurableFlowsModule, FlowRuns } from '../../src/durable/index.js';
-import { BareFlowModule, BusinessException, Operation, StepModule } from '../../src/index.js';
+import { BusinessException, Operation, StepModule } from '../../src/index.js';
 import { SystemException, type StepCall } from '../../src/index.js';
+import { bootApp, settings } from './boot-app.js';
 import { append, type Call } from './log.js';
-import type { AppSettings } from './processes.js';
-import { skewClock } from './skewed-clock.js';
 
-const settings: AppSettings & { log: string } = JSON.parse(process.argv[2]);
-const send = (message: object, then = () => {}) => process.send!(message, then);
-const describe = (error) => ({ code: error.code, message: error.message });
 const underWay = new Set<Call>();
-if (settings.skewMillis) skewClock(settings.skewMillis);
 
 /** A large value that differs from call to call, and that shows any damage. */
 function makeReceipt(length: number) {
@@ -60,36 +49,9 @@ class Provider {
   }
 }
 
-const { sqlite, postgres, queue, worker, shutdownGraceMillis } = settings;
-const bullmq = queue ? await import('../../libs/bullmq/src/index.js') : undefined;
+const { runs, serve } = await bootApp({ flows: 'flows', providers: [Provider] });
 
-@Module({
-  imports: [
-    BareFlowModule.forRoot({
-      flows: [fileURLToPath(new URL('flows', import.meta.url))],
-      shutdownGraceMillis,
-    }),
-    DurableFlowsModule.forRoot({
-      store: sqlite
-        ? sqliteStore({ file: sqlite })
-        : postgresStore({ connectionString: postgres! }),
-      dispatcher: bullmq?.bullmqDispatcher(queue!),
-      worker,
-      onError: (error) => send({ background: describe(error) }),
-    }),
-  ],
-  providers: [Provider],
-})
-class AppModule {}
-
-process.on('disconnect', () => process.exit(1));
-const app = await NestFactory.createApplicationContext(AppModule, {
-  logger: false,
-  abortOnError: false,
-});
-const runs = app.enableShutdownHooks().get(FlowRuns);
-
-const commands = {
+serve({
   callsUnderWay: () => underWay.size,
   runsUnderWay: () => [...underWay].map(({ runId }) => runId),
   // Stopped from outside, it could be between its lease check and a call's first line. Stopped
@@ -102,13 +64,4 @@ const commands = {
     const failedAttempts = trace.entries.filter((entry) => !entry.isSuccess()).length;
     return { status, output, failedAttempts, failedUndos: compensationErrors.length };
   },
-};
-
-process.on('message', async ({ id, method, args }) => {
-  try {
-    send({ id, value: await (method in commands ? commands : runs)[method](...args) });
-  } catch (error) {
-    send({ id, error: describe(error) });
-  }
 });
-send({ ready: true });

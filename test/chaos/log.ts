@@ -15,6 +15,15 @@ export type Entry =
   | ({ type: 'start' | 'effect' | 'end' } & Call)
   /** The record was read from the store. `callId` says whose outcome it holds. */
   | ({ type: 'recorded'; callId?: string } & EffectId)
+  /** A call of tenant-app.ts. `of` is the run that it does its work for. */
+  | {
+      type: 'began' | 'ended';
+      runId: string;
+      step: string;
+      of: string;
+      key: string;
+      callId: string;
+    }
   | { type: 'cut'; cut: string }
   | { type: 'fault'; fault: string; pid?: number };
 
@@ -35,3 +44,6 @@ export function readLog(file: string): Line[] {
   const lines = readFileSync(file, 'utf8').split('\n').slice(0, -1);
   return lines.map((line) => JSON.parse(line));
 }
+
+/** While this file exists, the next process to reach that place in tenant-app.ts is killed. */
+export const trapFile = (log: string, trap: string) => `${log} ${trap}`;

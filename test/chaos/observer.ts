@@ -5,9 +5,10 @@ import type { AppSettings } from './processes.js';
 
 const ENDED = ['completed', 'failed', 'cancelled'];
 
-function connect({ sqlite, postgres }: AppSettings) {
+export function connect({ sqlite, postgres }: AppSettings) {
   if (sqlite) {
     const database = new Database(sqlite);
+    database.exec('pragma busy_timeout = 5000');
     return { read: async (sql) => database.prepare(sql).all(), close: () => database.close() };
   }
   const pool = new pg.Pool({ connectionString: postgres, max: 1 }).on('error', () => undefined);

@@ -11,6 +11,8 @@ export interface AppSettings {
   queue?: { redis: string } | { postgres: string };
   worker?: WorkerOptions | false;
   shutdownGraceMillis?: number;
+  /** The URL of the test's server that has a rate limit. */
+  crm?: string;
   /** How far the process's clock is ahead of the database's. */
   skewMillis?: number;
   /** No file of the process can grow beyond this, as on a full disk. */
@@ -99,9 +101,9 @@ export class Site {
     writeFileSync(this.log, '');
   }
 
-  launch(settings: AppSettings): App {
+  launch(settings: AppSettings, program = 'app.js'): App {
     if (this.closed) throw new Error('The test has ended');
-    const app = new App(join(this.build, 'test/chaos/app.js'), { ...settings, log: this.log });
+    const app = new App(join(this.build, 'test/chaos', program), { ...settings, log: this.log });
     this.apps.push(app);
     return app;
   }

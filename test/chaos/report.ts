@@ -1,5 +1,6 @@
 import { impactsOf, ledgerOf, movedLongRuns, type Evidence } from './checks.js';
 import { isLong } from './orders.js';
+import { peaksOf, type TenantEvidence } from './tenant-checks.js';
 
 const SHOWN_BREACHES = 30;
 const seconds = (millis: number) => `${(millis / 1000).toFixed(1)} s`;
@@ -30,8 +31,30 @@ export function report(evidence: Evidence, breaches: string[]): string {
     `Cuts:   ${count('cut')} connections, each during a write`,
     `Calls:  ${count('start')} started, ${count('start') - count('end')} cut off, ${count('recorded')} recorded`,
     `Ledger: ${ledger.length - undos} effects, ${undos} undos, ${count('effect') - ledger.length} repeats known by their key`,
-    ...tally(backgroundErrors.map((text) => text.split(':')[0])).map((line) => `Logged: ${line}`),
-    breaches.length === 0 ? 'No breach.' : `${breaches.length} BREACHES:`,
-    ...breaches.slice(0, SHOWN_BREACHES).map((breach) => `  ${breach}`),
+    ...verdict(backgroundErrors, breaches),
   ].join('\n');
 }
+
+export function reportTenants(evidence: TenantEvidence, breaches: string[]): string {
+  const { stored, log, kills, requests, entries, backgroundErrors } = evidence;
+  const peaks = [...peaksOf(evidence)];
+  const peak = (kind: string) =>
+    Math.max(...peaks.map(([key, n]) => (key.startsWith(kind) ? n : 0)));
+  const count = (type: string) => log.filter((line) => line.type === type).length;
+  const refused = requests.filter(({ served }) => !served).length;
+  const share = ((100 * refused) / requests.length).toFixed(2);
+  return [
+    `Kills:  ${kills.length}: ${[...new Set(kills)].join(', ')}`,
+    `Runs:   ${tally(stored.map(({ flow, status }) => `${flow} ${status}`)).join(', ')}`,
+    `Limits: at most ${peak('tenant')} runs of a tenant and ${peak('source')} of a source, ${count('began') - count('ended')} calls cut off, ${evidence.places} places left taken`,
+    `Rate:   ${refused} of ${requests.length} requests refused (${share}%) in ${seconds(requests.at(-1)?.at ?? 0)}`,
+    `Books:  ${tally(entries.map(({ run }) => `entries with ${run.split('-')[1]}`)).join(', ')}`,
+    ...verdict(backgroundErrors, breaches),
+  ].join('\n');
+}
+
+const verdict = (backgroundErrors: string[], breaches: string[]) => [
+  ...tally(backgroundErrors.map((text) => text.split(':')[0])).map((line) => `Logged: ${line}`),
+  breaches.length === 0 ? 'No breach.' : `${breaches.length} BREACHES:`,
+  ...breaches.slice(0, SHOWN_BREACHES).map((breach) => `  ${breach}`),
+];

@@ -1,0 +1,75 @@
+// The program of each child process in the test of tenants.
+import 'reflect-metadata';
+import { randomUUID } from 'node:crypto';
+import { unlinkSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Operation, StepModule, SystemException, type OperationCall } from '../../src/index.js';
+import { bootApp, settings } from './boot-app.js';
+import { append, readLog, trapFile } from './log.js';
+import { connectBooks } from './tenant-books.js';
+
+const books = await connectBooks(settings);
+
+/** The first process to reach an armed trap takes its file, and is killed. */
+function pass(trap: string, afterMillis?: number): void {
+  try {
+    unlinkSync(trapFile(settings.log, trap));
+  } catch {
+    return;
+  }
+  const die = () => process.kill(process.pid, 'SIGKILL');
+  if (afterMillis === undefined) die();
+  else setTimeout(die, afterMillis);
+}
+
+@StepModule('tenants')
+class Tenants {
+  /** With `meets`, it ends only once that other run has begun a call too. */
+  @Operation()
+  async work({ millis, meets, of }, { runId, stepName, idempotencyKey }: OperationCall) {
+    const callId = randomUUID();
+    const call = { runId, step: stepName, of: of ?? runId, key: idempotencyKey, callId };
+    append(settings.log, { type: 'began', ...call });
+    await sleep(millis);
+    const hasMet = () => readLog(settings.log).some((line: any) => line.runId === meets);
+    if (meets) while (!hasMet()) await sleep(100);
+    pass(`in ${stepName}`);
+    append(settings.log, { type: 'ended', ...call });
+    // By then the worker is starting a child, reporting to a parent or giving its places back.
+    pass(`after ${stepName}`, 1 + (process.pid % 8));
+    return { callId };
+  }
+
+  @Operation()
+  async request() {
+    const response = await fetch(settings.crm!);
+    await response.text();
+    pass('in request');
+    if (!response.ok) throw new SystemException('Too many requests');
+  }
+
+  /** Nothing but `recordIn` keeps it from booking twice. */
+  @Operation()
+  async transfer({ driver, from, to, cents }, call: OperationCall) {
+    const entry = randomUUID();
+    const output = await books.transact(driver, async (transaction) => {
+      const run = (sql: string) => transaction.query(`${sql} returning 1`, []);
+      // In the order of the accounts, so that two transfers cannot deadlock.
+      for (const account of [from, to].sort((one, other) => one - other)) {
+        const change = account === from ? -cents : cents;
+        await run(`update accounts set cents = cents + ${change} where id = ${account}`);
+      }
+      await run(`insert into entries values ('${entry}', '${call.runId}')`);
+      const recorded = await call.recordIn(transaction, { entry });
+      pass(`before commit with ${driver}`);
+      return recorded;
+    });
+    pass(`after commit with ${driver}`);
+    return output;
+  }
+}
+
+const { database } = books;
+const { runs, serve } = await bootApp({ flows: 'tenant-flows', providers: [Tenants], database });
+
+serve({ output: async (runId: string) => (await runs.result(runId)).output });
