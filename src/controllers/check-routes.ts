@@ -18,6 +18,7 @@ function whyDurable(
   if (!definition) return undefined;
   const flow = compile(definition);
   if (parks(flow)) return `${JSON.stringify(name)} has park`;
+  if (flow.concurrency.length > 0) return `${JSON.stringify(name)} has concurrency`;
   for (const node of flow.nodes) {
     if (node.durableKey) {
       const reason = node.kind === 'waitFor' ? 'waits for a signal' : `has ${node.durableKey}`;

@@ -54,6 +54,7 @@ steps:
   - { name: pay, flow: pay, input: { cents: 5, card: none } }
   - { name: hang, module: shop, operation: hang }
 `,
+  'flows/parent.yaml': 'name: parent\nsteps: [{ name: child, run: { flow: outer } }]\n',
   'broken/typo.yaml': pay.replace('operation: charge', 'operation: chrage'),
   'broken/keys.yaml': 'name: keys\nsteps:\n  - name: a\n    modul: shop # \u202e\n',
   'contract.yaml': pay.replace('${chargeId}', '${chargeID}'),
@@ -116,8 +117,8 @@ describe('the command', () => {
 });
 
 describe('check', () => {
-  test('passes clean flows, and finds a sub-flow beside a file', async () => {
-    const result = await json('check', 'flows/outer.yaml');
+  test('passes clean flows, and finds a sub-flow and a child beside a file', async () => {
+    const result = await json('check', 'flows/parent.yaml');
     expect(result).toMatchObject({ code: 0, body: { diagnostics: [] } });
   });
 

@@ -115,6 +115,7 @@ metrics:
     [
       [['no-submission'], {}, [teamFlow('draft', { output: { text: '${submission}' } })]],
       [['durable-only'], {}, [through('waits'), waits]],
+      [['durable-only'], {}, [teamFlow('draft', { concurrency: [{ limit: 1 }] })]],
       [['durable-only'], {}, [teamFlow('draft', { catch: [{ park: true }] })]],
       [['durable-only'], {}, [teamFlow('draft', { catch: [{ steps: waits.steps }] })]],
       [['unknown-input'], {}, schema({ properties: { task: {} } })],

@@ -336,6 +336,21 @@ test.each(['waits', 'outer'])(
   },
 );
 
+test.each([
+  [{ concurrency: [{ limit: 1 }], steps: [{ name: 'a', set: {} }] }, '"f" has concurrency'],
+  [{ steps: [{ name: 'a', run: { flow: 'f' } }] }, 'step "a" of "f" has run'],
+  [{ steps: [{ name: 'a', continueAs: {} }] }, 'step "a" of "f" has continueAs'],
+])('@RunFlow of %j stops the boot', async (flow, reason) => {
+  @Controller()
+  class Routes {
+    @Post()
+    @RunFlow('f')
+    place() {}
+  }
+  const booting = bootDurable({ flows: [{ name: 'f', ...flow }] }, {}, { controllers: [Routes] });
+  await expect(booting).rejects.toThrow(`Routes.place() cannot run "f", because ${reason}`);
+});
+
 test("background errors go to Nest's log", async () => {
   const logged = gate();
   const error = jest.spyOn(Logger.prototype, 'error').mockImplementation(logged.open);

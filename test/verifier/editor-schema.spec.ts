@@ -69,7 +69,7 @@ test('both give the same verdict on valid and mutated flows', () => {
   expect(verdicts.filter((accepted) => !accepted).length).toBeGreaterThan(120);
 });
 
-test('both take then, exit and waitFor in the same places', () => {
+test('both take then, exit, continueAs and waitFor in the same places', () => {
   const other = { name: 's', set: {} };
   const wrappers = [
     (step) => ({ name: 's', steps: [step] }),
@@ -85,6 +85,7 @@ test('both take then, exit and waitFor in the same places', () => {
   ];
   let steps = [
     { name: 's', exit: true },
+    { name: 's', continueAs: {} },
     { name: 's', waitFor: { signal: 's' } },
     { ...other, ...then(other) },
   ];

@@ -42,15 +42,19 @@ export const everyKind = () =>
 // oxlint-disable-next-line unicorn/no-thenable -- It is no function, so nothing awaits it.
 export const then = (...steps) => ({ then: steps });
 
-/** `everyKind` with the instant steps, a race, handlers, conditions as data and durations. */
+/** `everyKind` with the instant steps, a race, handlers, conditions as data, durations and limits. */
 export function everyKey() {
   const flow = everyKind();
   const when = { all: [{ value: '${a}', equals: null }, { not: { value: 1, atMost: 2 } }] };
   flow.signals = { s: {} };
+  flow.concurrency = [{ limit: 1 }];
   flow.steps.push(
     { name: 'p', set: {}, when, catch: [{ kinds: ['system'], steps: [] }, { park: true }] },
     { name: 'q', fail: { code: 'A' }, finally: [{ name: 'r', sleep: '1s' }] },
     { name: 's', race: [{ ...call('t'), timeout: '1s', ...then({ name: 'u', exit: true }) }] },
+    { ...call('v'), rateLimit: { limit: 1, per: '1s' } },
+    { name: 'w', run: { flow: 'g' } },
+    { name: 'x', continueAs: {} },
   );
   return flow;
 }

@@ -7,7 +7,7 @@ import type { AppView } from '../../../src/tooling/index.js';
 import { requirePath, UsageError } from './arguments.js';
 
 const subFlowsOf = (definition: FlowDefinition): string[] =>
-  compile(definition).nodes.flatMap((node) => (node.kind === 'subFlow' ? node.flowName : []));
+  compile(definition).nodes.flatMap((node) => ('flowName' in node ? node.flowName : []));
 
 function flowsBeside(paths: readonly string[], load?: LoadOptions): FlowDefinition[] {
   const folders = new Set(paths.filter((path) => statSync(path).isFile()).map(dirname));
@@ -19,7 +19,7 @@ function flowsBeside(paths: readonly string[], load?: LoadOptions): FlowDefiniti
   return readFlowSources(files, load).definitions;
 }
 
-/** The sub-flows that `flows` lead to: from the app, or without one from beside the given files. */
+/** The sub-flows and children that `flows` lead to: from the app, or without one from beside the given files. */
 export function subFlowsFor(
   flows: readonly FlowDefinition[],
   paths: readonly string[],

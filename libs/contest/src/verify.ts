@@ -122,9 +122,12 @@ function* checkTeamFlow(reached: readonly ReachedFlow[]): Generator<Finding> {
   }
   for (const { definition, nodes } of reached) {
     const step = nodes.find(({ durableKey }) => durableKey);
-    if (!step && !definition.catch?.some(({ park }) => park)) continue;
+    const parks = definition.catch?.some(({ park }) => park);
+    const key =
+      step?.durableKey ?? (parks ? 'park' : definition.concurrency?.length && 'concurrency');
+    if (!key) continue;
     const place = step ? `Step ${quote(step.name)} of the flow` : 'The flow';
-    const message = `${place} ${quote(definition.name)} has ${step?.durableKey ?? 'park'}, which a team cannot use: its runs are not durable`;
+    const message = `${place} ${quote(definition.name)} has ${key}, which a team cannot use: its runs are not durable`;
     yield { code: 'durable-only', message };
   }
 }

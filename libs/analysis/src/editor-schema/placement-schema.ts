@@ -2,15 +2,15 @@ import { FLOW_RULE, KINDS, STEP_GRAMMARS } from '../../../core/src/internal.js';
 import type { ObjectRule, Rule } from '../../../core/src/internal.js';
 import type { JsonSchema } from './scalar-schemas.js';
 
-// Where `then`, `exit` and `waitFor` may stand, as in the core's `placement.ts`. This is a second
-// schema that a flow has to fit, so that the kinds of step need not be repeated for each place.
+// Where `then`, `exit`, `continueAs` and `waitFor` may stand, as in the core's `placement.ts`. This is
+// a second schema that a flow has to fit, so that the kinds of step need not be repeated for each place.
 
 type Region = 'sequence' | 'concurrent' | 'finally';
 
 const REFUSED_KEYS: Record<Region, readonly string[]> = {
   sequence: [],
-  concurrent: ['exit'],
-  finally: ['exit', 'waitFor'],
+  concurrent: ['exit', 'continueAs'],
+  finally: ['exit', 'continueAs', 'waitFor'],
 };
 
 const CONCURRENT_KEYS = Object.values(KINDS).flatMap(({ isConcurrent, required }) =>

@@ -3,7 +3,7 @@ export interface Exit {
   /** The id of a node or of a subgraph. */
   readonly from: string;
   readonly label?: string;
-  /** It is taken only when something has gone wrong. */
+  /** It is off the flow's ordinary way, as after an error. */
   readonly dotted?: boolean;
 }
 

@@ -161,3 +161,27 @@ test('codes, keys and operands stay text', () => {
   const syntaxOf = (chart) => chart.replaceAll(/"([\w .,]|#\d+;|<br\/>)*"/g, '""');
   expect(syntaxOf(chartWith('"]|\nend\n<b>%%'))).toBe(syntaxOf(chartWith('plain')));
 });
+
+test('draws limits, children and the way to the next generation', () => {
+  const concurrency = [
+    { key: '${tenant}', limit: 2 },
+    { name: 'crm', limit: 1, holdWhileWaiting: true, onFull: 'reject' },
+  ];
+  const rateLimit = { name: 'crm', key: '${tenant}', limit: 10, per: '1s', burst: 5 };
+  const steps = [
+    call('page', { rateLimit }),
+    { name: 'save', run: { flow: 'g' }, timeout: '1h' },
+    { name: 'tell', run: { flow: 'h', wait: false } },
+    { name: 'again', continueAs: {} },
+  ];
+  const start =
+    'f, 2 at once for each ${tenant}, 1 at once (crm), held while waiting, more are rejected';
+  const page = 'page, m.o, 10 per 1s for each ${tenant} (crm), burst 5';
+  expect(readChart({ concurrency, steps })).toEqual([
+    `${start} --> ${page}`,
+    `${page} --> save, run g, timeout 1h`,
+    'save, run g, timeout 1h --> tell, start h',
+    'tell, start h --> again, continue as a new generation',
+    `again, continue as a new generation ..next generation> ${start}`,
+  ]);
+});

@@ -1,5 +1,5 @@
 import { asText, catchLabel, conditionLabel, descendants } from '../../../core/src/internal.js';
-import { placeholderFor } from '../../../core/src/internal.js';
+import { concurrencyLabel, placeholderFor, rateLimitLabel } from '../../../core/src/internal.js';
 import type { CompiledFlow, Handlers, NodeOf, StepNode } from '../../../core/src/internal.js';
 import { Chart, type Exit, type Outline, type Part } from './chart.js';
 
@@ -21,12 +21,19 @@ class FlowDrawing {
   /** The arrows from `exit` steps. They lead to the next enclosing `finally`, or else to the end. */
   private readonly leaving: Exit[] = [];
 
-  constructor(private readonly flow: CompiledFlow) {}
+  private readonly start: string;
+
+  constructor(private readonly flow: CompiledFlow) {
+    this.start = this.chart.node(
+      'terminal',
+      [flow.name, ...flow.concurrency.map(concurrencyLabel)],
+      [],
+    );
+  }
 
   draw(): string {
     const { chart, flow } = this;
-    const from = chart.node('terminal', [flow.name], []);
-    const steps = () => this.steps(flow.steps, [{ from }]);
+    const steps = () => this.steps(flow.steps, [{ from: this.start }]);
     let exits: Exit[];
     if (flow.catch || flow.finally) {
       // The arrows to the flow's handlers start at a box around all its steps.
@@ -106,7 +113,9 @@ class FlowDrawing {
 
     switch (step.kind) {
       case 'call': {
-        const call = single('call', `${step.module}.${step.operation}`, ...this.attemptNotes(step));
+        const notes = this.attemptNotes(step);
+        if (step.rateLimit) notes.push(rateLimitLabel(step.rateLimit));
+        const call = single('call', `${step.module}.${step.operation}`, ...notes);
         if (step.compensate) {
           const { module, operation } = step.compensate;
           const undo = { from: call.id, label: 'undo', dotted: true };
@@ -137,8 +146,11 @@ class FlowDrawing {
           `${step.wait ? 'run' : 'start'} ${step.flowName}`,
           ...this.attemptNotes(step),
         );
-      case 'continueAs':
-        return { ...single('terminal', 'continue as a new generation'), exits: [] };
+      case 'continueAs': {
+        const { id } = single('terminal', 'continue as a new generation');
+        chart.link([{ from: id, label: 'next generation', dotted: true }], this.start);
+        return { id, exits: [] };
+      }
       case 'group':
         return block(() => this.steps(step.steps, before));
       case 'switch':

@@ -57,6 +57,22 @@ test.each([
     'string',
   ],
   ['a sub-flow', [{ name: 's', flow: 'sub', output: { x: '${y}' } }], 'string'],
+  ['a child', [{ name: 's', run: { flow: 'sub' }, output: { x: '${y}' } }], 'string'],
+  [
+    'a child on its own',
+    [{ name: 's', run: { flow: 'sub', wait: false }, output: { x: '${runId}' } }],
+    'string',
+  ],
+  [
+    'a child of the same flow',
+    [{ name: 's', run: { flow: 'f' }, output: { x: '${x}' } }],
+    'unknown',
+  ],
+  [
+    'the last generation',
+    [get('${id}'), { name: 'g', when: '${on}', steps: [other(1), { name: 'c', continueAs: {} }] }],
+    'string',
+  ],
   [
     'collect',
     [

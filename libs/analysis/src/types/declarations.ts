@@ -88,12 +88,14 @@ export function toDeclarations(
   { compiled, neededInputs }: VerifiedFlows,
   catalog: ModuleCatalog | undefined,
 ): string {
+  const byName = new Map(Array.from(compiled.values(), (flow) => [flow.name, flow]));
+  const flowNamed = (name: string) => byName.get(name);
   const outputs = new Map<CompiledFlow, InferredType>();
   function outputOf(flow: CompiledFlow): InferredType {
     if (!outputs.has(flow)) {
       // A flow that calls itself finds this, rather than recursing for ever.
       outputs.set(flow, UNKNOWN);
-      outputs.set(flow, new TypeInference(flow, { catalog, outputOf }).output());
+      outputs.set(flow, new TypeInference(flow, { catalog, outputOf, flowNamed }).output());
     }
     return outputs.get(flow)!;
   }

@@ -18,6 +18,7 @@ type Reached = ContextTypes | undefined;
 export interface TypeEnvironment {
   readonly catalog: ModuleCatalog | undefined;
   outputOf(subFlow: CompiledFlow): InferredType;
+  flowNamed(name: string): CompiledFlow | undefined;
 }
 
 const withUnknown = (context: ContextTypes, names: Iterable<string>): ContextTypes =>
@@ -136,8 +137,11 @@ export class TypeInference {
       }
       case 'set':
         return new Map([...context, ...this.mapping(node.changes, context)]);
-      case 'run':
-        return withOutput(node.output, UNKNOWN);
+      case 'run': {
+        if (!node.wait) return withOutput(node.output, recordOf([['runId', scalar('string')]]));
+        const child = this.environment.flowNamed(node.flowName);
+        return withOutput(node.output, child ? this.environment.outputOf(child) : UNKNOWN);
+      }
       case 'fail':
       case 'continueAs':
         return undefined;

@@ -24,7 +24,7 @@ export const takesEveryError = (entries: readonly CatchEntry[] | undefined): boo
 function hasOnlyOwnDeadline({ flow }: FlowCheck, owner: StepNode | CompiledFlow): boolean {
   if (flow.timeoutMillis === undefined && !flow.timeoutSite) return false;
   const inside = descendants('kind' in owner ? [owner] : owner.steps);
-  return !inside.some(({ kind }) => kind === 'subFlow');
+  return !inside.some((node) => node.kind === 'subFlow' || (node.kind === 'run' && node.wait));
 }
 
 /** Reports each `catch` entry that no error can reach. */

@@ -2,7 +2,7 @@ import { readDuration, readInstant, stepsIn } from '../../../core/src/internal.j
 import type { Condition, DefinitionPath, MappingSite } from '../../../core/src/internal.js';
 import type { NodeOf, StepNode } from '../../../core/src/internal.js';
 import { NO_NAMES, union, type Assignment, type Assignments } from './assignments.js';
-import { checkInvocation, checkSubFlow } from './calls.js';
+import { checkInvocation, checkSubFlow, rawOutputOfChild } from './calls.js';
 import { ConditionAnalysis } from './conditions.js';
 import { quote, type FlowCheck } from './flow-check.js';
 import { Guards, opposite, type Guard } from './guards.js';
@@ -64,6 +64,12 @@ interface Gate {
 
 const GRADUAL_KINDS = new Set<StepNode['kind']>(['group', 'switch', 'repeat', 'race']);
 
+const ENDINGS: Partial<Record<StepNode['kind'], string>> = {
+  fail: 'fails',
+  exit: 'exits',
+  continueAs: 'begins the next generation',
+};
+
 /** Visits the steps in the order in which they run, and adds what each one sets to its scope. */
 class DataFlowAnalysis {
   private readonly guards: Guards;
@@ -87,6 +93,7 @@ class DataFlowAnalysis {
     const scope = emptyScope();
     if (timeoutSite)
       this.reads.placeholder(timeoutSite, scope, numberRule(this.check, timeoutSite));
+    for (const { key } of flow.concurrency) if (key) this.reads.concurrencyKey(key);
     // Its `onError` is applied by each leaf.
     const whole = { ...flow, onError: undefined, isLeaf: false, writesGradually: true };
     this.handlers.visit({ ...whole, firstSteps: steps }, scope, (inside) =>
@@ -117,12 +124,13 @@ class DataFlowAnalysis {
 
   private reportUnreachable(node: StepNode | undefined, previous: StepNode): void {
     if (!node) return;
-    const ending = { fail: 'fails', exit: 'exits' }[previous.kind as string] ?? 'fails or exits';
+    const ending = ENDINGS[previous.kind] ?? 'fails or exits';
+    const cause = previous.kind === 'continueAs' ? 'continueAs' : 'fail or exit';
     this.check.report({
       severity: 'warning',
       code: 'unreachable-step',
       message: `Step ${quote(node.name)} never runs, because step ${quote(previous.name)} always ${ending}`,
-      suggestion: 'Remove it, or put the fail or exit under a condition.',
+      suggestion: `Remove it, or put the ${cause} under a condition.`,
       at: [...node.at, 'name'],
     });
   }
@@ -214,8 +222,7 @@ class DataFlowAnalysis {
       case 'exit':
         return this.exit(scope);
       case 'run':
-        this.reads.mapping(node.input, scope);
-        return assign(node.output, scope);
+        return this.child(node, scope);
       case 'continueAs':
         this.reads.mapping(node.input, scope);
         return scope.assigned.end();
@@ -226,6 +233,7 @@ class DataFlowAnalysis {
 
   private call(node: NodeOf<'call'>, scope: Scope): void {
     const raw = checkInvocation(this.check, node);
+    if (node.rateLimit?.key) this.reads.value(node.rateLimit.key, scope);
     this.reads.mapping(node.input, scope);
     this.output(node.output, scope, raw);
     const { compensate } = node;
@@ -265,6 +273,12 @@ class DataFlowAnalysis {
   private subFlow(node: NodeOf<'subFlow'>, scope: Scope): void {
     this.reads.mapping(node.input, scope);
     this.output(node.output, scope, checkSubFlow(this.check, node));
+  }
+
+  private child(node: NodeOf<'run'>, scope: Scope): void {
+    if (node.id) this.reads.value(node.id, scope);
+    this.reads.mapping(node.input, scope);
+    this.output(node.output, scope, rawOutputOfChild(this.check, node));
   }
 
   private switch(node: NodeOf<'switch'>, scope: Scope): void {

@@ -15,6 +15,8 @@ export interface FlowCheck {
    * and does not declare. A flow with a wrong schema or an unreadable step is not among them.
    */
   readonly callees: ReadonlyMap<CompiledFlow, ReadonlySet<string>>;
+  /** A flow that a step may name, unless one of its steps is unreadable. */
+  flowNamed(name: string): CompiledFlow | undefined;
   report(finding: Finding): void;
 }
 

@@ -58,6 +58,22 @@ export class Reads {
     }
   }
 
+  /** It is read before any step, so what steps set has no bearing on it. */
+  concurrencyKey({ written, at: keyAt }: WrittenValue): void {
+    const { check, inputs } = this;
+    const isKnown = (name: string) => inputs?.names.has(name) === true;
+    for (const reference of referencesIn(check, written, keyAt, 'input') ?? []) {
+      const { name, at } = reference;
+      if (reportExpression(check, reference, { isKnown }) || inputs?.allows(name)) continue;
+      if (this.reportDotted(reference)) continue;
+      if (inputs) {
+        const message = `A concurrency key reads only the input, and inputSchema has no ${quote(name)}`;
+        const suggestion = suggestName(name, inputs.names);
+        check.report({ severity: 'error', code: 'unknown-name', message, suggestion, at });
+      } else if (!this.neededInputs.has(name)) this.neededInputs.set(name, at);
+    }
+  }
+
   /** A mapping that reads a step's raw output, and perhaps the context too. */
   output(site: MappingSite | undefined, scope: Scope, raw: RawOutput): void {
     if (!site) return;

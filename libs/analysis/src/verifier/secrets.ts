@@ -1,19 +1,20 @@
 import { testsOf, type CompiledFlow, type DefinitionPath } from '../../../core/src/internal.js';
-import type { StepNode, ValueSite } from '../../../core/src/internal.js';
+import type { NodeOf, StepNode, ValueSite } from '../../../core/src/internal.js';
 import { CREDENTIAL, findSecretKeys, looksSecret } from '../../../runtime/src/internal.js';
 import { UNKNOWN_EVALUATOR } from '../compile-flows.js';
 import { findParts } from './find-parts.js';
 import { quote, type FlowCheck } from './flow-check.js';
+import { referencesIn } from './placeholders.js';
 
 const endsInSecretKey = (at: DefinitionPath): boolean => looksSecret(String(at.at(-1)));
 
-/** The single values of a step that are often literals: the sides of a comparison, and those of `fail`. */
+/** The single values of a step that are often literals: the sides of a comparison, those of `fail`, and keys. */
 function literalSitesOf(node: StepNode): ValueSite[] {
   const conditions = [node.when, node.unless, node.kind === 'repeat' ? node.while : undefined];
   const compared = conditions
     .flatMap((condition) => (condition ? testsOf(condition) : []))
     .flatMap((test) => (test.type === 'comparison' ? [test.value, test.operand] : []));
-  return [...compared, ...node.values.filter(({ key }) => key.startsWith('fail.'))];
+  return [...compared, ...node.values.filter(({ key }) => /^(fail|rateLimit|run)\./.test(key))];
 }
 
 /**
@@ -55,7 +56,7 @@ export function checkCredentials(check: FlowCheck): void {
 }
 
 /** A run is masked by the `sensitive` lists of its flow and of all the sub-flows that it leads to. */
-function withSubFlows({ flow, callees }: FlowCheck): CompiledFlow[] {
+function withSubFlows(flow: CompiledFlow, { callees }: FlowCheck): CompiledFlow[] {
   const flows = new Map([[flow.name, flow]]);
   for (const { nodes } of flows.values()) {
     for (const node of nodes) {
@@ -67,6 +68,12 @@ function withSubFlows({ flow, callees }: FlowCheck): CompiledFlow[] {
     }
   }
   return [...flows.values()];
+}
+
+function hiddenKeysOf(flow: CompiledFlow, check: FlowCheck): ReadonlySet<string> {
+  const flows = withSubFlows(flow, check);
+  const hasSecrets = flows.some((each) => each.definition.sensitive?.length);
+  return hasSecrets ? findSecretKeys(flows).hidden : new Set();
 }
 
 /** Finds keys that look secret and are not masked. */
@@ -88,9 +95,7 @@ export function checkMasking(check: FlowCheck): void {
   const suspects = [...declared, ...mapped];
   if (suspects.length === 0) return;
 
-  const flows = withSubFlows(check);
-  const hasSecrets = flows.some((each) => each.definition.sensitive?.length);
-  const maskedOrReported = new Set(hasSecrets ? findSecretKeys(flows).hidden : []);
+  const maskedOrReported = new Set(hiddenKeysOf(check.flow, check));
   for (const { at } of suspects) {
     const key = String(at.at(-1));
     if (at.some((outer) => maskedOrReported.has(String(outer)))) continue;
@@ -103,5 +108,53 @@ export function checkMasking(check: FlowCheck): void {
       at,
       inKey: true,
     });
+  }
+}
+
+function checkChildId(check: FlowCheck, { id }: NodeOf<'run'>, hidden: ReadonlySet<string>): void {
+  // What is wrong with its placeholders has been reported already.
+  const reads = id && referencesIn({ ...check, report() {} }, id.written, id.at, 'input');
+  for (const { name, path, at } of reads ?? []) {
+    const secret = [name, ...path].map(String).find((key) => hidden.has(key));
+    if (secret === undefined) continue;
+    check.report({
+      severity: 'warning',
+      code: 'secret-in-id',
+      message: `${quote(secret)} is a secret, and a run's id is stored and shown unmasked`,
+      suggestion: 'Make the id from another value, or leave it out.',
+      at,
+    });
+  }
+}
+
+/** The parent's trace has the child's whole output, whatever the step keeps of it. */
+function checkChildOutput(check: FlowCheck, node: NodeOf<'run'>, hidden: ReadonlySet<string>) {
+  const child = node.wait ? check.flowNamed(node.flowName) : undefined;
+  if (!child?.output || !child.evaluator.references) return;
+  const ofChild = hiddenKeysOf(child, check);
+  const isExposed = (_value: unknown, at: DefinitionPath) =>
+    at.findIndex((key) => ofChild.has(String(key))) === at.length - 1 &&
+    at.length > 0 &&
+    !at.some((key) => hidden.has(String(key)));
+  for (const { at } of findParts(child.output.mapping, [], isExposed)) {
+    check.report({
+      severity: 'warning',
+      code: 'unmasked-secret',
+      message: `The output ${quote(String(at.at(-1)))} is a secret in the flow ${quote(child.name)}, but would be shown in this flow's logs and traces`,
+      suggestion: `Add it to this flow's sensitive list.`,
+      at: [...node.at, 'run', 'flow'],
+    });
+  }
+}
+
+/** Finds secrets that a `run` step would show. Call it once all flows have been checked. */
+export function checkChildSecrets(check: FlowCheck): void {
+  const { nodes, evaluator } = check.flow;
+  const steps = nodes.filter((node) => node.kind === 'run');
+  if (steps.length === 0 || !evaluator.references) return;
+  const hidden = hiddenKeysOf(check.flow, check);
+  for (const node of steps) {
+    checkChildId(check, node, hidden);
+    checkChildOutput(check, node, hidden);
   }
 }

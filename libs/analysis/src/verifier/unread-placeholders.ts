@@ -4,6 +4,7 @@ import { quote, type Finding, type FlowCheck } from './flow-check.js';
 import { PLACEHOLDER_INSIDE } from './placeholders.js';
 
 const FIXED_TEXT = 'Write fixed text here.';
+const USE_KEY = { suggestion: 'Give the limit a fixed name, and put the placeholder in its key.' };
 
 /**
  * Reports placeholders in the places that no evaluator reads. Where the text works as it stands,
@@ -36,6 +37,9 @@ export function checkUnreadPlaceholders(check: FlowCheck, subFlowsAreChecked: bo
   flow.definition.sensitive?.forEach((key, index) =>
     inspect(key, ['sensitive', index], { suggestion: "Write the key's name alone." }),
   );
+  flow.concurrency.forEach(({ name }, index) =>
+    inspect(name, ['concurrency', index, 'name'], USE_KEY),
+  );
   for (const name of Object.keys(flow.definition.signals ?? {}))
     inspect(name, ['signals', name], { inKey: true });
   for (const { codes, at } of [...flow.nodes, flow].flatMap((each) => each.catch ?? []))
@@ -46,6 +50,7 @@ export function checkUnreadPlaceholders(check: FlowCheck, subFlowsAreChecked: bo
     switch (node.kind) {
       case 'call':
         inspectCall(node, at);
+        inspect(node.rateLimit?.name, [...at, 'rateLimit', 'name'], USE_KEY);
         if (node.compensate) inspectCall(node.compensate, [...at, 'compensate']);
         break;
       case 'subFlow':
@@ -65,7 +70,7 @@ export function checkUnreadPlaceholders(check: FlowCheck, subFlowsAreChecked: bo
           inspect(key, [...at, 'switch', 'cases', key], { inKey: true });
         break;
       case 'run':
-        inspect(node.flowName, [...at, 'run', 'flow']);
+        if (!subFlowsAreChecked) inspect(node.flowName, [...at, 'run', 'flow']);
         break;
       case 'continueAs':
       case 'sleep':

@@ -7,12 +7,15 @@ import type { PartialFlow, ModuleCatalog } from '../../../runtime/src/internal.j
 import { compileFlows, UNKNOWN_EVALUATOR, type EvaluatorOptions } from '../compile-flows.js';
 import { checkCallGraph } from './call-graph.js';
 import { checkCatchEntries } from './catch-entries.js';
+import { checkRunInputs, checkRunKeysInSubFlows } from './children.js';
 import { checkCommits } from './commits.js';
 import { checkDataFlow } from './data-flow.js';
 import { quote, type Finding, type FlowCheck } from './flow-check.js';
+import { checkHeldPlaces } from './held-places.js';
 import { shapeOfJsonSchema } from './record-shape.js';
 import { checkReferences } from './references.js';
-import { checkCredentials, checkMasking } from './secrets.js';
+import { checkChildSecrets, checkCredentials, checkMasking } from './secrets.js';
+import { checkSharedLimits } from './shared-limits.js';
 import { checkWaits, payloadShapes } from './signals.js';
 import { checkUnreadPlaceholders } from './unread-placeholders.js';
 
@@ -70,6 +73,11 @@ export function verifyDefinitions(
 
   const neededInputs = new Map<string, ReadonlySet<string>>();
   const callees = new Map<CompiledFlow, ReadonlySet<string>>();
+  const flowNamed = (name: string) => {
+    const flow = byName.get(name);
+    return flow && (partial.get(flow.definition) ?? 'data-flow') === 'data-flow' ? flow : undefined;
+  };
+  const checks: FlowCheck[] = [];
   // Sub-flows come first, so that a caller's input can be compared with what they need.
   for (const flow of new Set([...graph.ordered, ...flows])) {
     const { name, definition } = flow;
@@ -82,17 +90,25 @@ export function verifyDefinitions(
     const signalFindings = checkSignalSchemas(definition);
     diagnostics.push(...schemaFindings, ...signalFindings, ...sourceAdvice(definition));
     const hasValidSchema = hasNoError(schemaFindings);
-    const check = { flow, catalog, callees, report };
+    const check = { flow, catalog, callees, flowNamed, report };
+    checks.push(check);
     checkUnreadPlaceholders(check, !hasOtherFlows);
     checkCatchEntries(check);
     checkCommits(check);
     checkWaits(check);
+    checkRunKeysInSubFlows(check);
     const needed = checkFlow(check, hasValidSchema, hasNoError(signalFindings));
     // Of two flows with the same name, only one can be called.
     if (byName.get(name) !== flow) continue;
     if (!partial.has(definition)) neededInputs.set(name, needed);
     if (hasValidSchema && verifiable === 'data-flow') callees.set(flow, needed);
   }
+  for (const check of checks) {
+    checkRunInputs(check);
+    checkHeldPlaces(check);
+    checkChildSecrets(check);
+  }
+  checkSharedLimits(checks.filter(({ flow }) => flowNamed(flow.name) === flow));
 
   const reported = redactCredentials(diagnostics).map((each): Diagnostic =>
     strict && each.severity === 'warning' ? { ...each, severity: 'error' } : each,

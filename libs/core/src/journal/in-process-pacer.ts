@@ -51,7 +51,7 @@ export class InProcessPacer {
     try {
       await this.pacer.askForPermits(this.performer.settings.clock.now());
     } catch (thrown) {
-      for (const { pending } of [...this.pacer.waiting()]) {
+      for (const { pending } of Array.from(this.pacer.waiting())) {
         this.pacer.forget(pending);
         this.end(pending, { type: 'error', error: toFlowError(thrown), effect: 'none' });
       }

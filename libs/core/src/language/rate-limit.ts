@@ -16,6 +16,8 @@ export interface CompiledRateLimit {
   readonly name: string | undefined;
   readonly key: ValueSite | undefined;
   readonly limit: number;
+  /** As it is written, such as `1m`. */
+  readonly per: string;
   readonly perMillis: number;
   readonly burst: number;
 }
@@ -46,5 +48,5 @@ export function compileRateLimit(
   parts: PartCompiler,
 ): CompiledRateLimit {
   const site = key === undefined ? undefined : parts.value(['rateLimit', 'key'], key);
-  return Object.freeze({ name, key: site, limit, perMillis: readDuration(per)!, burst });
+  return Object.freeze({ name, key: site, limit, per, perMillis: readDuration(per)!, burst });
 }
