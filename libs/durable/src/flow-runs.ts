@@ -4,6 +4,8 @@ import type { FlowResult } from '../../core/src/index.js';
 import { refuseUnknownOptions } from '../../platform/src/internal.js';
 import type { FlowName, FlowOutput } from '../../runtime/src/index.js';
 import type { FlowArguments, SignalArguments } from '../../runtime/src/internal.js';
+import type { FlowAndInput, SignalName, SignalPayload } from '../../runtime/src/internal.js';
+import { childrenOf } from './children/children-of.js';
 import { hasEnded, type StoredRun } from './contracts/run-store.js';
 import { runError, unknownRun, UnreadableRun } from './errors.js';
 import type { DurableHost } from './host.js';
@@ -18,7 +20,6 @@ import type { StartRequest } from './starter.js';
 import { toRunInfo } from './summary.js';
 
 const START_OPTIONS = ['attributes', 'transaction', 'priority', 'startAt'];
-const MAX_CHILDREN_LISTED = 100;
 
 /**
  * Starts, watches and controls durable runs, from any process that shares the store. A refusal is a
@@ -68,9 +69,7 @@ export class FlowRuns {
     const { services } = this.#host;
     await this.#host.ready(validateId('runId', runId));
     const run = await services.store.get(runId);
-    if (!run?.hasChildren) return run && toRunInfo(services, run);
-    const children = await services.store.children(runId, MAX_CHILDREN_LISTED);
-    return toRunInfo(services, run, children.reverse());
+    return run && toRunInfo(services, run, await childrenOf(services, run));
   }
 
   async list(filter: RunFilter = {}): Promise<RunPage> {
@@ -113,6 +112,12 @@ export class FlowRuns {
    * Signals a run, and starts it first if there is none of that id. A new run and its signal are stored
    * in one write. A run that exists keeps its own input.
    */
+  signalWithStart<Name extends FlowName, Signal extends SignalName<Name>>(
+    runId: string,
+    name: Signal,
+    payload: SignalPayload<Name, Signal>,
+    options: Omit<SignalWithStartOptions, 'flow' | 'input'> & FlowAndInput<Name>,
+  ): Promise<StartedRun>;
   async signalWithStart(
     runId: string,
     name: string,

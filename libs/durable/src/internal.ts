@@ -12,6 +12,7 @@ export type { ArchivedAttempt } from './archive-run.js';
 export { isFileConflict, unknownRun, UnreadableRun } from './errors.js';
 export { JournalCodec } from './codec/journal-codec.js';
 export { DurableHost } from './host.js';
+export { childrenOf } from './children/children-of.js';
 export { JournalCursor, type ReadRecord } from './journal/journal-cursor.js';
 export { Playback, type RunHistory } from './journal/playback.js';
 export { effectKey, isEffectRecord, type JournalRecord } from './journal/records.js';

@@ -43,3 +43,22 @@ export type SignalArguments<Name, Options> = Name extends keyof BareFlowRegistry
     ? OneOfSignals<Signals, Options>
     : AnySignal<Options>
   : AnySignal<Options>;
+
+type SignalsOf<Name> = Name extends keyof BareFlowRegistry
+  ? BareFlowRegistry[Name] extends { signals: infer Signals }
+    ? Signals
+    : Record<string, object>
+  : Record<string, object>;
+
+export type SignalName<Name> = Extract<keyof SignalsOf<Name>, string>;
+
+/** The payload can be `undefined` when it has no required key. */
+export type SignalPayload<Name, Signal extends SignalName<Name>> =
+  SignalsOf<Name>[Signal] | ({} extends SignalsOf<Name>[Signal] ? undefined : never);
+
+/** The options that name a flow and give its input, which can be left out when it has no required key. */
+export type FlowAndInput<Name extends string> = {
+  readonly flow: Name;
+} & ({} extends FlowInput<Name>
+  ? { readonly input?: FlowInput<Name> }
+  : { readonly input: FlowInput<Name> });

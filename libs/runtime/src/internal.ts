@@ -2,6 +2,7 @@
 export { createEngine } from './create-engine.js';
 export { unknownFlow } from './flow-executor.js';
 export type { FlowArguments, IfRegistered, SignalArguments } from './flow-registry.js';
+export type { FlowAndInput, SignalName, SignalPayload } from './flow-registry.js';
 export type { ModuleCatalog } from './modules/module-resolver.js';
 export { checkContract, withContract } from './modules/operation-contract.js';
 export type { OperationContract } from './modules/operation-contract.js';

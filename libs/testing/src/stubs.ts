@@ -2,7 +2,7 @@ import { types } from 'node:util';
 import { StepExecutionException } from '../../core/src/index.js';
 import { FlowEngine } from '../../platform/src/index.js';
 import type { DataRecord } from '../../core/src/index.js';
-import type { StepCall, StepInvoker } from '../../core/src/index.js';
+import type { OperationCall, StepCall, StepInvoker } from '../../core/src/index.js';
 import { compile, describeValue, invocationsOf, isRecord } from '../../core/src/internal.js';
 import type { Settings } from '../../core/src/internal.js';
 import {
@@ -15,7 +15,7 @@ import { DefaultStepInvoker } from '../../runtime/src/index.js';
 import { isApp, provided, wrapInvoker, type TestApp } from './app.js';
 
 // Written as a method, so that a stub may name the type of its input.
-type Operation = { stub(input: DataRecord, call: StepCall): unknown }['stub'];
+type Operation = { stub(input: DataRecord, call: OperationCall): unknown }['stub'];
 type Answer = Operation | Error | object | null;
 
 /** What to return, throw or do. A list has one answer for each call, and its last one repeats. */

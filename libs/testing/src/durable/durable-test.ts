@@ -1,3 +1,4 @@
+import type { Transaction } from '../../../core/src/index.js';
 import {
   nextTurn,
   refuseUnknownOptions,
@@ -13,6 +14,7 @@ import { loadLibsql } from './load-libsql.js';
 import { nestProcess, plainProcess } from './processes.js';
 import type { AppFactory, DurableTestEngine, Process } from './processes.js';
 import { SteppingClock } from './stepping-clock.js';
+import { transactionsOn } from './transactions.js';
 
 export interface DurableTestOptions {
   /** Where the clock starts. Default: 0. */
@@ -32,6 +34,13 @@ export interface DurableTest<App = undefined> {
   advance(millis: number): Promise<void>;
   /** Settles, stops the engine or app, and starts a new one on the same store. */
   restart(): Promise<void>;
+  /**
+   * Runs `work` in a transaction on the test's database, for `call.recordIn`, `start` and `signal`.
+   * It commits unless `work` throws.
+   */
+  transaction<Result>(
+    work: (transaction: Transaction) => Result | Promise<Result>,
+  ): Promise<Result>;
   close(): Promise<void>;
 }
 
@@ -153,6 +162,7 @@ export async function startDurableTest(
       await start();
       await settle();
     },
+    transaction: transactionsOn(database),
     close,
   };
 }

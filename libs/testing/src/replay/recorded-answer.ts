@@ -36,8 +36,11 @@ export class RecordedAnswers {
   /** Has the flow evaluate an attempt's mappings, with the recorded answer in place of its work. */
   replay(pending: PendingRequest, entry: RecordedEntry): Outcome {
     if (pending.request.kind === 'note') return pending.end(undefined)!;
-    const answer = this.answerOf(pending.request as AttemptRequest, entry);
+    // Nothing is paced, but a `rateLimit.key` that cannot be read fails the attempt.
+    pending.rate?.();
     const work = pending.begin(entry.effect === 'unknown');
+    const isChild = work?.type === 'wait' && work.child !== undefined;
+    const answer = this.answerOf(pending, entry, isChild);
     const outcome = pending.end(work && answer)!;
 
     if (entry.rawOutput)
@@ -51,7 +54,8 @@ export class RecordedAnswers {
     return outcome;
   }
 
-  private answerOf(request: AttemptRequest, entry: RecordedEntry): Answer {
+  private answerOf(pending: PendingRequest, entry: RecordedEntry, isChild: boolean): Answer {
+    const request = pending.request as AttemptRequest;
     const isWait = request.kind === 'wait';
     const error = this.errorOf(entry);
     if (!error) return { type: 'value', value: entry.rawOutput };
@@ -60,7 +64,13 @@ export class RecordedAnswers {
       // The edited flow's own mapping gets its chance.
       const mappingFailed = error.kind === 'stepExecution' && !NOT_REPRODUCIBLE.includes(code);
       if (mappingFailed) return { type: 'value', value: entry.rawOutput };
-      return { type: 'error', error, effect: isWait ? 'none' : 'returned' };
+      return { type: 'error', error, effect: isWait && !isChild ? 'none' : 'returned' };
+    }
+    if (isChild) {
+      // A child's own error may have the code of an interruption, such as `FLOW_TIMEOUT`.
+      const interrupted = Boolean(pending.stop.halted) && INTERRUPTIONS.includes(code);
+      const effect = entry.effect ?? this.inferChildEffect(request);
+      return { type: 'error', error, effect, interrupted };
     }
     if (isWait) {
       return { type: 'error', error, effect: 'none', interrupted: INTERRUPTIONS.includes(code) };
@@ -78,6 +88,12 @@ export class RecordedAnswers {
       ? this.choices.pick(`code of ${path}`, [original.code, ...this.traits.caughtCodes])
       : original.code;
     return new ERROR_CLASSES[kindOf(original)](message, { code, details });
+  }
+
+  /** No error tells whether some of a child's work stands, which matters only to a `commit`. */
+  private inferChildEffect({ path }: AttemptRequest): Effect {
+    if (!this.traits.hasCommit) return 'none';
+    return this.choices.pick<Effect>(`effect of ${path}`, ['unknown', 'none']);
   }
 
   /** Where the recording does not say whether a failed call may have had an effect, its undoing does. */
