@@ -67,7 +67,8 @@ export interface RunList {
 
 /**
  * `GET api/runs/:id/events?after=SEQ`: the data of each server-sent event, by the event's name.
- * `end` comes last. `Last-Event-ID` takes the place of `after`.
+ * `end` comes last. `Last-Event-ID` takes the place of `after`. After a `continueAs`, both are
+ * `GENERATION:SEQ`.
  */
 export interface RunStreamEvents {
   readonly item: TraceItem;

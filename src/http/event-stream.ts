@@ -14,6 +14,7 @@ import {
 } from './exchange.js';
 import { HTTP_SETTINGS, type HttpSettings } from './options.js';
 import { ProblemException } from './problem.js';
+import { formatPosition, type StreamPosition } from './stream-position.js';
 
 const MAX_ITEMS_PER_READ = 100;
 
@@ -57,7 +58,7 @@ export class EventStreams {
   /** Sends a run's journal from `after` on, until the run ends. A slow client slows the reading. */
   async send(
     view: RunView,
-    after: number,
+    after: StreamPosition,
     out: ServerResponse,
     signal: AbortSignal,
   ): Promise<void> {
@@ -70,23 +71,42 @@ export class EventStreams {
     const emit = <Name extends keyof RunStreamEvents>(
       name: Name,
       data: RunStreamEvents[Name],
-      id?: number,
+      id?: string,
     ) =>
       write(
         `${id === undefined ? '' : `id: ${id}\n`}event: ${name}\ndata: ${JSON.stringify(data)}\n\n`,
       );
 
-    for (let seq = after, lastStatus = ''; !signal.aborted;) {
-      const { info, items, next } = await view.read(() => ({
-        info: view.info(),
-        ...view.trace({ after: seq, limit: MAX_ITEMS_PER_READ }),
-      }));
-      for (const item of items) await emit('item', item, (seq = item.seq));
-      if (next !== null) continue;
-
+    let { generation, seq } = after;
+    let lastStatus = '';
+    const emitStatus = async (info: RunStreamEvents['status']) => {
       const status = JSON.stringify(info);
       if (status !== lastStatus) await emit('status', info);
       lastStatus = status;
+    };
+
+    while (!signal.aborted) {
+      const { info, isNew, items, next } = await view.read(() => {
+        const info = view.info();
+        const isNew = (info.generation ?? 0) !== generation;
+        return {
+          info,
+          isNew,
+          ...view.trace({ after: isNew ? 0 : seq, limit: MAX_ITEMS_PER_READ }),
+        };
+      });
+      if (isNew) {
+        [generation, seq] = [info.generation ?? 0, 0];
+        // First, so that the client knows which generation the items belong to.
+        await emitStatus(info);
+      }
+      for (const item of items) {
+        ({ seq } = item);
+        await emit('item', item, formatPosition({ generation, seq }));
+      }
+      if (next !== null) continue;
+
+      await emitStatus(info);
       if (hasEnded(info.status)) return emit('end', info);
       await this.#untilPoll();
       if (performance.now() - wroteAt >= this.settings.keepAliveMillis) {

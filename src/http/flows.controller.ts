@@ -1,6 +1,6 @@
 import { Inject, Injectable, Req, Res } from '@nestjs/common';
 import { describeValue } from '../../libs/core/src/internal.js';
-import { FlowRuns } from '../../libs/durable/src/index.js';
+import { FlowRuns, type StartOptions } from '../../libs/durable/src/index.js';
 import { hasEnded } from '../../libs/durable/src/internal.js';
 import { RunInspector } from '../../libs/inspect/src/internal.js';
 import type { FlowList, Meta, StartedRun } from './api.js';
@@ -22,6 +22,9 @@ function readWait(text: string | undefined, maxSeconds: number): number {
   const accepted = `a number of seconds from 0 to ${maxSeconds} (option maxWaitSeconds)`;
   throw invalidRequest('wait', `wait must be ${accepted}, but is ${describeValue(text)}`);
 }
+
+const numberIfWhole = (text: string | undefined) =>
+  text && /^-?\d{1,15}$/.test(text) ? Number(text) : text;
 
 @Injectable()
 export class BareFlowFlowsController {
@@ -71,6 +74,8 @@ export class BareFlowFlowsController {
     parameters: [
       header('Idempotency-Key', "The run's id. Repeating the request gives the same run"),
       query('wait', 'number', "How many seconds to wait for the run's end"),
+      query('priority', 'integer', 'From -1000 to 1000. A lower number goes first'),
+      query('startAt', 'string', 'The run stays queued until then: epoch milliseconds or ISO 8601'),
     ],
     responses: {
       200: 'The run ended in time: its runId, status, and output or error',
@@ -78,15 +83,23 @@ export class BareFlowFlowsController {
       400: 'The input is refused',
       404: 'There is no such flow',
       409: 'The key belongs to a run with another flow or input',
+      429: 'A concurrency limit with onFull: reject is full',
     },
   })
   async start(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const { maxBodyBytes, maxWaitSeconds } = this.settings;
     const name = request.params.name!;
     const input = await bodyOf(request, maxBodyBytes);
-    const waitMillis = readWait(readQuery(request, ['wait']).wait, maxWaitSeconds);
+    const { wait, priority, startAt } = readQuery(request, ['wait', 'priority', 'startAt']);
+    const waitMillis = readWait(wait, maxWaitSeconds);
     await this.catalog.find(name);
-    const { runId } = await this.runs.start(name, input, { runId: idempotencyKey(request) });
+    // `start` checks each of these.
+    const options = {
+      runId: idempotencyKey(request),
+      priority: numberIfWhole(priority),
+      startAt: numberIfWhole(startAt),
+    };
+    const { runId } = await this.runs.start(name, input, options as StartOptions);
     const ended = waitMillis > 0 ? await this.waitForEnd(runId, waitMillis, response) : undefined;
     sendJson(
       response,

@@ -14,6 +14,7 @@ import { readQuery, wholeNumber } from './parameters.js';
 import { logFailure } from './problem.filter.js';
 import { invalidRequest } from './problem.js';
 import { header, query, Route } from './route.js';
+import { readPosition, type StreamPosition } from './stream-position.js';
 
 const DEFAULT_TRACE_LIMIT = 100;
 const MAX_TRACE_LIMIT = 1000;
@@ -69,7 +70,10 @@ export class BareFlowRunsController {
       query('step', 'string', 'Only this step and those inside it'),
       query('failed', 'boolean', 'Only attempts with an error'),
     ],
-    responses: { 200: 'The run', ...UNKNOWN },
+    responses: {
+      200: 'The run, with its parent, children and generation if it has them. The input and the trace are those of its latest generation',
+      ...UNKNOWN,
+    },
   })
   async show(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const {
@@ -110,24 +114,26 @@ export class BareFlowRunsController {
 
   @Route('GET', 'api/runs/:id/events', {
     summary: 'Follow a run',
-    parameters: [AFTER, header('Last-Event-ID', 'Takes the place of after')],
+    parameters: [
+      query('after', 'string', 'Begin after the event with this id: SEQ, or GENERATION:SEQ'),
+      header('Last-Event-ID', 'Takes the place of after'),
+    ],
     produces: 'text/event-stream',
     responses: { 200: 'The events item, status and end', ...UNKNOWN },
   })
   async events(@Req() request: HttpRequest, @Res() response: HttpResponse): Promise<void> {
     const lastId = (request.headers['last-event-id'] as string | undefined) || undefined;
-    const after =
-      wholeNumber('Last-Event-ID', lastId, 0) ??
-      wholeNumber('after', readQuery(request, ['after']).after, 0);
+    const after = readPosition('Last-Event-ID', lastId) ??
+      readPosition('after', readQuery(request, ['after']).after) ?? { generation: 0, seq: 0 };
     const view = await this.inspector.read(request.params.id!, (found) => found);
     const signal = this.open.watch(rawResponse(response));
     this.streams.admit(signal);
-    afterInterceptors(response, () => this.stream(view, after ?? 0, request, response, signal));
+    afterInterceptors(response, () => this.stream(view, after, request, response, signal));
   }
 
   private stream(
     view: RunView,
-    after: number,
+    after: StreamPosition,
     request: HttpRequest,
     response: HttpResponse,
     signal: AbortSignal,

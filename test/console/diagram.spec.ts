@@ -56,6 +56,36 @@ describeInBrowser("the console's diagram", () => {
     expect(await group('Finally of the flow')).toContain('archive');
   });
 
+  test('shows limits, a queued run, generations and children', async () => {
+    const rateLimit = { limit: 10, per: '1s' };
+    const parent = {
+      name: 'parent',
+      concurrency: [{ limit: 1, holdWhileWaiting: true }],
+      steps: [
+        { name: 'ask', module: 'work', operation: 'echo', rateLimit },
+        { name: 'wait', unless: '${last}', waitFor: { signal: 'go' } },
+        { name: 'again', unless: '${last}', continueAs: { input: { last: true } } },
+        { name: 'child', run: { flow: 'expense', id: 'kid' }, input: { amount: 600 } },
+      ],
+    };
+    const { url, runs } = await openApp(undefined, [EXPENSE_FLOW, parent]);
+    for (const runId of ['r', 'second']) await runs.start('parent', { last: false }, { runId });
+    const { page } = await visit(`${url}#/flows/parent`);
+    await page.getByText('Start: 1 at once, held while waiting').waitFor();
+    await page.locator('.diagram').getByText('10 per 1s').waitFor();
+    await page.goto(`${url}#/runs/second`);
+    await page.getByText('It waits for a place under').waitFor();
+
+    await page.goto(`${url}#/runs/r`);
+    await page.getByText('Live').waitFor();
+    await runs.signal('r', 'go');
+    await page.getByText('Continued 1 time').waitFor();
+    await page.getByText('child waits for the child run kid').waitFor();
+    await page.getByRole('region', { name: 'Child runs' }).getByRole('link').click();
+    await page.getByText('Child of r').waitFor();
+    expect(page.url()).toMatch(/#\/runs\/kid$/);
+  });
+
   test('shows the states of attached steps in a run', async () => {
     const { url, runs } = await openApp(undefined, [EXPENSE_FLOW]);
     await runs.start('expense', { amount: 600 }, { runId: 'r' });

@@ -54,6 +54,13 @@ class Steps {
 const call = (name, operation, more = {}) => ({ name, module: 'shop', operation, ...more });
 const flows = [
   {
+    name: 'twice',
+    steps: [
+      { name: 'child', when: '${last}', run: { flow: 'many' } },
+      { name: 'again', unless: '${last}', continueAs: { input: { last: true } } },
+    ],
+  },
+  {
     name: 'many',
     steps: [
       { name: 'each', forEach: { items: [1, 2], concurrency: 2, steps: [call('one', 'work')] } },
@@ -175,6 +182,24 @@ test.each([
     `${root} > flow slow > step wait`,
     'webhook',
   ]);
+});
+
+test('generations and children stay under the span that started the run', async () => {
+  const store = sqliteStore({ file: tempFile() });
+  const runs = (await bootWith({}, DurableFlowsModule.forRoot({ store }))).app.get(FlowRuns);
+  await runs.result((await runs.start('twice', { last: false })).runId);
+  expect(lineages()).toEqual(
+    expect.arrayContaining([
+      'start twice > flow many > step shaky',
+      'start twice > flow twice > step again',
+      'start twice > flow twice > step child',
+    ]),
+  );
+  const ends = exporter
+    .getFinishedSpans()
+    .filter(({ name }) => name === 'flow twice')
+    .map(({ attributes }) => attributes['bareflow.suspended'] ?? attributes['bareflow.status']);
+  expect(ends.filter((end) => end !== 'waiting')).toEqual(['continued', 'completed']);
 });
 
 test('metrics count runs and attempts, with no label that grows with the traffic', async () => {

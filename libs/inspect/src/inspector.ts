@@ -46,9 +46,8 @@ export class RunInspector {
     max: MAX_VIEWS,
     maxSize: MAX_CHARACTERS_IN_VIEWS,
     // A view over the limit is still kept, alone, so that paging through it does not read it again.
-    sizeCalculation: ({ size }) => Math.min(size, MAX_CHARACTERS_IN_VIEWS),
+    sizeCalculation: ({ size }) => Math.min(size || 1, MAX_CHARACTERS_IN_VIEWS),
   });
-  private readonly opening = new Map<string, Promise<RunView>>();
   private readonly masks = new LRUCache<string, KnownSecrets>({
     max: MAX_MASKS,
     maxSize: MAX_CHARACTERS_IN_VIEWS,
@@ -62,7 +61,8 @@ export class RunInspector {
     await this.host.ready(validateId('runId', runId));
     const run = await services.store.get(runId);
     if (!run) throw unknownRun(runId);
-    const view = await this.viewOf(run);
+    const known = this.views.get(runId);
+    const view = known?.isOf(run) ? known : new RunView(services, run);
     this.views.set(runId, view);
     const value = await view.read(use);
     // Reading may have made it larger, and the cache measures only a value that is new to it.
@@ -82,15 +82,6 @@ export class RunInspector {
     await this.host.ready();
     await this.host.archived();
     return sampleStatistics(this.host.services, flowName);
-  }
-
-  /** Callers that come at once get the same view. */
-  private async viewOf(run: StoredRun): Promise<RunView> {
-    const known = this.views.get(run.id);
-    if (known?.isOf(run)) return known;
-    const key = `${run.uid} ${run.journal}`;
-    if (!this.opening.has(key)) this.opening.set(key, RunView.open(this.host.services, run));
-    return this.opening.get(key)!.finally(() => this.opening.delete(key));
   }
 
   private async maskListed(info: RunInfo): Promise<RunInfo> {

@@ -1,54 +1,40 @@
 import type { DataRecord } from '../../core/src/index.js';
-import type { Plan } from '../../core/src/internal.js';
 import type { RunInfo } from '../../durable/src/index.js';
-import { attributesOf, JournalCursor, toRunInfo, unknownRun } from '../../durable/src/internal.js';
+import { childrenOf, toRunInfo, unknownRun } from '../../durable/src/internal.js';
 import type { Services, StoredRun } from '../../durable/src/internal.js';
+import { GenerationView } from './generation-view.js';
 import { SecretLiterals } from './literals.js';
-import { RunProjection } from './projection/run-projection.js';
-import { RunSecrets } from './run-secrets.js';
 import { serializeOutcome, tracePage } from './trace-page.js';
 import type { RunDetail, TracePage, TraceQuery } from './view-types.js';
 
-/** A run's projection, masked and ready for JSON. An update reads only the new records. */
+/** A run's latest generation, masked and ready for JSON. An update reads only the new records. */
 export class RunView {
-  private readonly secrets: RunSecrets;
-  private readonly projection: RunProjection;
+  private opened: GenerationView | undefined;
+  private children: readonly string[] | undefined;
   private updating: Promise<unknown> = Promise.resolve();
   /** The readers that wait for an update which has not begun yet, and so can all share it. */
   private readers: (() => void)[] | undefined;
   /** The run's epoch at the last update, if no worker had the run then. */
   private readAtRest: number | undefined;
 
-  private constructor(
+  constructor(
     private readonly services: Services,
     private run: StoredRun,
-    private readonly plan: Plan,
-    private readonly cursor: JournalCursor,
-    private readonly input: DataRecord,
-  ) {
-    const { id } = run;
-    const attributes = attributesOf(services, run);
-    this.secrets = new RunSecrets(plan);
-    this.secrets.collectSecrets([input, attributes]);
-    // The replay also finds the secrets that no record holds, such as those in a sub-flow's input.
-    const start = { id, plan: { ...plan, createMask: () => this.secrets }, input, attributes };
-    this.projection = new RunProjection(services, run, start, true);
-  }
-
-  static async open(services: Services, run: StoredRun): Promise<RunView> {
-    const cursor = new JournalCursor(services, run.journal);
-    const plan = await services.definitions.load(run.definitionHash);
-    return new RunView(services, run, plan, cursor, await cursor.readInput(run));
-  }
+  ) {}
 
   /** The length of the stored text that it holds. */
   get size(): number {
-    return this.cursor.characters;
+    return this.opened?.cursor.characters ?? 0;
   }
 
   /** An id can name a new run once the old one has been deleted. */
-  isOf({ uid, journal }: StoredRun): boolean {
-    return uid === this.run.uid && journal === this.run.journal;
+  isOf({ uid }: StoredRun): boolean {
+    return uid === this.run.uid;
+  }
+
+  /** Only for use inside `read`. */
+  private get current(): GenerationView {
+    return this.opened!;
   }
 
   /** Brings the view up to date and reads it, while no other update is under way. */
@@ -69,27 +55,28 @@ export class RunView {
   }
 
   info(): RunInfo {
-    return this.secrets.maskInfo(toRunInfo(this.services, this.run));
+    return this.current.secrets.maskInfo(toRunInfo(this.services, this.run, this.children));
   }
 
   output(): DataRecord | null {
-    const result = this.run.status === 'completed' ? this.projection.runResult?.result : undefined;
-    return result ? this.secrets.serialize(result.output) : null;
+    const result =
+      this.run.status === 'completed' ? this.current.projection.runResult?.result : undefined;
+    return result ? this.current.secrets.serialize(result.output) : null;
   }
 
   trace(query: TraceQuery): TracePage {
-    const { timeline, lastSeq } = this.projection;
-    return { ...tracePage(timeline.items, query, this.secrets), lastSeq };
+    const { timeline, lastSeq } = this.current.projection;
+    return { ...tracePage(timeline.items, query, this.current.secrets), lastSeq };
   }
 
   detail(query: TraceQuery): RunDetail {
     return {
       ...this.info(),
-      ...SecretLiterals.of(this.plan).tree,
-      input: this.secrets.serialize(this.input),
+      ...SecretLiterals.of(this.current.plan).tree,
+      input: this.current.secrets.serialize(this.current.input),
       output: this.output(),
-      steps: this.projection.stepStates(),
-      can: this.projection.allowedActions(),
+      steps: this.current.projection.stepStates(),
+      can: this.current.projection.allowedActions(),
       trace: this.trace(query),
     };
   }
@@ -99,7 +86,7 @@ export class RunView {
    * `seq` or `marks`, and one of version 0.1.0 has no `decision` or `effect` either.
    */
   recording(): DataRecord {
-    const { projection, secrets } = this;
+    const { projection, secrets } = this.current;
     const { id: runId, flowName, status, archived } = this.run;
     const entries = projection.trace().map(({ seq, outcome, setAside }) => ({
       ...serializeOutcome(outcome, secrets),
@@ -117,7 +104,7 @@ export class RunView {
       runId,
       flowName,
       status,
-      input: secrets.serialize(this.input),
+      input: secrets.serialize(this.current.input),
       output: this.output() ?? {},
       trace: { entries },
       ...(!archived && { marks }),
@@ -128,12 +115,27 @@ export class RunView {
   private async update(): Promise<void> {
     const run = await this.services.store.get(this.run.id);
     if (!run || !this.isOf(run)) throw unknownRun(this.run.id);
-    // Only a worker, or a retry, adds records, and both raise the epoch.
-    const isUnchanged = this.readAtRest === run.epoch;
-    const fresh = isUnchanged ? [] : await this.cursor.read();
+    try {
+      await this.catchUp(run);
+    } catch (error) {
+      // Retention may have removed the generation while it was being read.
+      const now = await this.services.store.get(run.id);
+      if (!now || now.journal === run.journal) throw error;
+      await this.update();
+    }
+  }
+
+  private async catchUp(run: StoredRun): Promise<void> {
+    const { services } = this;
+    if (this.opened?.cursor.journal !== run.journal) {
+      this.opened = await GenerationView.open(services, run);
+      this.readAtRest = undefined;
+    }
+    // Only a worker, or a retry, adds records or children, and both raise the epoch.
+    const mayHaveChanged = this.readAtRest !== run.epoch;
+    if (mayHaveChanged) this.children = await childrenOf(services, run);
+    await this.opened.update(run, mayHaveChanged);
     this.readAtRest = run.status === 'running' ? undefined : run.epoch;
     this.run = run;
-    for (const { record } of fresh) this.secrets.collectFromRecord(record);
-    await this.projection.update(run, fresh);
   }
 }

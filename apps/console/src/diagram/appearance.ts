@@ -15,6 +15,7 @@ import {
 } from 'lucide-react';
 import type { LucideIcon } from 'lucide-react';
 import { asText, conditionLabel, placeholderFor } from '../../../../libs/core/src/internal.js';
+import { rateLimitLabel } from '../../../../libs/core/src/internal.js';
 import type { Handlers } from '../../../../libs/core/src/internal.js';
 import type { StepNode } from '../api/types.js';
 import { formatDuration } from '../ui/format.js';
@@ -94,9 +95,9 @@ export function appearanceOf(step: StepNode): Appearance {
   }
 }
 
-/** Whether it is a `fail` or an `exit` that no run gets past. */
+/** Whether it is a `fail`, `exit` or `continueAs` that no run gets past. */
 export const endsSequence = (step: StepNode): boolean =>
-  (step.kind === 'fail' || step.kind === 'exit') &&
+  (step.kind === 'fail' || step.kind === 'exit' || step.kind === 'continueAs') &&
   !(step.when ?? step.unless ?? step.catch) &&
   step.onError?.action !== 'CONTINUE';
 
@@ -111,6 +112,7 @@ export function policiesOf(step: StepNode): string[] {
     when && `when ${conditionLabel(when)}`,
     unless && `unless ${conditionLabel(unless)}`,
     attempts?.retry && `up to ${attempts.retry.maxAttempts} tries`,
+    step.kind === 'call' && step.rateLimit && rateLimitLabel(step.rateLimit),
     timeout && `timeout ${timeout}`,
     onError && !onError.inherited && `on error ${onError.action.toLowerCase()}`,
     'compensate' in step && step.compensate && `undo: ${step.compensate.operation}`,

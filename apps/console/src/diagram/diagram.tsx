@@ -2,6 +2,7 @@ import { ChevronDown, ChevronRight } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'react-router';
 import { catchLabel, childPath, type Handlers } from '../../../../libs/core/src/internal.js';
+import { concurrencyLabel } from '../../../../libs/core/src/internal.js';
 import { useCompiledTree } from '../api/flow-tree.js';
 import type { FlowTree, StepNode, StepState } from '../api/types.js';
 import { count } from '../ui/format.js';
@@ -35,7 +36,10 @@ export function Diagram({ tree, progress }: { tree: FlowTree; progress?: Progres
   return (
     <div className="diagram">
       <div className="canvas">
-        <span className="terminal">Start</span>
+        <span className="terminal">
+          Start
+          {root.concurrency.length > 0 && `: ${root.concurrency.map(concurrencyLabel).join('; ')}`}
+        </span>
         <Sequence steps={root.steps} position={position} />
         <HandlerSteps handlers={root} owner="the flow" position={position} />
         <span className="terminal last">End</span>

@@ -5,7 +5,8 @@ import { apiUrl } from '../api/client.js';
 import { hasEnded, runQuery } from '../api/queries.js';
 import type { RunDetail } from '../api/types.js';
 import { Diagram } from '../diagram/diagram.js';
-import { flowLink, useLastSegment, useUrlState } from '../shell/url.js';
+import { flowLink, runLink, useLastSegment, useUrlState } from '../shell/url.js';
+import { count } from '../ui/format.js';
 import { Value } from '../ui/json.js';
 import { Card, CopyLink, PageHeading } from '../ui/page.js';
 import { Loaded } from '../ui/states.js';
@@ -56,6 +57,12 @@ function Run({ run }: { run: RunDetail }) {
             <span>
               Flow <Link to={flowLink(run.flowName)}>{run.flowName}</Link>
             </span>
+            {run.parent && (
+              <span>
+                Child of <Link to={runLink(run.parent.runId)}>{run.parent.runId}</Link>
+              </span>
+            )}
+            {run.generation !== undefined && <span>Continued {count(run.generation, 'time')}</span>}
             <span>
               Created <Time at={run.createdAt} />
             </span>
@@ -80,6 +87,17 @@ function Run({ run }: { run: RunDetail }) {
         </Card>
         <div className="stack">
           <Timeline run={run} />
+          {run.children && (
+            <Card title="Child runs">
+              <ul className="padded">
+                {run.children.map((child) => (
+                  <li key={child}>
+                    <Link to={runLink(child)}>{child}</Link>
+                  </li>
+                ))}
+              </ul>
+            </Card>
+          )}
           <Card title="Data of the run">
             <div className="values padded">
               <Value label="Run input" value={run.input} />

@@ -1,7 +1,9 @@
 import type { ReactNode } from 'react';
+import { Link } from 'react-router';
 import { withoutIndexes } from '../../../../libs/core/src/internal.js';
 import { hasEnded, useReadOnly } from '../api/queries.js';
 import type { RunDetail, RunWait } from '../api/types.js';
+import { runLink } from '../shell/url.js';
 import { count } from '../ui/format.js';
 import { STATUS_STYLES, type State } from '../ui/status.js';
 import { Time } from '../ui/time.js';
@@ -38,14 +40,20 @@ const FirstLines = ({ lines }: { lines: ReactNode[] }) => (
   </>
 );
 
-const describeWait = ({ path, signal, key, until }: RunWait) => (
+const describeWait = ({ path, signal, key, until, runId }: RunWait) => (
   <>
     <code>{path}</code> waits
     {signal !== undefined && ` for the signal “${signal}”`}
+    {runId !== undefined && (
+      <>
+        {' '}
+        for the child run <Link to={runLink(runId)}>{runId}</Link>
+      </>
+    )}
     {key !== undefined && ` with the key “${key}”`}
     {until !== undefined && (
       <>
-        {signal !== undefined && ', at the latest'} until <Time at={until} />
+        {(signal ?? runId) !== undefined && ', at the latest'} until <Time at={until} />
       </>
     )}
     .
@@ -146,7 +154,11 @@ export function StatusBanners({ run }: { run: RunDetail }) {
           <FirstLines lines={waitingFor.map(describeWait)} />
         </Banner>
       )}
-      {status === 'queued' && <Banner state="queued" title="Queued until a worker takes it" />}
+      {status === 'queued' && (
+        <Banner state="queued" title={reason ? 'Queued' : 'Queued until a worker takes it'}>
+          {reason && <p className="message">{reason}</p>}
+        </Banner>
+      )}
     </>
   );
 }

@@ -20,13 +20,15 @@ export function useRunStream(run: RunDetail): boolean {
   const visible = useSyncExternalStore(onVisibility, () => focusManager.isFocused());
   const wanted = visible && !hasEnded(run);
   const { runId } = run;
-  const lastSeq = useEffectEvent(() => run.trace.lastSeq);
+  const position = useEffectEvent(() =>
+    run.generation ? `${run.generation}:${run.trace.lastSeq}` : run.trace.lastSeq,
+  );
   // A run can end and be retried between two reads. Counting each `end` reopens the stream then.
   const [endCount, setEndCount] = useState(0);
 
   useEffect(() => {
     if (!wanted) return undefined;
-    const source = new EventSource(apiUrl(['runs', runId, 'events'], { after: lastSeq() }));
+    const source = new EventSource(apiUrl(['runs', runId, 'events'], { after: position() }));
     let [stale, reading, ended] = [false, false, false];
     const catchUp = async () => {
       reading = true;

@@ -1,5 +1,5 @@
 import type { FlowEvent, FlowStatus, StepTraceEntry } from '../../../core/src/index.js';
-import type { EffectId, RunResult } from '../../../core/src/internal.js';
+import type { EffectId, Plan, RunResult } from '../../../core/src/internal.js';
 import { hasEnded, Playback, UnreadableRun } from '../../../durable/src/internal.js';
 import type { Refusal, RunHistory, Services, StoredRun } from '../../../durable/src/internal.js';
 import type { ReadRecord } from '../../../durable/src/internal.js';
@@ -14,6 +14,10 @@ import { Timeline, type Attempt } from './timeline.js';
 
 /** What a run begins with. */
 export type RunStart = Omit<RunHistory, 'records' | 'startedAt'>;
+
+/** `takesSignals` also holds for a flow that waits only for children. */
+const hasWaitFor = ({ root, subFlows }: Plan): boolean =>
+  [root, ...subFlows.values()].some(({ nodes }) => nodes.some(({ kind }) => kind === 'waitFor'));
 
 /**
  * What a journal says about its run: the attempts, the state of each step, the open waits, the
@@ -120,7 +124,7 @@ export class RunProjection {
       cancel: isOpen && !this.run.cancelRequested,
       retry: !('refusal' in this.retry()),
       retryCompensation: !this.refuseCompensationRetry(),
-      signal: isOpen && this.start.plan.takesSignals,
+      signal: isOpen && hasWaitFor(this.start.plan),
     };
   }
 

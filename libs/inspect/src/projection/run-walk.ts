@@ -121,7 +121,8 @@ export class RunWalk {
       return this.join({ result: 'failed', error: decisive.error }, visits);
     if (decisive) {
       for (const each of failuresIn(inside)) each.isSettled = true;
-      const result = decisive.skipped ? 'skipped' : node.kind === 'exit' ? 'exited' : 'succeeded';
+      const leaves = node.kind === 'exit' || node.kind === 'continueAs';
+      const result = decisive.skipped ? 'skipped' : leaves ? 'exited' : 'succeeded';
       return this.join({ result }, visits);
     }
     if (isBlock(node)) return this.join(inside, visits);
