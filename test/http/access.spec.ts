@@ -163,6 +163,8 @@ describe.each(PLATFORMS)('access on %s', (platform) => {
       'path name',
       'header Idempotency-Key',
       'query wait',
+      'query priority',
+      'query startAt',
     ]);
     expect(start.requestBody.content['application/json'].schema.type).toBe('object');
     expect(Object.keys(start.responses)).toEqual(['200', '202', '400', '404', '409', 'default']);
