@@ -25,7 +25,7 @@ export type Entry =
       callId: string;
     }
   | { type: 'cut'; cut: string }
-  | { type: 'fault'; fault: string; pid?: number };
+  | { type: 'fault'; fault: string; pid?: number; runId?: string };
 
 export type Line = Entry & { at: number };
 

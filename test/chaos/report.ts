@@ -40,15 +40,15 @@ export function reportTenants(evidence: TenantEvidence, breaches: string[]): str
   const peaks = [...peaksOf(evidence)];
   const peak = (kind: string) =>
     Math.max(...peaks.map(([key, n]) => (key.startsWith(kind) ? n : 0)));
-  const count = (type: string) => log.filter((line) => line.type === type).length;
+  const calls = log.filter((line) => line.type === 'began' && line.step === 'move').length;
   const refused = requests.filter(({ served }) => !served).length;
   const share = ((100 * refused) / requests.length).toFixed(2);
   return [
     `Kills:  ${kills.length}: ${[...new Set(kills)].join(', ')}`,
     `Runs:   ${tally(stored.map(({ flow, status }) => `${flow} ${status}`)).join(', ')}`,
-    `Limits: at most ${peak('tenant')} runs of a tenant and ${peak('source')} of a source, ${count('began') - count('ended')} calls cut off, ${evidence.places} places left taken`,
+    `Limits: at most ${peak('tenant')} runs of a tenant and ${peak('source')} of a source, ${evidence.places} places left taken`,
     `Rate:   ${refused} of ${requests.length} requests refused (${share}%) in ${seconds(requests.at(-1)?.at ?? 0)}`,
-    `Books:  ${tally(entries.map(({ run }) => `entries with ${run.split('-')[1]}`)).join(', ')}`,
+    `Books:  ${tally(entries.map(({ run }) => `entries with ${run.split('-')[1]}`)).join(', ')}, from ${calls} calls`,
     ...verdict(backgroundErrors, breaches),
   ].join('\n');
 }

@@ -11,12 +11,13 @@ import { connectBooks } from './tenant-books.js';
 const books = await connectBooks(settings);
 
 /** The first process to reach an armed trap takes its file, and is killed. */
-function pass(trap: string, afterMillis?: number): void {
+function pass(trap: string, runId: string, afterMillis?: number): void {
   try {
     unlinkSync(trapFile(settings.log, trap));
   } catch {
     return;
   }
+  append(settings.log, { type: 'fault', fault: trap, runId });
   const die = () => process.kill(process.pid, 'SIGKILL');
   if (afterMillis === undefined) die();
   else setTimeout(die, afterMillis);
@@ -33,18 +34,18 @@ class Tenants {
     await sleep(millis);
     const hasMet = () => readLog(settings.log).some((line: any) => line.runId === meets);
     if (meets) while (!hasMet()) await sleep(100);
-    pass(`in ${stepName}`);
+    pass(`in ${stepName}`, runId);
     append(settings.log, { type: 'ended', ...call });
     // By then the worker is starting a child, reporting to a parent or giving its places back.
-    pass(`after ${stepName}`, 1 + (process.pid % 8));
+    pass(`after ${stepName}`, runId, 1 + (process.pid % 8));
     return { callId };
   }
 
   @Operation()
-  async request() {
+  async request(_input, { runId }: OperationCall) {
     const response = await fetch(settings.crm!);
     await response.text();
-    pass('in request');
+    pass('in request', runId);
     if (!response.ok) throw new SystemException('Too many requests');
   }
 
@@ -52,6 +53,8 @@ class Tenants {
   @Operation()
   async transfer({ driver, from, to, cents }, call: OperationCall) {
     const entry = randomUUID();
+    const { runId, stepName: step, idempotencyKey: key } = call;
+    append(settings.log, { type: 'began', runId, step, of: runId, key, callId: entry });
     const output = await books.transact(driver, async (transaction) => {
       const run = (sql: string) => transaction.query(`${sql} returning 1`, []);
       // In the order of the accounts, so that two transfers cannot deadlock.
@@ -59,12 +62,12 @@ class Tenants {
         const change = account === from ? -cents : cents;
         await run(`update accounts set cents = cents + ${change} where id = ${account}`);
       }
-      await run(`insert into entries values ('${entry}', '${call.runId}')`);
+      await run(`insert into entries values ('${entry}', '${runId}')`);
       const recorded = await call.recordIn(transaction, { entry });
-      pass(`before commit with ${driver}`);
+      pass(`before commit with ${driver}`, runId);
       return recorded;
     });
-    pass(`after commit with ${driver}`);
+    pass(`after commit with ${driver}`, runId);
     return output;
   }
 }

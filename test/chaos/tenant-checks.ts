@@ -109,6 +109,15 @@ function* checkBooks(evidence: TenantEvidence) {
   }
 }
 
+/** A second call would be rolled back, so the books alone do not show it. */
+function* checkCommitted({ log }: TenantEvidence) {
+  const committed = new Set<string | undefined>();
+  for (const line of log) {
+    if (line.type === 'fault' && line.fault.startsWith('after commit')) committed.add(line.runId);
+    if (line.type === 'began' && committed.has(line.runId)) yield `called again: ${line.runId}`;
+  }
+}
+
 /** Each breach is `kind: details`. */
 export function findTenantBreaches(evidence: TenantEvidence, maxRefusedShare = 1): string[] {
   return [
@@ -117,5 +126,6 @@ export function findTenantBreaches(evidence: TenantEvidence, maxRefusedShare = 1
     ...checkChildren(evidence),
     ...checkPace(evidence, maxRefusedShare),
     ...checkBooks(evidence),
+    ...checkCommitted(evidence),
   ];
 }

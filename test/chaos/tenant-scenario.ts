@@ -115,7 +115,7 @@ class TenantScenario {
     const kinds = this.makeRuns();
     const firstStartAt = server.elapsed();
     for (const [turn, trap] of size.traps.entries()) {
-      const share = kinds.flatMap((runs) => runs.filter((_, n) => n % size.traps.length === turn));
+      const share = kinds.flatMap((runs) => runs.filter((run, n) => this.turnOf(run, n) === turn));
       await this.kill(trap, share);
     }
     await this.awaitEnds();
@@ -169,6 +169,12 @@ class TenantScenario {
       times(requests, (n) => ({ id: `fetch-${n}`, flow: 'fetch', input: {} })),
       ...driversOf(this.store).map((driver) => times(transfers, (n) => transfer(driver, n))),
     ];
+  }
+
+  /** Most requests come at once, so that only the limiter holds them back. */
+  private turnOf({ flow }: TenantRun, n: number): number {
+    const turns = this.size.traps.length;
+    return flow === 'fetch' && n >= turns ? 0 : n % turns;
   }
 
   /** Each share has runs of every kind, so one of them is sure to reach the trap. */

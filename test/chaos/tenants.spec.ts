@@ -40,6 +40,7 @@ describeWith('postgres', 'three workers with limits, children and transfers', ()
     refused: ({ requests }) => requests.forEach((request) => (request.served = false)),
     booked: ({ entries }) => entries.push(entries[0]),
     'wrong output': ({ entries }) => (entries[0].id = 'other'),
+    'called again': ({ log }) => log.push(...log.filter(({ step }) => step === 'move')),
     balance: ({ accounts }) => accounts[0].cents++,
   };
 

@@ -8,6 +8,14 @@ const taking = (count) =>
     { ...step('note', { input: { n: '${n}' } }), name: `note${n}` },
   ]).flat();
 const noted = (calls) => calls.map(({ input }) => input.n);
+
+/** Its polls fail from now on, as if the next were still to come. */
+async function blindPolls({ store }) {
+  const polled = gate();
+  store.due = async () => (polled.open(), Promise.reject(new Error('No poll')));
+  await polled.wait();
+}
+
 const declared = {
   signals: { paid: { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] } },
   steps: taking(1),
@@ -85,20 +93,27 @@ withEveryDriver((emptyDatabase, driver) => {
     const app = await open({ ops: { work: work.wait } });
     await app.start();
     await called('work');
-    const polls = gate();
-    const due = app.store.due.bind(app.store);
-    let isHeld = false;
-    app.store.due = (...args) => ((isHeld = true), polls.wait().then(() => due(...args)));
+    await blindPolls(app);
     try {
-      await until(() => isHeld);
       await send(app, 1);
       await clock.advance(5000);
       await until(() => app.eventsOf('StepEnd').length + app.eventsOf('SystemError').length > 0);
     } finally {
       work.open();
-      polls.open();
     }
     expect([(await app.end()).status, made()]).toEqual(['completed', ['work']]);
+  });
+
+  it('looks at the outbox before a run that was claimed without a poll times out', async () => {
+    const { open, send, clock } = await setUp([approval]);
+    const app = await open();
+    await app.start();
+    await app.reaches('waiting');
+    await blindPolls(app);
+    await send(app, 1);
+    await clock.advance(5000);
+    app.host.announce('begun:main');
+    expect((await app.end()).status).toBe('completed');
   });
 
   it('counts a signal that was committed in time, however late a worker comes', async () => {
