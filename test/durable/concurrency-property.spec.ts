@@ -66,8 +66,11 @@ onEveryBackend((backend) => {
       if (plan.fate === 'loseLease' && !plan.isLost) {
         plan.isLost = true;
         const lease = await app.store.get(runId);
-        await app.store.renew({ lease, usedSignalBytes: 0 }, -1);
-        takeovers += (await app.store.claim('expired:', 1, clock.now(), -1)).length;
+        // A heartbeat may come between the two. The renewal fails once the lease is lost.
+        while (await app.store.renew({ lease, usedSignalBytes: 0 }, -1)) {
+          await app.store.claim('expired:', 1, clock.now(), -1);
+        }
+        takeovers++;
       }
       return {};
     }

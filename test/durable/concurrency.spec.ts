@@ -283,16 +283,36 @@ onMeteredStores((metered) => {
     expect(costs[1].bytesRead).toBeLessThan(2 * costs[0].bytesRead);
   });
 
-  test('a backlog under two limits does not change lines at each run', async () => {
+  test('a backlog stays where it is while its two keys are full in turn', async () => {
     const backend = await metered();
-    const { open, app, order } = await tenants([byTenant(2), bySource(1, HOLD)], { backend });
-    await times(120, (n) => app.runs.start('main', { tenant: 'a', source: n % 3 }));
-    const { store } = await open({ worker: { pollMillis: 100 } });
+    const steps = [{ ...waitFor('go'), when: { value: '${tenant}', equals: '${blocker}' } }, work];
+    const concurrency = [byTenant(1, HOLD), bySource(1, HOLD)];
+    const { open, calls } = scene({ concurrency, steps }, { backend });
+    const app = await open();
     let moves = 0;
-    const move = store.limits.move.bind(store.limits);
-    store.limits.move = (...args) => (moves++, move(...args));
-    await until(() => order().length === 120);
-    expect(moves).toBeLessThan(5 * 120);
+    const move = app.store.limits.move.bind(app.store.limits);
+    app.store.limits.move = (...args) => (moves++, move(...args));
+    async function block(turn) {
+      const [tenant, source] = turn % 2 ? ['b', 's'] : ['a', 'other'];
+      await app.start({ tenant, source, blocker: tenant }, { runId: `b${turn}` });
+      await app.reaches('waiting', `b${turn}`);
+    }
+    await block(0);
+    await times(30, (n) =>
+      app.start({ tenant: 'a', source: 's', blocker: '', n }, { runId: `${n}` }),
+    );
+    for (let turn = 1; turn <= 6; turn++) {
+      await block(turn);
+      await app.runs.cancel(`b${turn - 1}`);
+      await app.reaches('cancelled', `b${turn - 1}`);
+      await until(() => isIdle(app, backend));
+    }
+    expect(moves).toBeLessThan(60);
+    // The first ones lead the rest, which must not be forgotten when those are cancelled.
+    await times(20, (n) => app.runs.cancel(`${n}`));
+    await app.runs.cancel('b6');
+    await app.end('29');
+    expect(calls.map(({ runId }) => Number(runId))).toEqual(upTo(30).slice(20));
   });
 
   test('a start that is rolled back leaves no place taken', async () => {
