@@ -1,6 +1,6 @@
 import { ConfigurableModuleBuilder, Module } from '@nestjs/common';
 import type { ConfigurableModuleAsyncOptions, DynamicModule, ModuleMetadata } from '@nestjs/common';
-import { FlowRuns, type DurableOptions } from '../../libs/durable/src/index.js';
+import { FlowRuns, FlowSchedules, type DurableOptions } from '../../libs/durable/src/index.js';
 import { DurableHost } from '../../libs/durable/src/internal.js';
 import { checkAsyncOptions } from '../module/options.js';
 import { hostProvider } from './create-host.js';
@@ -29,13 +29,18 @@ function rootModule({ imports = [], providers = [] }: ModuleMetadata): DynamicMo
       ...providers,
       hostProvider(MODULE_OPTIONS_TOKEN),
       { provide: FlowRuns, inject: [DurableHost], useFactory: (host: DurableHost) => host.runs },
+      {
+        provide: FlowSchedules,
+        inject: [DurableHost],
+        useFactory: (host: DurableHost) => host.schedules,
+      },
       DurableLifecycle,
     ],
-    exports: [DurableHost, FlowRuns],
+    exports: [DurableHost, FlowRuns, FlowSchedules],
   };
 }
 
-/** Provides `FlowRuns` to the whole app. It runs the flows and steps of `BareFlowModule`. */
+/** Provides `FlowRuns` and `FlowSchedules` to the whole app. It runs the flows and steps of `BareFlowModule`. */
 @Module({})
 export class DurableFlowsModule {
   static forRoot(options: DurableOptions): DynamicModule {

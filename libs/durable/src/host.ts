@@ -12,8 +12,10 @@ import { DeployedFlows } from './deployed-flows.js';
 import { CompletionWaiters } from './completion-waiters.js';
 import { isFileConflict, shutDown } from './errors.js';
 import { FlowRuns } from './flow-runs.js';
+import { FlowSchedules } from './flow-schedules.js';
 import { StoredRateLimiters } from './limits/stored-rate-limiters.js';
 import { resolveDurableSettings, type DurableOptions } from './options.js';
+import { DeclaredSchedules } from './schedules/declared-schedules.js';
 import type { Services } from './services.js';
 import { Signals } from './signals.js';
 import { Starter } from './starter.js';
@@ -40,6 +42,7 @@ const CLOCK_CHECK_MILLIS = 60_000;
 /** Joins the store, the dispatcher and the worker, and takes them through start and shutdown. */
 export class DurableHost {
   readonly runs = new FlowRuns(this);
+  readonly schedules = new FlowSchedules(this);
   readonly starter = new Starter(this);
   readonly signals = new Signals(this);
   readonly flows: DeployedFlows;
@@ -139,14 +142,19 @@ export class DurableHost {
         throw error;
       }),
     );
-    await services.definitions.save((await Promise.all(plans)).flat());
+    const deployed = (await Promise.all(plans)).flat();
+    await services.definitions.save(deployed);
 
     const options = services.settings.worker;
     if (!options || this.worker || this.draining) return;
+    const declared = new DeclaredSchedules(services, deployed);
+    await declared.install();
+    await declared.reconcile();
+    if (this.worker || this.draining) return;
     const capabilities = new Capabilities(services, environment.catalog ?? (() => undefined), () =>
       this.flows.names(),
     );
-    this.worker = new Worker(this, options, capabilities);
+    this.worker = new Worker(this, options, capabilities, declared);
     this.worker.start();
   }
 

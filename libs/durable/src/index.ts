@@ -2,6 +2,7 @@ export type { EncryptionOptions } from './codec/cipher.js';
 export type { FlowDispatcher } from './contracts/run-dispatcher.js';
 export type { FlowStore, RunStatus, Transaction } from './contracts/run-store.js';
 export { FlowRuns } from './flow-runs.js';
+export { FlowSchedules } from './flow-schedules.js';
 export type { AroundRun, DurableOptions, RunScope, WorkerOptions } from './options.js';
 export type { RunError, RunFilter, RunInfo, RunPage, RunWait } from './run-info.js';
 export type {
@@ -10,3 +11,4 @@ export type {
   StartedRun,
   StartOptions,
 } from './run-info.js';
+export type { ScheduleFilter, ScheduleInfo, SchedulePage } from './schedules/schedule-info.js';

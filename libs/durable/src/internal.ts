@@ -6,6 +6,7 @@ export type * from './contracts/call-record-store.js';
 export type * from './contracts/limit-store.js';
 export type * from './contracts/outbox-store.js';
 export type * from './contracts/rate-store.js';
+export type * from './contracts/schedule-store.js';
 export { hasEnded, RUN_STATUSES } from './contracts/run-store.js';
 export type { Refusal, RunProjector } from './contracts/run-projector.js';
 export type { ArchivedAttempt } from './archive-run.js';

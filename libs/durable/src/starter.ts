@@ -12,7 +12,7 @@ import { Places } from './limits/places.js';
 import { describeLimit, evaluateLimits, refuseDeadlock } from './limits/run-limits.js';
 import type { EvaluatedLimit } from './limits/run-limits.js';
 
-export interface StartRequest extends Pick<RunExtras, 'parent' | 'signal'> {
+export interface StartRequest extends Pick<RunExtras, 'parent' | 'signal' | 'advance'> {
   readonly id: string;
   readonly plan: Plan;
   readonly input: DataRecord;
@@ -22,13 +22,13 @@ export interface StartRequest extends Pick<RunExtras, 'parent' | 'signal'> {
   readonly within?: Transaction | undefined;
 }
 
-/** `refused` is for a child whose parent has lost its lease. */
+/** `refused` is for a child whose parent has lost its lease, and a tick whose schedule has changed. */
 export type StartOutcome = 'created' | 'exists' | 'refused';
 
 /** Each try that fails means that another start has taken a place meanwhile. */
 const MAX_TRIES_FOR_PLACES = 100;
 
-/** Stores new runs, whoever asks for them: the app or a parent run. */
+/** Stores new runs, whoever asks for them: the app, a parent run or a schedule. */
 export class Starter {
   /** For each key, the last start that takes a place. Those of one process would only get in each other's way. */
   private readonly takingPlaces = new Map<string, Promise<unknown>>();
@@ -43,7 +43,7 @@ export class Starter {
     plan.root.checkInput?.(input, plan.createMask);
     // Refuses an invalid schema now: a run keeps its definition, so it could never take a signal.
     host.signals.checkOf(plan);
-    const limits = evaluateLimits(codec, id, plan, input);
+    const limits = evaluateLimits(codec, id, plan, input, constants.queuedBy);
     refuseDeadlock(codec, id, limits, constants.held);
     await definitions.save([plan], within);
     const cursor = new JournalCursor(host.services, id);
@@ -59,7 +59,7 @@ export class Starter {
     const isPlain =
       limits.length === 0 &&
       !request.priority &&
-      !(request.startAt ?? request.parent ?? request.signal);
+      !(request.startAt ?? request.parent ?? request.signal ?? request.advance);
     const existing = await (isPlain
       ? this.createPlain(run, request, cursor)
       : this.create(run, request, limits));
@@ -141,7 +141,7 @@ export class Starter {
 
   private async createWith(
     run: NewRun,
-    { priority = 0, startAt = run.createdAt, parent, signal, within }: StartRequest,
+    { priority = 0, startAt = run.createdAt, parent, signal, advance, within }: StartRequest,
     evaluated: readonly EvaluatedLimit[],
     places: readonly Place[],
   ): Promise<TakenId | 'refused' | undefined> {
@@ -161,6 +161,7 @@ export class Starter {
       places,
       parent,
       signal,
+      advance,
     };
     const existing = await host.services.store.createWith(run, extras, within);
     if (existing || within) return existing;

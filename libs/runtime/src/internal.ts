@@ -26,3 +26,5 @@ export { InMemoryFlowResolver } from './sources/in-memory-resolver.js';
 export { readFlowSources, type LoadOptions, type ReadFlows } from './sources/load-flows.js';
 export type { AnyFlowSource } from './sources/load-flows.js';
 export { isThenable } from './thenable.js';
+export { scheduleNameProblem, scheduleProblems } from './schedule-problems.js';
+export { Timetable } from './timetable.js';

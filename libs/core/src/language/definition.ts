@@ -3,6 +3,7 @@ import type { ConcurrencyDefinition } from './concurrency.js';
 import type { AllForms, BasicForms } from './forms.js';
 import type { HandlersDefinition } from './handlers.js';
 import type { StepOf } from './kinds.js';
+import type { ScheduleDefinition } from './schedules.js';
 
 // The written form of a flow. Each kind of step adds its own keys in `steps/`.
 
@@ -52,6 +53,7 @@ interface FlowOf<Forms extends AllForms> extends HandlersDefinition<Forms> {
   /** Each signal's name, and a JSON Schema for its payload. */
   readonly signals?: Readonly<Record<string, DataRecord>>;
   readonly concurrency?: readonly ConcurrencyDefinition[];
+  readonly schedules?: readonly ScheduleDefinition[];
   readonly steps: readonly StepOf<Forms>[];
   readonly output?: Mapping;
   readonly onError?: OnErrorDefinition;

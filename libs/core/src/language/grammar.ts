@@ -2,6 +2,7 @@ import { CONCURRENCY } from './concurrency.js';
 import { HANDLER_KEYS } from './handlers.js';
 import { KINDS, type StepNode } from './kinds.js';
 import { ANY_MAP, NAME, POSITIVE_INTEGER, STEPS, type ObjectRule } from './rules.js';
+import { SCHEDULES } from './schedules.js';
 import { BLOCK_KEYS, DESCRIPTION, LEAF_KEYS, LEAF_ON_ERROR, STEP_NAME } from './shared-keys.js';
 import { ENDING_KEYS, withDurationTwins } from './shared-keys.js';
 
@@ -56,6 +57,7 @@ export const FLOW_RULE = withDurationTwins({
       description: 'The signals that a run takes, each with a JSON Schema for its payload.',
     },
     concurrency: CONCURRENCY,
+    schedules: SCHEDULES,
   },
 });
 

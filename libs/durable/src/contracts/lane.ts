@@ -16,8 +16,9 @@ export type RunLaneKind = 'expired' | 'cancelled' | 'parked' | 'begun' | 'new' |
  *
  * - `outbox`: signals from callers' transactions, which have yet to reach their runs.
  * - `unplaced`: runs that get in line for a place once they are due.
+ * - `schedules`: schedules whose tick has come.
  */
-export const CHORE_LANES = ['outbox:', 'unplaced:'] as const;
+export const CHORE_LANES = ['outbox:', 'unplaced:', 'schedules:'] as const;
 export type ChoreLane = (typeof CHORE_LANES)[number];
 
 export type Lane =

@@ -4,6 +4,7 @@ import type { Lane, LaneCounts } from './lane.js';
 import type { LimitStore, Place, RunLimit } from './limit-store.js';
 import type { OutboxStore } from './outbox-store.js';
 import type { RateStore } from './rate-store.js';
+import type { ScheduleAdvance, ScheduleStore } from './schedule-store.js';
 
 export type { Transaction };
 
@@ -52,6 +53,8 @@ export interface RunExtras {
   readonly places: readonly Place[];
   /** The run is stored only while its parent is `running` under this lease. */
   readonly parent?: { readonly lease: Lease; readonly step: string } | undefined;
+  /** The run is stored only while its schedule has the expected version. */
+  readonly advance?: ScheduleAdvance | undefined;
   readonly signal?: Pick<NewSignal, 'signalId' | 'body' | 'bytes'> | undefined;
 }
 
@@ -230,6 +233,7 @@ export interface RunStore {
   readonly calls: CallRecordStore;
   readonly rates: RateStore;
   readonly outbox: OutboxStore;
+  readonly schedules: ScheduleStore;
 
   /** Connects, and migrates or checks the schema. A newer schema is refused untouched. */
   open(warn?: (message: string) => void): Promise<void>;
@@ -251,7 +255,10 @@ export interface RunStore {
     run: NewRun,
     options?: { readonly leaseMillis?: number; readonly within?: Transaction },
   ): Promise<TakenId | undefined>;
-  /** As `create`. It is `refused`, and changes nothing, if a place is taken or the parent's lease lost. */
+  /**
+   * As `create`. It is `refused`, and changes nothing, if a place is taken, the parent's lease
+   * lost or the schedule changed.
+   */
   createWith(
     run: NewRun,
     extras: RunExtras,

@@ -19,6 +19,8 @@ export interface RunConstants {
   readonly held?: readonly string[] | undefined;
   /** A child's: its parent does not wait for it. */
   readonly isDetached?: boolean | undefined;
+  /** The name of its schedule, if that lets only one run go on at a time. */
+  readonly queuedBy?: string | undefined;
 }
 
 /** All that is stored about one generation of a run, decoded. */

@@ -57,14 +57,24 @@ function labelOf(
   return `${text}, which is ${limit} for ${String(site.written)} = ${shown}`;
 }
 
-/** The flow's `concurrency` for one run. Throws `INVALID_INPUT` if the input gives no key. */
+/**
+ * The flow's `concurrency` for one run, and the limit of the schedule `queuedBy`. Throws `INVALID_INPUT`
+ * if the input gives no key.
+ */
 export function evaluateLimits(
   codec: Codec,
   runId: string,
   plan: Plan,
   input: DataRecord,
+  queuedBy?: string,
 ): EvaluatedLimit[] {
   const limits = new Map<string, EvaluatedLimit>();
+  if (queuedBy !== undefined) {
+    const key = limitKeyOf({ flow: plan.root.name, schedule: queuedBy });
+    const text = `the schedule ${JSON.stringify(queuedBy)}, which has one run at a time`;
+    const label = codec.encode(runId, 'label', { text });
+    limits.set(key, { key, limit: 1, hold: true, label, rejects: false });
+  }
   for (const each of plan.root.concurrency) {
     const value = each.key && readKey(plan, each.key, input);
     // Not by its place in the list, which a deploy may change under open runs.

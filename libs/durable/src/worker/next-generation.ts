@@ -24,7 +24,7 @@ async function deployedFor(
     const plan = await host.flows.planForWorker(row.flowName, history.sensitive);
     plan.root.checkInput?.(input, plan.createMask);
     host.signals.checkOf(plan);
-    const evaluated = evaluateLimits(codec, row.id, plan, input);
+    const evaluated = evaluateLimits(codec, row.id, plan, input, history.queuedBy);
     refuseDeadlock(codec, row.id, evaluated, history.held);
     return {
       plan,

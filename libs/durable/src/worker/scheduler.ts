@@ -28,6 +28,7 @@ export interface SchedulerOwner {
   renewLeases(): Promise<void>;
   /** Says whether there was anything to deliver. */
   deliverOutbox(): Promise<boolean>;
+  onSchedulesDue(): void;
   /** Runs need a slot, and none is free. */
   onCrowded(): void;
 }
@@ -200,6 +201,7 @@ export class Scheduler {
 
   private async doChores(): Promise<void> {
     const { store, engine } = this.services;
+    if (this.chores.delete('schedules:')) this.owner.onSchedulesDue();
     // Before any claim, so that no wait times out past a signal that was committed in time. The bound
     // is for a stream of them that never ends.
     for (let reads = 0; reads < MAX_OUTBOX_READS && this.chores.delete('outbox:'); reads++) {

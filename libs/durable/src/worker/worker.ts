@@ -3,6 +3,8 @@ import type { Lane } from '../contracts/lane.js';
 import { hasEnded, type NewRun, type StoredRun } from '../contracts/run-store.js';
 import type { DurableHost } from '../host.js';
 import type { WorkerOptions } from '../options.js';
+import type { DeclaredSchedules } from '../schedules/declared-schedules.js';
+import { Ticker } from '../schedules/ticker.js';
 import type { Services } from '../services.js';
 import { Activation } from './activation.js';
 import type { Capabilities } from './capabilities.js';
@@ -41,6 +43,7 @@ export class Worker {
   private readonly cache: RunCache;
   private readonly poisonDetector: PoisonRunDetector;
   private readonly stallDetector: StallDetector;
+  private readonly ticker: Ticker;
   private readonly heartbeat: PeriodicTask;
   private readonly retention: PeriodicTask | undefined;
   private stopping = false;
@@ -49,6 +52,7 @@ export class Worker {
     private readonly host: DurableHost,
     private readonly options: Required<WorkerOptions>,
     private readonly capabilities: Capabilities,
+    declared: DeclaredSchedules,
   ) {
     const services = (this.services = host.services);
     const { concurrency, leaseMillis, pollMillis } = options;
@@ -56,10 +60,12 @@ export class Worker {
     this.cache = new RunCache(options.cacheBytes);
     this.poisonDetector = new PoisonRunDetector(services, this.slots, leaseMillis);
     this.stallDetector = new StallDetector(options.stallMillis);
+    this.ticker = new Ticker(host, declared, leaseMillis, (at) => this.scheduler.pollAt(at));
     this.scheduler = new Scheduler(services, options, this.slots, capabilities, {
       activate: (row, asked) => this.track(this.activate(row, asked)),
       renewLeases: () => this.renewLeases(),
       deliverOutbox: () => host.signals.deliverOutbox(),
+      onSchedulesDue: () => this.ticker.wake(),
       onCrowded: () => {
         for (const { run } of this.leased.values()) if (run.onlyWaits) run.onChange();
       },
@@ -77,13 +83,18 @@ export class Worker {
     detached(() => {
       this.heartbeat.runNow();
       this.scheduler.start();
+      this.ticker.start();
       this.retention?.runNow();
     });
   }
 
   /** True when no run here can go on until a call, the store or the clock answers. */
   get idle(): boolean {
-    return this.scheduler.idle && [...this.leased.values()].every(({ run }) => run.idle);
+    return (
+      this.scheduler.idle &&
+      this.ticker.idle &&
+      [...this.leased.values()].every(({ run }) => run.idle)
+    );
   }
 
   hasLease(runId: string): boolean {
@@ -124,7 +135,9 @@ export class Worker {
     this.poisonDetector.close();
     void this.retention?.stop();
     for (const { run } of this.leased.values()) run.stop();
-    const released = this.scheduler.stop().then(() => Promise.all(this.tasks));
+    const released = Promise.all([this.scheduler.stop(), this.ticker.stop()]).then(() =>
+      Promise.all(this.tasks),
+    );
     await new Promise<void>((resolve) => {
       const cancelTimer = startTimer(systemClock, graceMillis, resolve);
       void released.then(cancelTimer).then(resolve);

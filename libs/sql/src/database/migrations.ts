@@ -168,6 +168,24 @@ export const MIGRATIONS: readonly ((types: ColumnTypes) => string[])[] = [
       body text not null
     )`,
     'create index bareflow_outbox_run on bareflow_outbox (run, id)',
+    `create table bareflow_schedules (
+      id ${key} not null primary key,
+      flow_name text not null,
+      name text not null,
+      version text not null,
+      tick_at ${time},
+      due_at ${time},
+      last_tick_at ${time},
+      last_run text,
+      paused boolean not null,
+      retired boolean not null,
+      declared ${key},
+      confirmed_at ${time},
+      settings text not null,
+      body text not null
+    )`,
+    'create index bareflow_schedules_due on bareflow_schedules (due_at) where due_at is not null',
+    'create index bareflow_schedules_declared on bareflow_schedules (declared) where declared is not null',
   ],
 ];
 

@@ -30,6 +30,8 @@ export interface SqlBuilder {
   ): Statements;
   /** Changes the runs of `locked`, whose rows it can read as `w`. */
   updateLocked(set: string, id?: string): string;
+  /** Changes each row of a table whose `id` is in that field of a row `u` of the relation. */
+  updateFrom(table: string, relation: string, id: string, set: string): string;
   /** The condition of a join that has to use the column's index. */
   equals(column: string, value: string): string;
   /** These two find rows `t` by an index. `select` gives their values, under the columns' names. */
@@ -49,5 +51,6 @@ export interface SqlBuilder {
   readonly withoutWaiting: string;
   /** These end a select. */
   readonly forShare: string;
+  readonly forUpdate: string;
   readonly forUpdateSkipLocked: string;
 }

@@ -41,6 +41,8 @@ export const POSTGRES_SQL: SqlBuilder = {
     ),
   updateLocked: (set, id = 'key') =>
     `update bareflow_runs r set ${set} from locked w where ${hasId(`w.${id}`)}`,
+  updateFrom: (table, relation, id, set) =>
+    `update ${table} t set ${set} from ${relation} u where ${hasId(`u.${id}`, 't.id')}`,
   equals: (column, value) => hasId(value, column),
   deleteRows: (table, columns, select, where) =>
     `delete from ${table} t using (${select}) u where ${matching(columns, where)}`,
@@ -51,5 +53,6 @@ export const POSTGRES_SQL: SqlBuilder = {
   // A row that an open transaction has inserted would make an insert wait, and its whole batch with it.
   withoutWaiting: `(select set_config('lock_timeout', '50ms', true)) is not null`,
   forShare: 'for share',
+  forUpdate: 'for update',
   forUpdateSkipLocked: 'for update skip locked',
 };

@@ -7,6 +7,7 @@ import type { SqlBuilder } from '../database/sql-builder.js';
 import { HOLDS_LEASE, LEASE, NEW_COLUMNS, NEW_RUN, NEW_VALUES } from './clauses.js';
 import { runUpdates, unindexed, UNLESS_TAKEN } from './clauses.js';
 import { capped, JOURNAL } from './read-statements.js';
+import { lockSchedule } from './sql-schedule-store.js';
 
 const MAX_PRUNED = 500;
 
@@ -37,7 +38,7 @@ export const insertPlaces = (sql: SqlBuilder, rows: string) => `
 const parentHoldsLease = (lock = '') => `(select 1 from bareflow_runs r
   where r.id = w.parent_id and ${unindexed(HOLDS_LEASE)} ${lock}) is not null`;
 
-function createWith(sql: SqlBuilder, where: string) {
+function createWith(sql: SqlBuilder, where: string, fields: Fields = {}, ...more: string[]) {
   const insert = (condition: string) => `
     insert into bareflow_runs (${NEW_COLUMNS}, updated_at, status, priority, lane, due_at, limits,
       limit_key, has_places, parent, parent_step, wake_ups, signal_bytes, arrival)
@@ -46,7 +47,7 @@ function createWith(sql: SqlBuilder, where: string) {
       case when w.signal is null then 0 else 1 end, coalesce(w.bytes, 0), w.new_arrival
     from w where ${condition} order by w.key ${UNLESS_TAKEN}`;
   return sql.creating(
-    { ...NEW_RUN, ...EXTRAS },
+    { ...NEW_RUN, ...EXTRAS, ...fields },
     insert,
     `${where} and (w.parent_id is null or ${parentHoldsLease(sql.forShare)})`,
     `insert into bareflow_journal (run, seq, body)
@@ -62,6 +63,30 @@ function createWith(sql: SqlBuilder, where: string) {
       'select parent_id as id from added',
       'has_children = true',
       'not t.has_children',
+    ),
+    ...more,
+  );
+}
+
+/** Stores a run and advances its schedule. */
+function createForTick(sql: SqlBuilder) {
+  // Where the statements run in order, the run is inserted after the schedule has got its new version.
+  const isUnchanged = 's.version in (w.expected, w.new_version)';
+  return createWith(
+    sql,
+    `${sql.withoutWaiting} and ${lockSchedule('w.schedule', isUnchanged, sql.forUpdate)}`,
+    {
+      schedule: 'text',
+      expected: 'text',
+      new_version: 'text',
+      tick: 'float8',
+      last_tick: 'float8',
+    },
+    sql.updateFrom(
+      'bareflow_schedules',
+      'added',
+      'schedule',
+      'version = u.new_version, tick_at = u.tick, due_at = u.tick, last_tick_at = u.last_tick, last_run = u.key',
     ),
   );
 }
@@ -174,6 +199,7 @@ export const lifecycleQueries = (dialect: Dialect, sql: SqlBuilder) =>
   namedQueries({
     createWith: { action: 'store a new run', ...createWith(sql, sql.withoutWaiting) },
     createWithWithin: { action: 'store a new run', ...createWith(sql, 'true') },
+    createForTick: { action: 'store a scheduled run', ...createForTick(sql) },
     setParentStep: {
       action: 'link a child run',
       ...sql.script(

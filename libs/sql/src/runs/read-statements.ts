@@ -86,5 +86,8 @@ export function findDue(dialect: Dialect): string {
     union all
     select 'limited:', ${count('from bareflow_limit_checks order by id')}, null
     union all
+    select 'schedules:', ${count(`from bareflow_schedules s where s.due_at <= ${now} order by s.due_at`)},
+      (select s.due_at from bareflow_schedules s where s.due_at > ${now} order by s.due_at limit 1)
+    union all
     select 'outbox:', ${count('from bareflow_outbox order by id')}, null`;
 }

@@ -59,7 +59,7 @@ export interface RunTables {
 }
 
 // The app's driver settings decide whether a number arrives as a number, a bigint or a string.
-const timeOrNull = (value: unknown) => (value === null ? null : Number(value));
+export const timeOrNull = (value: unknown) => (value === null ? null : Number(value));
 
 export const leaseRow = ({ id, uid, epoch }: Lease) => ({
   key: id,

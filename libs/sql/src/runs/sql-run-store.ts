@@ -21,6 +21,7 @@ import { SqlCallRecordStore } from './sql-call-record-store.js';
 import { SqlLimitStore } from './sql-limit-store.js';
 import { SqlOutboxStore } from './sql-outbox-store.js';
 import { SqlRateStore } from './sql-rate-store.js';
+import { SqlScheduleStore } from './sql-schedule-store.js';
 
 type Argument<Method extends 'create' | 'archive', Index extends number> = Parameters<
   RunStore[Method]
@@ -49,7 +50,7 @@ function nextArrival(): number {
   return (lastArrival = Math.max(lastArrival + 1, now));
 }
 
-function extrasRow({ limits, places, parent, signal, ...rest }: RunExtras) {
+function extrasRow({ limits, places, parent, signal, advance, ...rest }: RunExtras) {
   return {
     new_priority: rest.priority,
     new_arrival: nextArrival(),
@@ -66,6 +67,11 @@ function extrasRow({ limits, places, parent, signal, ...rest }: RunExtras) {
     signal: signal?.body,
     signal_id: signal?.signalId,
     bytes: signal?.bytes,
+    schedule: advance?.id,
+    expected: advance?.expectedVersion,
+    new_version: advance?.version,
+    tick: advance?.tickAt,
+    last_tick: advance?.lastTickAt,
   };
 }
 
@@ -82,6 +88,7 @@ export class SqlRunStore extends RunReader implements RunStore {
   readonly calls: SqlCallRecordStore;
   readonly rates: SqlRateStore;
   readonly outbox: SqlOutboxStore;
+  readonly schedules: SqlScheduleStore;
   /** Makes keys for requests of which one statement may hold several for the same run. */
   #requests = 0;
   /** The leases under which an append has failed. Repeated as a plain insert, it would fail its batch. */
@@ -94,6 +101,7 @@ export class SqlRunStore extends RunReader implements RunStore {
     this.calls = new SqlCallRecordStore(database, builder);
     this.rates = new SqlRateStore(database, builder);
     this.outbox = new SqlOutboxStore(database, builder);
+    this.schedules = new SqlScheduleStore(database, builder);
   }
 
   open(warn?: (message: string) => void): Promise<void> {
@@ -131,11 +139,14 @@ export class SqlRunStore extends RunReader implements RunStore {
   async createWith(run: NewRun, extras: RunExtras, within?: Transaction) {
     const { database, queries } = this;
     const row = { ...newRow(run), ...extrasRow(extras) };
+    let insert = extras.advance ? queries.createForTick : queries.createWith;
+    // Two runs in one statement could both find the version that they expect.
+    if (extras.advance?.isUnclaimed) insert = database.alone(insert);
     const insertWithin = extras.places.length > 0 ? 'tryWithin' : 'within';
     try {
       const rows = await (within
         ? database[insertWithin](within, queries.createWithWithin, [row])
-        : database.batchPastLocks(queries.createWith, row));
+        : database.batchPastLocks(insert, row));
       if (rows.some(({ key }) => key)) return undefined;
     } catch (error) {
       if (!database.dialect.isUniqueViolation((error as Error).cause)) throw error;

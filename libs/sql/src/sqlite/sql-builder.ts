@@ -28,6 +28,8 @@ export const SQLITE_SQL: SqlBuilder = {
     ),
   updateLocked: (set, id = 'key') => `update bareflow_runs as r set ${set} from locked w
     where r.id in (select ${id} from locked) and r.id = w.${id}`,
+  updateFrom: (table, relation, id, set) => `update ${table} as t set ${set} from ${relation} u
+    where t.id in (select ${id} from ${relation}) and t.id = u.${id}`,
   equals: (column, value) => `${column} = ${value}`,
   deleteRows: (table, columns, select, where) =>
     `delete from ${table} as t where ${matching(columns, select, where)}`,
@@ -37,5 +39,6 @@ export const SQLITE_SQL: SqlBuilder = {
   jsonRows: (values) => `json_group_array(json_array(${values}))`,
   withoutWaiting: 'true',
   forShare: '',
+  forUpdate: '',
   forUpdateSkipLocked: '',
 };

@@ -4,7 +4,7 @@ import {
   refuseUnknownOptions,
   wholeNumberOption,
 } from '../../../platform/src/internal.js';
-import type { FlowRuns, FlowStore } from '../../../durable/src/index.js';
+import type { FlowRuns, FlowSchedules, FlowStore } from '../../../durable/src/index.js';
 import type { RunStore } from '../../../durable/src/internal.js';
 import { sqliteStore } from '../../../sql/src/sqlite.js';
 import { wrapInvoker, type TestApp } from '../app.js';
@@ -24,8 +24,9 @@ export interface DurableTestOptions {
 }
 
 export interface DurableTest<App = undefined> {
-  /** A new one after each restart, as is `app`. */
+  /** A new one after each restart, as are `schedules` and `app`. */
   readonly runs: FlowRuns;
+  readonly schedules: FlowSchedules;
   readonly app: App;
   readonly clock: ManualClock;
   /** Resolves when every run has ended, or waits for a later time or for a signal. */
@@ -121,10 +122,13 @@ export async function startDurableTest(
     if (!open) throw new Error('The durable test has been closed');
     await untilIdle();
     // The worker would find these at its next poll, which comes in real time.
-    for (let changes = -1; changes !== activity.changes;) {
+    for (let changes = -1, isFirst = true; changes !== activity.changes; isFirst = false) {
       ({ changes } = activity);
       const { lanes } = await rawStore.due(clock.now(), MAX_RUNS_PER_LANE);
-      for (const [lane, count] of lanes) process.host.worker?.scheduler.add(lane, count);
+      for (const [lane, count] of lanes) {
+        // A schedule that this worker does not have stays due, and would keep this loop going.
+        if (isFirst || lane !== 'schedules:') process.host.worker?.scheduler.add(lane, count);
+      }
       await untilIdle();
     }
     if (errors.length > 0) throw errors.shift();
@@ -149,6 +153,9 @@ export async function startDurableTest(
   return {
     get runs() {
       return process.host.runs;
+    },
+    get schedules() {
+      return process.host.schedules;
     },
     get app() {
       return process.app;

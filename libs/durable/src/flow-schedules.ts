@@ -1,0 +1,149 @@
+import { randomUUID } from 'node:crypto';
+import { BusinessException } from '../../core/src/index.js';
+import { invalidInput, type ScheduleDefinition } from '../../core/src/internal.js';
+import { refuseUnknownOptions } from '../../platform/src/internal.js';
+import type { FlowName } from '../../runtime/src/index.js';
+import { scheduleNameProblem } from '../../runtime/src/internal.js';
+import type { StoredSchedule } from './contracts/schedule-store.js';
+import type { DurableHost } from './host.js';
+import { evaluateLimits } from './limits/run-limits.js';
+import type { StartedRun } from './run-info.js';
+import { listSchedules, readFlowName } from './schedules/list-schedules.js';
+import { toScheduleInfo } from './schedules/schedule-info.js';
+import type { ScheduleFilter, ScheduleInfo, SchedulePage } from './schedules/schedule-info.js';
+import { describeSchedule, encodeSchedule, firstTick } from './schedules/schedule.js';
+import { rewrite, scheduleIdOf } from './schedules/schedule.js';
+import { startTick, valuesAt } from './schedules/start-tick.js';
+
+const KEYS = [
+  'name',
+  'cron',
+  'timeZone',
+  'input',
+  'attributes',
+  'tickAs',
+  'overlap',
+  'missed',
+] satisfies (keyof ScheduleDefinition)[];
+
+function scheduleError(code: string, flowName: string, name: string, text: string) {
+  const details = { flowName, name };
+  return new BusinessException(`The ${describeSchedule(details)} ${text}`, { code, details });
+}
+
+const writtenInFlow = (flowName: string, name: string) =>
+  scheduleError(
+    'SCHEDULE_CONFLICT',
+    flowName,
+    name,
+    'is written in the flow. Change it there, or pause it',
+  );
+
+/**
+ * Lists and changes schedules, from any process that shares the store. A schedule is known by its flow
+ * and its name. A refusal is a `BusinessException` with the code `INVALID_INPUT`, `SCHEDULE_NOT_FOUND`
+ * or `SCHEDULE_CONFLICT`.
+ */
+export class FlowSchedules {
+  readonly #host: DurableHost;
+
+  /** @internal */
+  constructor(host: DurableHost) {
+    this.#host = host;
+  }
+
+  /** In the order of flows and names. */
+  async list(filter: ScheduleFilter = {}): Promise<SchedulePage> {
+    await this.#host.ready();
+    return listSchedules(this.#host.services, filter);
+  }
+
+  /** Adds a schedule, or replaces the one of that name. One that is paused stays paused. */
+  async set(flowName: FlowName, schedule: ScheduleDefinition<object>): Promise<ScheduleInfo> {
+    const host = this.#host;
+    const { codec, engine } = host.services;
+    refuseUnknownOptions('set()', schedule, KEYS);
+    const written = encodeSchedule(codec, readFlowName(flowName), schedule as ScheduleDefinition);
+    const { id, name } = written;
+    await host.ready();
+    const plan = await host.flows.plan(flowName);
+    if (plan.root.definition.schedules?.some((each) => each.name === name))
+      throw writtenInFlow(flowName, name);
+    const { input } = valuesAt(host, written, engine.clock.now());
+    plan.root.checkInput?.(input, plan.createMask);
+    evaluateLimits(codec, id, plan, input);
+    for (;;) {
+      const old = await host.services.store.schedules.get(id);
+      // A schedule that has been taken out of its flow has no ticks to make up for.
+      const kept = old?.retired ? { ...old, tickAt: null } : old;
+      const next = rewrite(written, kept, engine.clock.now());
+      if (await this.#save(next, old)) return toScheduleInfo(codec, next);
+    }
+  }
+
+  /** Says whether there was such a schedule. Its runs go on. */
+  async remove(flowName: FlowName, name: string): Promise<boolean> {
+    for (;;) {
+      const schedule = await this.#get(flowName, name);
+      if (!schedule) return false;
+      if (schedule.declared !== null) throw writtenInFlow(flowName, name);
+      if (await this.#host.services.store.schedules.remove(schedule.id, schedule.version))
+        return true;
+    }
+  }
+
+  /** Once this resolves, no tick starts a run until `resume`, whatever is deployed meanwhile. */
+  pause(flowName: FlowName, name: string): Promise<void> {
+    return this.#setPaused(flowName, name, true);
+  }
+
+  /** Goes on with the next tick. Those of the pause are not made up for. */
+  resume(flowName: FlowName, name: string): Promise<void> {
+    return this.#setPaused(flowName, name, false);
+  }
+
+  /**
+   * Starts a run now, as a tick would, also while the schedule is paused. If `overlap: skip` leaves it
+   * out, `created` is false and `runId` is that of the run that is still going.
+   */
+  async trigger(flowName: FlowName, name: string): Promise<StartedRun> {
+    const host = this.#host;
+    for (;;) {
+      const schedule = await this.#find(flowName, name);
+      const { outcome, runId } = await startTick(host, schedule, host.services.engine.clock.now());
+      if (outcome !== 'stale') return { runId, created: outcome === 'created' };
+    }
+  }
+
+  async #setPaused(flowName: string, name: string, paused: boolean): Promise<void> {
+    for (;;) {
+      const old = await this.#find(flowName, name);
+      if (old.paused === paused) return;
+      const now = this.#host.services.engine.clock.now();
+      const tickAt = paused ? null : firstTick(old, old.lastTickAt, now);
+      if (await this.#save({ ...old, paused, tickAt, version: randomUUID() }, old)) return;
+    }
+  }
+
+  /** Gives `false` if another write came first. */
+  async #save(next: StoredSchedule, old: StoredSchedule | undefined): Promise<boolean> {
+    const isSaved = await this.#host.services.store.schedules.save(next, old?.version);
+    if (isSaved && next.tickAt !== null) this.#host.worker?.scheduler.pollAt(next.tickAt);
+    return isSaved;
+  }
+
+  async #get(flowName: string, name: string): Promise<StoredSchedule | undefined> {
+    const message = scheduleNameProblem(name)?.message;
+    if (message) throw invalidInput(message, [{ path: 'name', message }]);
+    const id = scheduleIdOf(readFlowName(flowName), name);
+    await this.#host.ready();
+    const schedule = await this.#host.services.store.schedules.get(id);
+    return schedule?.retired ? undefined : schedule;
+  }
+
+  async #find(flowName: string, name: string): Promise<StoredSchedule> {
+    const schedule = await this.#get(flowName, name);
+    if (schedule) return schedule;
+    throw scheduleError('SCHEDULE_NOT_FOUND', flowName, name, 'does not exist');
+  }
+}
