@@ -25,7 +25,7 @@ export function findCredentials(
   { definition, mappings, nodes }: CompiledFlow,
   judgeByKey = true,
 ): DefinitionPath[] {
-  const others = (['metadata', 'inputSchema', 'signals'] as const).map((key) => ({
+  const others = (['metadata', 'inputSchema', 'signals', 'schedules'] as const).map((key) => ({
     mapping: definition[key],
     at: [key],
   }));

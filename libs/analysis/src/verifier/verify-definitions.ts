@@ -16,6 +16,7 @@ import { shapeOfJsonSchema } from './record-shape.js';
 import { checkReferences } from './references.js';
 import { checkChildSecrets, checkCredentials, checkMasking } from './secrets.js';
 import { checkSharedLimits } from './shared-limits.js';
+import { checkSchedules } from './schedules.js';
 import { checkWaits, payloadShapes } from './signals.js';
 import { checkUnreadPlaceholders } from './unread-placeholders.js';
 
@@ -98,6 +99,7 @@ export function verifyDefinitions(
     checkWaits(check);
     checkRunKeysInSubFlows(check);
     const needed = checkFlow(check, hasValidSchema, hasNoError(signalFindings));
+    checkSchedules(check, needed);
     // Of two flows with the same name, only one can be called.
     if (byName.get(name) !== flow) continue;
     if (!partial.has(definition)) neededInputs.set(name, needed);

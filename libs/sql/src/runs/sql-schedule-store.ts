@@ -7,7 +7,7 @@ import type { Database } from '../database/database.js';
 import type { Fields } from '../database/dialect.js';
 import type { SqlBuilder } from '../database/sql-builder.js';
 import { unindexed } from './clauses.js';
-import { KEY } from './read-statements.js';
+import { capped, KEY } from './read-statements.js';
 import { timeOrNull } from './rows.js';
 
 const MAX_CLAIMED = 200;
@@ -44,6 +44,8 @@ export function scheduleQueries(sql: SqlBuilder) {
     `(select p.value ->> 'name' from w cross join ${sql.items(`w.${list}`)} p)`;
   const mayFire = `case when s.declared is not null then s.declared in ${among('hashes')}
     else s.flow_name in ${among('flows')} or s.due_at <= (select any_flow_since from w) end`;
+  const due = `select s.id as key from ${TABLE} s where s.due_at <= (select now from w) and ${mayFire}
+    order by s.due_at limit (select max_claimed from w) ${sql.forUpdateSkipLocked}`;
   return namedQueries({
     getSchedule: {
       action: 'read a schedule',
@@ -97,12 +99,15 @@ export function scheduleQueries(sql: SqlBuilder) {
       action: 'claim schedules',
       alone: true,
       ...sql.script(
-        { now: 'float8', until: 'float8', hashes: 'json', flows: 'json', any_flow_since: 'float8' },
-        [
-          `chosen as materialized (select s.id as key from ${TABLE} s
-           where s.due_at <= (select now from w) and ${mayFire}
-           order by s.due_at limit ${MAX_CLAIMED} ${sql.forUpdateSkipLocked})`,
-        ],
+        {
+          now: 'float8',
+          until: 'float8',
+          hashes: 'json',
+          flows: 'json',
+          any_flow_since: 'float8',
+          max_claimed: 'integer',
+        },
+        [`chosen as materialized (${capped(due, MAX_CLAIMED)})`],
         `${sql.updateFrom(TABLE, 'chosen', 'key', 'due_at = (select until from w)')} returning id`,
       ),
     },
@@ -189,7 +194,14 @@ export class SqlScheduleStore implements ScheduleStore {
 
   async claim({ now, until, declared, flowNames, anyFlowSince }: ScheduleClaim): Promise<string[]> {
     const [hashes, flows] = [declared, flowNames].map((names) => names.map((name) => ({ name })));
-    const request = { now, until, hashes, flows, any_flow_since: anyFlowSince };
+    const request = {
+      now,
+      until,
+      hashes,
+      flows,
+      any_flow_since: anyFlowSince,
+      max_claimed: MAX_CLAIMED,
+    };
     const rows = await this.database.batch(this.#queries.claimSchedules, [request]);
     return rows.map(({ id }) => id as string);
   }
