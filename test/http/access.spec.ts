@@ -167,7 +167,15 @@ describe.each(PLATFORMS)('access on %s', (platform) => {
       'query startAt',
     ]);
     expect(start.requestBody.content['application/json'].schema.type).toBe('object');
-    expect(Object.keys(start.responses)).toEqual(['200', '202', '400', '404', '409', 'default']);
+    expect(Object.keys(start.responses)).toEqual([
+      '200',
+      '202',
+      '400',
+      '404',
+      '409',
+      '429',
+      'default',
+    ]);
     expect(start.responses[409].content['application/problem+json'].schema.required).toContain(
       'status',
     );

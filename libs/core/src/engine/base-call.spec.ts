@@ -20,6 +20,8 @@ describe('the call argument', () => {
       ...options,
       flowName: 'checkout',
       stepName: 'charge',
+      recordIn: expect.any(Function),
+      progress: expect.any(Function),
       path: 'charge',
       attempt: 1,
       signal: expect.any(AbortSignal),
