@@ -63,7 +63,7 @@ export { acceptedSignals, declaresSignals } from './language/signals.js';
 export { invocationsOf } from './language/invocations.js';
 export { KINDS } from './language/kinds.js';
 export { asText, catchLabel, conditionLabel, placeholderFor } from './language/labels.js';
-export { concurrencyLabel, rateLimitLabel } from './language/labels.js';
+export { concurrencyLabel, rateLimitLabel, scheduleLabel } from './language/labels.js';
 export type * from './language/kinds.js';
 export type * from './language/node.js';
 export { childPath, segmentsOf, withoutIndexes } from './language/paths.js';

@@ -11,7 +11,7 @@ import type { StartedRun } from './run-info.js';
 import { listSchedules, readFlowName } from './schedules/list-schedules.js';
 import { toScheduleInfo } from './schedules/schedule-info.js';
 import type { ScheduleFilter, ScheduleInfo, SchedulePage } from './schedules/schedule-info.js';
-import { describeSchedule, encodeSchedule, firstTick } from './schedules/schedule.js';
+import { describeSchedule, encodeSchedule, timetableOf } from './schedules/schedule.js';
 import { rewrite, scheduleIdOf } from './schedules/schedule.js';
 import { startTick, valuesAt } from './schedules/start-tick.js';
 
@@ -120,8 +120,10 @@ export class FlowSchedules {
       const old = await this.#find(flowName, name);
       if (old.paused === paused) return;
       const now = this.#host.services.engine.clock.now();
-      const tickAt = paused ? null : firstTick(old, old.lastTickAt, now);
-      if (await this.#save({ ...old, paused, tickAt, version: randomUUID() }, old)) return;
+      const lastTickAt = Math.max(now, old.lastTickAt ?? now);
+      const tickAt = paused ? null : timetableOf(old).next(lastTickAt);
+      const next = { ...old, paused, tickAt, lastTickAt, version: randomUUID() };
+      if (await this.#save(next, old)) return;
     }
   }
 

@@ -2,7 +2,7 @@ import { ChevronDown, ChevronRight } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'react-router';
 import { catchLabel, childPath, type Handlers } from '../../../../libs/core/src/internal.js';
-import { concurrencyLabel } from '../../../../libs/core/src/internal.js';
+import { concurrencyLabel, scheduleLabel } from '../../../../libs/core/src/internal.js';
 import { useCompiledTree } from '../api/flow-tree.js';
 import type { FlowTree, StepNode, StepState } from '../api/types.js';
 import { count } from '../ui/format.js';
@@ -33,12 +33,16 @@ const CATCH_OUTCOMES = { handle: 'handled', rethrow: 'rethrow', park: 'park the 
 export function Diagram({ tree, progress }: { tree: FlowTree; progress?: Progress }) {
   const { root } = useCompiledTree(tree);
   const position = { progress, parent: '', depth: 0 };
+  const notes = [
+    ...root.concurrency.map(concurrencyLabel),
+    ...(root.definition.schedules ?? []).map(scheduleLabel),
+  ];
   return (
     <div className="diagram">
       <div className="canvas">
         <span className="terminal">
           Start
-          {root.concurrency.length > 0 && `: ${root.concurrency.map(concurrencyLabel).join('; ')}`}
+          {notes.length > 0 && `: ${notes.join('; ')}`}
         </span>
         <Sequence steps={root.steps} position={position} />
         <HandlerSteps handlers={root} owner="the flow" position={position} />

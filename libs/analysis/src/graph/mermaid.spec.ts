@@ -185,3 +185,13 @@ test('draws limits, children and the way to the next generation', () => {
     `again, continue as a new generation ..next generation> ${start}`,
   ]);
 });
+
+test('the start names the schedules', () => {
+  const schedules = [
+    { name: 'nightly', cron: '0 2 * * *', timeZone: 'Europe/Berlin' },
+    { name: 'often', cron: '@hourly' },
+  ];
+  expect(readChart({ schedules, steps: [call('a')] })[0]).toBe(
+    'f, nightly at 0 2 * * * Europe/Berlin, often at @hourly UTC --> a, m.o',
+  );
+});

@@ -1,5 +1,6 @@
 import { asText, catchLabel, conditionLabel, descendants } from '../../../core/src/internal.js';
 import { concurrencyLabel, placeholderFor, rateLimitLabel } from '../../../core/src/internal.js';
+import { scheduleLabel } from '../../../core/src/internal.js';
 import type { CompiledFlow, Handlers, NodeOf, StepNode } from '../../../core/src/internal.js';
 import { Chart, type Exit, type Outline, type Part } from './chart.js';
 
@@ -26,7 +27,11 @@ class FlowDrawing {
   constructor(private readonly flow: CompiledFlow) {
     this.start = this.chart.node(
       'terminal',
-      [flow.name, ...flow.concurrency.map(concurrencyLabel)],
+      [
+        flow.name,
+        ...flow.concurrency.map(concurrencyLabel),
+        ...(flow.definition.schedules ?? []).map(scheduleLabel),
+      ],
       [],
     );
   }

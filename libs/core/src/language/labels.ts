@@ -4,6 +4,7 @@ import type { CatchEntry } from './handlers.js';
 import type { NodeBase } from './node.js';
 import type { CompiledRateLimit } from './rate-limit.js';
 import { PLACEHOLDER_MARK } from './rules.js';
+import type { ScheduleDefinition } from './schedules.js';
 
 // The words that the Mermaid diagram and the console's diagram have in common.
 
@@ -45,3 +46,7 @@ export function concurrencyLabel(limit: ConcurrencyLimit): string {
 /** The placeholder that a step has for a number, by its key, such as `forEach.concurrency`. */
 export const placeholderFor = ({ numbers }: NodeBase, key: string): string | undefined =>
   numbers.find((site) => site.key === key)?.written as string | undefined;
+
+/** Such as `nightly at 0 2 * * * Europe/Berlin`. */
+export const scheduleLabel = ({ name, cron, timeZone = 'UTC' }: ScheduleDefinition): string =>
+  `${name} at ${cron} ${timeZone}`;

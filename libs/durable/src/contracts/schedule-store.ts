@@ -5,6 +5,7 @@ export interface ScheduleProgress {
   readonly version: string;
   /** The first tick that has not been dealt with. `null` while the schedule is paused. */
   readonly tickAt: number | null;
+  /** No tick up to this time is to fire any more. */
   readonly lastTickAt: number | null;
   readonly lastRunId: string | null;
 }

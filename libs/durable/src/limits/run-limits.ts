@@ -85,7 +85,8 @@ export function evaluateLimits(
       limit: each.limit,
       hold: each.holdWhileWaiting,
       label: codec.encode(runId, 'label', { text: labelOf(plan, each, value, input) }),
-      rejects: each.onFull === 'reject',
+      // In line for its schedule, it must not have a place that the run before it needs to go on.
+      rejects: each.onFull === 'reject' && queuedBy === undefined,
     });
   }
   return [...limits.values()];

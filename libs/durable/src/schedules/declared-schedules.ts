@@ -27,7 +27,7 @@ export class DeclaredSchedules {
     private readonly services: Services,
     plans: readonly Plan[],
   ) {
-    const { codec, settings } = services;
+    const { codec } = services;
     for (const { root } of plans) {
       this.flowNames.add(root.name);
       for (const definition of root.definition.schedules ?? []) {
@@ -40,9 +40,7 @@ export class DeclaredSchedules {
           );
           this.own.set(written.id, { ...written, declared });
         } catch (cause) {
-          const schedule = describeSchedule({ flowName: root.name, name: definition.name });
-          const text = `The ${schedule} is left out: ${messageOf(cause)}`;
-          settings.onError(new SystemException(text, { code: 'SCHEDULE_REFUSED', cause }));
+          this.reportLeftOut({ flowName: root.name, name: definition.name }, cause);
         }
       }
     }
@@ -62,6 +60,12 @@ export class DeclaredSchedules {
     const install = async (written: WrittenSchedule) => {
       for (let isSaved = false; !isSaved;) {
         const old = await store.schedules.get(written.id);
+        // This may be an old replica, and what was given to `set` is kept nowhere else.
+        if (old?.declared === null) {
+          const text =
+            'FlowSchedules.set has made one of that name. Remove that one, or rename this';
+          return this.reportLeftOut(written, new Error(text));
+        }
         isSaved = await store.schedules.save(
           rewrite(written, old, engine.clock.now()),
           old?.version,
@@ -89,10 +93,16 @@ export class DeclaredSchedules {
       ...abandoned.map((old) => this.replace(old, now)),
       ...absent.map(async (written) => {
         const old = await schedules.get(written.id);
-        if (old?.declared && !old.retired) return;
-        await schedules.save(rewrite(written, old, now), old?.version);
+        if (old && !old.retired) return;
+        // It was retired while this worker could not confirm it, which must cost no tick.
+        await schedules.save(rewrite(written, old, now, old?.confirmedAt ?? now), old?.version);
       }),
     ]);
+  }
+
+  private reportLeftOut(details: Pick<StoredSchedule, 'flowName' | 'name'>, cause: unknown): void {
+    const text = `The ${describeSchedule(details)} is left out: ${messageOf(cause)}`;
+    this.services.settings.onError(new SystemException(text, { code: 'SCHEDULE_REFUSED', cause }));
   }
 
   private replace(old: StoredSchedule, now: number): Promise<boolean> {

@@ -66,7 +66,7 @@ export function encodeSchedule(
 }
 
 /** The first tick after `from`, but never one that has been dealt with, whatever the clocks say. */
-export const firstTick = (schedule: WrittenSchedule, lastTickAt: number | null, from: number) =>
+const firstTick = (schedule: WrittenSchedule, lastTickAt: number | null, from: number) =>
   timetableOf(schedule).next(Math.max(from, lastTickAt ?? from));
 
 /**

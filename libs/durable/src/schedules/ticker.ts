@@ -104,7 +104,10 @@ export class Ticker {
     const now = engine.clock.now();
     const timetable = timetableOf(schedule);
     const tick = tickToFire(timetable, settingsOf(schedule).missed, schedule.tickAt, now);
-    if (tick === null || tick > now) return void (await this.pass(schedule, { tickAt: tick }));
+    if (tick === null || tick > now) {
+      await this.pass(schedule, { tickAt: tick });
+      return;
+    }
 
     const ticks = { tickAt: timetable.next(tick), lastTickAt: tick };
     try {
