@@ -277,7 +277,8 @@ describe('another attempt of the step', () => {
     await clock.advance(DAY);
     await until(async () => made().length > 1 || (await app.runs.get('r')).status === 'failed');
     expect(made()).toEqual(['charge']);
-    expect((await app.end()).error).toMatchObject({ code: 'CHILD_CANCELLED' });
+    const { entries } = (await app.end()).trace;
+    expect(entries.map(({ error }) => error.code)).toEqual(['TIMEOUT', 'CHILD_CANCELLED']);
   });
 });
 

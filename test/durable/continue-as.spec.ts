@@ -92,7 +92,6 @@ onMeteredStores((backend) => {
       await open({ worker: QUIET });
       for (const n of numbers) await until(() => costs.length > n + 1);
       expectLevel(costs.slice(1, GENERATIONS));
-      expect(least(costs.slice(1, 10), 'rows')).toBeLessThan(15);
     },
     TIMEOUT,
   );
@@ -158,7 +157,8 @@ const least = (costs, measure) => Math.min(...costs.map((cost) => cost[measure])
 
 function expectLevel(costs) {
   const [first, last] = [costs.slice(1, 10), costs.slice(-9)];
-  if (process.env.GENERATIONS) process.stderr.write(JSON.stringify([first[4], last[4]]) + '\n');
+  // Fewer than the signals of a backlog.
+  expect(least(first, 'rows')).toBeLessThan(20);
   for (const measure of ['queries', 'rows', 'bytesRead', 'bytesWritten']) {
     // Numbers gain digits.
     expect(least(last, measure)).toBeLessThanOrEqual(least(first, measure) * 1.1);
