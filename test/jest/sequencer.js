@@ -21,7 +21,9 @@ const LONGEST = [
   'test/testing/replay-export.spec.ts',
   'test/cli/types.spec.ts',
   'test/durable/resume-property.spec.ts',
+  'test/durable/continue-as.spec.ts',
   'test/http/bounds.spec.ts',
+  'test/durable/child-runs.spec.ts',
   'test/shop/packing.spec.ts',
   'test/contest/check.spec.ts',
 ].map((path) => join(ROOT, path));
