@@ -51,6 +51,7 @@ test('every key has an example', () => {
     ...examplesIn('durable.md'),
     ...examplesIn('child-runs.md'),
     ...examplesIn('limits.md'),
+    ...examplesIn('schedules.md'),
   ]) {
     const flow = parse(yaml);
     for (const { at, suggestion } of readFlow(withUnknownKeys(flow), resolveLimits()).problems) {
