@@ -3,6 +3,7 @@ import 'reflect-metadata';
 import { randomUUID } from 'node:crypto';
 import { unlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { FlowSchedules } from '../../src/durable/index.js';
 import { Operation, StepModule, SystemException, type OperationCall } from '../../src/index.js';
 import { bootApp, settings } from './boot-app.js';
 import { append, readLog, trapFile } from './log.js';
@@ -38,6 +39,7 @@ class Tenants {
     append(settings.log, { type: 'ended', ...call });
     // By then the worker is starting a child, reporting to a parent or giving its places back.
     pass(`after ${stepName}`, runId, 1 + (process.pid % 8));
+    pass('at a tick', runId, 1000 - (Date.now() % 1000) + (process.pid % 16));
     return { callId };
   }
 
@@ -73,6 +75,13 @@ class Tenants {
 }
 
 const { database } = books;
-const { runs, serve } = await bootApp({ flows: 'tenant-flows', providers: [Tenants], database });
+const { app, runs, serve } = await bootApp({
+  flows: 'tenant-flows',
+  providers: [Tenants],
+  database,
+});
 
-serve({ output: async (runId: string) => (await runs.result(runId)).output });
+serve({
+  output: async (runId: string) => (await runs.result(runId)).output,
+  pauseTicks: () => app.get(FlowSchedules).pause('tick', 'each-second'),
+});

@@ -83,6 +83,18 @@ function* checkChildren(evidence: TenantEvidence) {
   }
 }
 
+function* checkTicks({ log, stored }: TenantEvidence) {
+  const calls = callsIn(log).filter(({ step }) => step === 'tick');
+  const times = calls.map(({ of }) => Date.parse(of));
+  const [first, last] = [Math.min(...times), Math.max(...times)];
+  for (let at = first; at <= last; at += 1000) {
+    const keys = new Set(calls.filter((_, n) => times[n] === at).map(({ key }) => key));
+    if (keys.size !== 1) yield `tick: ${new Date(at).toISOString()} had ${keys.size} runs`;
+  }
+  const [ticks, runs] = [(last - first) / 1000 + 1, stored.filter(({ flow }) => flow === 'tick')];
+  if (runs.length !== ticks) yield `ticks: ${ticks} gave ${runs.length} runs`;
+}
+
 /** A loaded machine can bunch requests up, but it cannot make one early. */
 function* checkPace({ requests }: TenantEvidence, maxRefusedShare: number) {
   const interval = 1000 / REQUESTS_PER_SECOND;
@@ -124,6 +136,7 @@ export function findTenantBreaches(evidence: TenantEvidence, maxRefusedShare = 1
     ...checkEnds(evidence),
     ...checkLimits(evidence),
     ...checkChildren(evidence),
+    ...checkTicks(evidence),
     ...checkPace(evidence, maxRefusedShare),
     ...checkBooks(evidence),
     ...checkCommitted(evidence),

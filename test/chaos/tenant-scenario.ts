@@ -31,6 +31,8 @@ const driversOf = ({ sqlite }: AppSettings) => (sqlite ? ['libsql'] : ['pg', 'Ty
 const allTraps = (store: AppSettings) => [
   ...['read', 'child', 'finish'].flatMap((step) => [`in ${step}`, `after ${step}`]),
   'in request',
+  'in tick',
+  ...Array<string>(3).fill('at a tick'),
   ...driversOf(store).flatMap((name) => [
     `before commit with ${name}`,
     `after commit with ${name}`,
@@ -118,8 +120,13 @@ class TenantScenario {
       const share = kinds.flatMap((runs) => runs.filter((run, n) => this.turnOf(run, n) === turn));
       await this.kill(trap, share);
     }
-    await this.awaitEnds();
+    await this.awaitEnds(`flow_name <> 'tick'`);
+    const calmAt = new Date().toISOString();
     await this.start(PROBES);
+    const hasTicked = () =>
+      readLog(site.log).some((line: any) => line.step === 'tick' && line.of > calmAt);
+    await until('a tick after the last kill', hasTicked, PATIENCE_MILLIS);
+    await this.api.ask('pauseTicks');
     await this.awaitEnds();
 
     const planned = [...kinds.flat(), ...PROBES];
@@ -200,8 +207,8 @@ class TenantScenario {
   }
 
   /** Gives up when no run has ended for long. The checks then name those that are left. */
-  private async awaitEnds(): Promise<void> {
-    const open = 'select count(*) as count from bareflow_runs where ended_at is null';
+  private async awaitEnds(where = 'true'): Promise<void> {
+    const open = `select count(*) as count from bareflow_runs where ended_at is null and ${where}`;
     const count = async () => Number((await this.read(open))[0].count);
     for (let left; (left = await count()) > 0;) {
       const hasChanged = async () => (await count()) !== left;

@@ -10,11 +10,11 @@ const size = {
   imports: 24,
   requests: 40,
   transfers: 40,
-  traps: ['after commit with pg', 'after read', 'after commit with TypeORM', 'in finish'],
+  traps: ['after commit with pg', 'after read', 'after commit with TypeORM', 'at a tick'],
   worker: { leaseMillis: 1500, pollMillis: 200 },
 };
 
-describeWith('postgres', 'three workers with limits, children and transfers', () => {
+describeWith('postgres', 'three workers with limits, children, ticks and transfers', () => {
   let server;
   let evidence: TenantEvidence;
   beforeAll(async () => {
@@ -36,6 +36,8 @@ describeWith('postgres', 'three workers with limits, children and transfers', ()
     'place lost': (forged) => forged.places++,
     children: ({ stored }) => stored.push(stored.find(({ parent }) => parent)),
     "child's key": ({ log }) => log.push({ ...child(log), key: 'other' }),
+    tick: ({ log }) => log.push({ ...log.find(({ step }) => step === 'tick'), key: 'other' }),
+    ticks: ({ stored }) => stored.push(stored.find(({ flow }) => flow === 'tick')),
     'too fast': ({ requests }) => requests.forEach((request) => (request.at = 0)),
     refused: ({ requests }) => requests.forEach((request) => (request.served = false)),
     booked: ({ entries }) => entries.push(entries[0]),
