@@ -20,8 +20,6 @@ describe('the call argument', () => {
       ...options,
       flowName: 'checkout',
       stepName: 'charge',
-      recordIn: expect.any(Function),
-      progress: expect.any(Function),
       path: 'charge',
       attempt: 1,
       signal: expect.any(AbortSignal),

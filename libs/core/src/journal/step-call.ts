@@ -7,16 +7,11 @@ import { EMPTY } from '../values/ownership.js';
 import type { IdempotencyKeys } from './idempotency-keys.js';
 import type { AttemptRequest, CallWork } from './requests.js';
 
-const LAZY_KEYS: readonly (string | symbol)[] = [
-  'signal',
-  'idempotencyKey',
-  'recordIn',
-  'progress',
-  'lastProgress',
-];
+// Without the members of `OperationCall`, because programs send a spread of a call on as plain data.
+const LAZY_KEYS: readonly (string | symbol)[] = ['signal', 'idempotencyKey'];
 
 /**
- * The lazy fields have to be own properties, so that `{ ...call }` keeps them: a key that went
+ * The two lazy fields have to be own properties, so that `{ ...call }` keeps them: a key that went
  * missing in a spread could charge a card twice. A proxy does that at a tenth of the cost of
  * defining them on each call.
  */
