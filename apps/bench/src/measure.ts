@@ -43,7 +43,7 @@ export async function keepBusy(
   return begun;
 }
 
-function cpuMillis(): number {
+export function cpuMillis(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
 }

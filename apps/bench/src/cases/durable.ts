@@ -8,13 +8,13 @@ import {
 import type { Environment } from '../harness/environment.js';
 import type { Load } from '../measure.js';
 
-const busy = (environment: Environment): Load => ({
+export const busy = (environment: Environment): Load => ({
   millis: environment.size(1000, 20),
   atOnce: environment.size(50, 5),
 });
 
 /** Makes rows that compare runs a second with those of the contender `other`. */
-const speedRows =
+export const speedRows =
   (series: Series, other: string, against: string) => (title: string, name: string) =>
     ratioRow({
       title,
@@ -39,6 +39,8 @@ async function withoutQueue(environment: Environment, load: Load): Promise<Conte
 
 export const postgres: Case = {
   name: 'postgres',
+  // V8 needs several thousand runs to finish compiling.
+  warmUpRounds: 5,
   async contenders(environment) {
     const load = busy(environment);
     const store = { connectionString: await environment.database() };
@@ -75,6 +77,7 @@ export const latency: Case = {
 
 export const bullmq: Case = {
   name: 'bullmq',
+  warmUpRounds: 5,
   async contenders(environment) {
     const load = busy(environment);
     const setup = async (redis?: string) => {

@@ -1,6 +1,7 @@
 import type { Case } from '../harness/case.js';
 import { bullmq, latency, postgres, sqlite, waiting, workers } from './durable.js';
 import { forEach, inProcess, million, steps } from './in-process.js';
+import { idle, tenants } from './tenants.js';
 import { http, verifier } from './tools.js';
 
 export const CASES: readonly Case[] = [
@@ -14,6 +15,8 @@ export const CASES: readonly Case[] = [
   latency,
   sqlite,
   waiting,
+  tenants,
+  idle,
   verifier,
   http,
 ];
