@@ -7,6 +7,8 @@ export const CLIENT_ERROR_STATUS = new Map<string | undefined, number>([
   ['RUN_CONFLICT', HttpStatus.CONFLICT],
   ['RUN_ENDED', HttpStatus.CONFLICT],
   ['NOT_RETRYABLE', HttpStatus.CONFLICT],
+  ['SCHEDULE_NOT_FOUND', HttpStatus.NOT_FOUND],
+  ['SCHEDULE_CONFLICT', HttpStatus.CONFLICT],
   ['CONCURRENCY_LIMIT', HttpStatus.TOO_MANY_REQUESTS],
   ['TOO_MANY_SIGNALS', HttpStatus.TOO_MANY_REQUESTS],
 ]);

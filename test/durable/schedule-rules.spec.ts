@@ -4,6 +4,7 @@ import { parse } from 'yaml';
 import { tickToFire } from '../../libs/durable/src/schedules/missed-ticks.js';
 import { Timetable } from '../../libs/runtime/src/timetable.js';
 import { startDurableTest } from '../../libs/testing/src/index.js';
+import { CLIENT_ERROR_STATUS } from '../../src/client-errors.js';
 import { DurableFlowsModule, FlowSchedules } from '../../src/durable/index.js';
 import { boot } from '../nest/support.js';
 import { examplesIn } from '../support/doc-examples.js';
@@ -150,7 +151,7 @@ test('idle schedules add nothing to a poll', async () => {
   expect([without.queries, await poll()]).toEqual([1, without]);
 });
 
-test('Nest provides FlowSchedules', async () => {
+test('Nest provides FlowSchedules, whose refusals have an HTTP status', async () => {
   const imports = [DurableFlowsModule.forRoot(sqlite().options())];
   const steps = [{ name: 'a', set: { a: 1 } }];
   const { app } = await boot(
@@ -158,6 +159,10 @@ test('Nest provides FlowSchedules', async () => {
     { imports },
   );
   expect((await app.get(FlowSchedules).list()).schedules).toMatchObject([{ name: 's' }]);
+  const schedules = app.get(FlowSchedules);
+  const refusals = [schedules.pause('f', 'other'), schedules.remove('f', 's')];
+  const statusOf = (refusal) => refusal.catch(({ code }) => CLIENT_ERROR_STATUS.get(code));
+  expect(await Promise.all(refusals.map(statusOf))).toEqual([404, 409]);
 });
 
 const SCHEMA = 'inputSchema: { properties: { id: { type: string } }, required: [id] }';

@@ -48,6 +48,7 @@ export function everyKey() {
   const when = { all: [{ value: '${a}', equals: null }, { not: { value: 1, atMost: 2 } }] };
   flow.signals = { s: {} };
   flow.concurrency = [{ limit: 1 }];
+  flow.schedules = [{ name: 'a', cron: '@daily' }];
   flow.steps.push(
     { name: 'p', set: {}, when, catch: [{ kinds: ['system'], steps: [] }, { park: true }] },
     { name: 'q', fail: { code: 'A' }, finally: [{ name: 'r', sleep: '1s' }] },
