@@ -1,8 +1,8 @@
-import { hash } from 'node:crypto';
 import type { Batch, Connection, Row, Warn } from '../database/connection.js';
 import { codeOf } from '../database/errors.js';
 import { READ_VERSION, VERSION_TABLE } from '../database/migrations.js';
 import { OwnPool, type PostgresPool } from './pool.js';
+import { StatementNames } from './statement-names.js';
 import { StatementTimeout } from './statement-timeout.js';
 import { chooseSchema, CREATOR, LOCATE_STORE, type StoreLocation } from './store-schema.js';
 
@@ -15,7 +15,7 @@ const MAX_UPGRADE_TRIES = 5;
 
 /** Sends only whole transactions, so a process that freezes holds no lock. */
 export class PostgresConnection implements Connection {
-  readonly #statementNames = new Map<string, string>();
+  readonly #names = new StatementNames((sql) => this.#timeout.mark(sql));
   readonly #pool: PostgresPool;
   readonly #own: OwnPool | undefined;
   readonly #timeout: StatementTimeout;
@@ -34,7 +34,8 @@ export class PostgresConnection implements Connection {
   }
 
   async read(sql: string, params: readonly unknown[], kind?: string): Promise<Row[]> {
-    const name = this.#prepares && kind ? this.#statementName(kind, sql) : undefined;
+    const name =
+      this.#prepares && kind ? this.#names.nameOf(kind, sql, performance.now()) : undefined;
     try {
       return await this.#timeout.query(sql, [...params], name);
     } catch (error) {
@@ -91,15 +92,5 @@ export class PostgresConnection implements Connection {
 
   async close(): Promise<void> {
     await this.#own?.close();
-  }
-
-  /** Behind a pooler, a name may reach what another version of bareflow has prepared under it. */
-  #statementName(kind: string, sql: string): string {
-    let name = this.#statementNames.get(sql);
-    if (name === undefined) {
-      name = `bareflow_${kind}_${hash('sha256', this.#timeout.mark(sql)).slice(0, 12)}`;
-      this.#statementNames.set(sql, name);
-    }
-    return name;
   }
 }

@@ -228,7 +228,9 @@ export class SqlRunStore extends RunReader implements RunStore {
     const { places, next } = release;
     const query = next ? 'continueRun' : places ? 'releasePlaces' : 'release';
     const row = await this.#writeOne(this.queries[query], {
-      ...leaseRow(lease),
+      key: lease.id,
+      lease_uid: lease.uid,
+      lease_epoch: lease.epoch,
       new_status: release.status,
       now: release.now,
       new_due_at: release.dueAt,
