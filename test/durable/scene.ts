@@ -65,7 +65,13 @@ export function scene(flow, { backend = sqlite(), ...shared } = {}) {
     const noted = present.map(([operation, act]) => [
       operation,
       (input, call) => {
-        calls.push({ ...call, operation, input });
+        calls.push({
+          ...call,
+          progress: call.progress,
+          lastProgress: call.lastProgress,
+          operation,
+          input,
+        });
         return act(input, call);
       },
     ]);
