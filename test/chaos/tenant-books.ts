@@ -44,7 +44,7 @@ async function onSqlite(file: string): Promise<Books> {
 async function onPostgres(url: string): Promise<Books> {
   const { default: pg } = await import('pg');
   const { DataSource } = await import('typeorm');
-  const pool = new pg.Pool({ connectionString: url, max: 3 });
+  const pool = new pg.Pool({ connectionString: url, max: 3 }).on('error', () => {});
   const dataSource = new DataSource({ type: 'postgres', url, driver: pg, poolSize: 3 });
   await dataSource.initialize();
   return {

@@ -67,7 +67,7 @@ export function withEveryDriver(body) {
     let server, pool, dataSource;
     beforeAll(async () => {
       server = await sharedPostgres();
-      pool = new pg.Pool({ connectionString: server.url, max: 20 });
+      pool = new pg.Pool({ connectionString: server.url, max: 20 }).on('error', () => {});
       const options = { type: 'postgres', url: server.url, driver: pg } as const;
       dataSource = await new DataSource(options).initialize();
     });

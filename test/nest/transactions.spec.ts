@@ -50,7 +50,7 @@ describeWith('postgres', 'the examples of docs/transactions.md', () => {
 
   beforeAll(async () => {
     server = await sharedPostgres();
-    pool = new pg.Pool({ connectionString: server.url });
+    pool = new pg.Pool({ connectionString: server.url }).on('error', () => {});
     const options = { url: server.url, driver: pg, entities: [Order, Account], synchronize: true };
     dataSource = await new DataSource({ type: 'postgres', ...options }).initialize();
   });

@@ -259,7 +259,10 @@ describeWith('postgres', 'the leader board on PostgreSQL', () => {
   suite(async () => postgresStore({ connectionString: await server.createDatabase() }));
 
   it("upgrades a store of version 1, through the app's pool", async () => {
-    const pool = new Pool({ connectionString: await server.createDatabase() });
+    const pool = new Pool({ connectionString: await server.createDatabase() }).on(
+      'error',
+      () => {},
+    );
     await pool.query(`${MIGRATIONS[0](POSTGRES.columnTypes).join(';')}; ${VERSION_TABLE};
       insert into bareflow_schema values (1)`);
     await expectSharing(postgresStore({ pool })).finally(() => pool.end());
