@@ -1,4 +1,5 @@
 import type { Transaction } from '../../src/index.js';
+import { sqliteTransaction } from '../support/sqlite-transaction.js';
 import type { AppSettings } from './processes.js';
 
 type Work<Result> = (transaction: Transaction) => Promise<Result>;
@@ -18,17 +19,8 @@ async function onSqlite(file: string): Promise<Books> {
   const database = new Database(file);
   database.exec('pragma busy_timeout = 5000');
   const query = async (sql, params) => database.prepare(sql).all(params);
-  async function transact<Result>(work: Work<Result>) {
-    database.exec('begin immediate');
-    try {
-      const result = await work({ query });
-      database.exec('commit');
-      return result;
-    } catch (error) {
-      database.exec('rollback');
-      throw error;
-    }
-  }
+  const transact = <Result>(work: Work<Result>): Promise<Result> =>
+    sqliteTransaction(database, () => work({ query }));
   // One connection has one transaction at a time.
   let last: Promise<unknown> = Promise.resolve();
   return {

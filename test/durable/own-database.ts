@@ -7,6 +7,7 @@ import { sqliteStore } from '../../libs/sql/src/sqlite.js';
 import { tempFile } from '../support/durable.js';
 import { sharedPostgres } from '../support/shared.js';
 import { DRIVERS } from '../support/sqlite-drivers.js';
+import { sqliteTransaction } from '../support/sqlite-transaction.js';
 import { describeWith } from '../support/stores.js';
 
 const LEDGER = 'create table ledger (entry text)';
@@ -22,17 +23,7 @@ function onSqlite(driver) {
   return {
     backend: { options: () => ({ store: sqliteStore({ database }) }) },
     query,
-    async transact(work) {
-      database.exec('begin immediate');
-      try {
-        const result = await work({ query });
-        database.exec('commit');
-        return result;
-      } catch (error) {
-        database.exec('rollback');
-        throw error;
-      }
-    },
+    transact: (work) => sqliteTransaction(database, () => work({ query })),
   };
 }
 

@@ -82,5 +82,5 @@ export { Pacer } from './journal/pacer.js';
 export { MemoryRateLimiters, UNUSED_RATE } from './journal/rate-limiter.js';
 export type { RateLimiters, RateState } from './journal/rate-limiter.js';
 export type { ConcurrencyLimit } from './language/concurrency.js';
-export { isKey, stepError } from './engine/evaluation.js';
+export { isKey, mayReadSecret, stepError } from './engine/evaluation.js';
 export { MISSED_MODES, OVERLAP_MODES, type ScheduleDefinition } from './language/schedules.js';

@@ -27,7 +27,8 @@ export class DeployedFlows {
    * another worker may have it. `sensitive` are the secret keys that the run has from its parent.
    */
   async planForWorker(flowName: string, sensitive: readonly string[] = []): Promise<Plan> {
-    if (!(await this.flows.resolve(flowName))) {
+    const deployed = await this.flows.resolve(flowName);
+    if (!deployed) {
       const text = `The run needs the flow "${flowName}", which this worker does not have`;
       const isListed = this.flows.names !== undefined;
       const remedy = isListed
@@ -35,7 +36,7 @@ export class DeployedFlows {
         : 'Retry it once the flow is there';
       throw new UnreadableRun(`${text}. ${remedy}`, isListed ? capability('flow', flowName) : null);
     }
-    const plan = await this.plan(flowName);
+    const plan = await this.planner.plan(deployed, this.flows);
     if (sensitive.length === 0) return plan;
     const variants = this.withSecrets.get(plan) ?? new Map<string, Plan>();
     const key = JSON.stringify(sensitive);

@@ -1,4 +1,4 @@
-import { describeValue, invalidInput } from '../../core/src/internal.js';
+import { describeValue, invalidInput, isKey } from '../../core/src/internal.js';
 
 const MAX_KEY_LENGTH = 4096;
 /** What a signal takes in a worker's memory besides its text. */
@@ -12,8 +12,7 @@ export const signalBytes = (body: string): number => body.length + OVERHEAD_BYTE
 
 export function readSignalKey(key: unknown): string | undefined {
   if (key === undefined) return undefined;
-  const isText = ['string', 'number', 'bigint'].includes(typeof key);
-  const text = isText ? String(key as string) : undefined;
+  const text = isKey(key) ? String(key) : undefined;
   if (text !== undefined && text.length <= MAX_KEY_LENGTH) return text;
   const message = text
     ? `key must have at most ${MAX_KEY_LENGTH} characters, but has ${text.length}`

@@ -88,7 +88,7 @@ export class Signals {
     await store.outbox.add({ runId, signalId, sentAt: engine.clock.now(), body }, within);
   }
 
-  /** For a signal that nobody could be told of a refusal. A run that has ended or gone does without it. */
+  /** Stores a signal that has been accepted already. If its run has ended or gone, it is dropped. */
   async deliver(runId: string, signal: EncodedSignal, now: number): Promise<void> {
     const accepted = { ...signal, now, maxUnusedBytes: 0, isAccepted: true };
     const { outcome, lane } = await this.host.services.store.signal(runId, accepted);

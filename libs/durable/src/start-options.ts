@@ -11,6 +11,7 @@ function refuse(option: string, accepted: string, found: unknown): never {
 }
 
 export function readPriority(priority: unknown = 0): number {
+  // Adding 0 turns -0 into 0.
   if (Number.isInteger(priority) && Math.abs(priority as number) <= MAX_PRIORITY)
     return (priority as number) + 0;
   return refuse('priority', `a whole number from -${MAX_PRIORITY} to ${MAX_PRIORITY}`, priority);

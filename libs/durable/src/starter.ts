@@ -9,7 +9,7 @@ import type { DurableHost } from './host.js';
 import { JournalCursor } from './journal/journal-cursor.js';
 import type { RunConstants } from './journal/playback.js';
 import { Places } from './limits/places.js';
-import { describeLimit, evaluateLimits, refuseDeadlock } from './limits/run-limits.js';
+import { describeLimit, evaluateLimits, refuseDeadlock, toRunLimit } from './limits/run-limits.js';
 import type { EvaluatedLimit } from './limits/run-limits.js';
 
 export interface StartRequest extends Pick<RunExtras, 'parent' | 'signal' | 'advance'> {
@@ -40,11 +40,7 @@ export class Starter {
     const { host } = this;
     const { codec, definitions, engine } = host.services;
     const { id, plan, input, constants, within } = request;
-    plan.root.checkInput?.(input, plan.createMask);
-    // Refuses an invalid schema now: a run keeps its definition, so it could never take a signal.
-    host.signals.checkOf(plan);
-    const limits = evaluateLimits(codec, id, plan, input, constants.queuedBy);
-    refuseDeadlock(codec, id, limits, constants.held);
+    const limits = this.validate(id, plan, input, constants);
     await definitions.save([plan], within);
     const cursor = new JournalCursor(host.services, id);
     const run: NewRun = {
@@ -76,6 +72,17 @@ export class Starter {
       throw runError('RUN_CONFLICT', id, 'exists already, with another input');
     }
     return 'exists';
+  }
+
+  /** Throws if a run, or its next generation, cannot begin like this. Gives its concurrency limits. */
+  validate(id: string, plan: Plan, input: DataRecord, constants: RunConstants): EvaluatedLimit[] {
+    const { signals, services } = this.host;
+    plan.root.checkInput?.(input, plan.createMask);
+    // Refuses an invalid schema now: a run keeps its definition, so it could never take a signal.
+    signals.checkOf(plan);
+    const limits = evaluateLimits(services.codec, id, plan, input, constants.queuedBy);
+    refuseDeadlock(services.codec, id, limits, constants.held);
+    return limits;
   }
 
   private async createPlain(run: NewRun, request: StartRequest, cursor: JournalCursor) {
@@ -146,7 +153,7 @@ export class Starter {
     places: readonly Place[],
   ): Promise<TakenId | 'refused' | undefined> {
     const { host } = this;
-    const limits = evaluated.map(({ key, limit, hold, label }) => ({ key, limit, hold, label }));
+    const limits = evaluated.map(toRunLimit);
     const missing = limits.find(({ key }) => !places.some((place) => place.key === key));
     const isLater = startAt > run.createdAt;
     let lane: Lane = laneOfNew(run.flowName, priority);

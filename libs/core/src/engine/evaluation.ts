@@ -1,4 +1,4 @@
-import type { ContextView } from '../contracts.js';
+import type { ContextView, StepEvaluator } from '../contracts.js';
 import { StepExecutionException, type FlowError } from '../errors.js';
 import type { MappingSite, ValueSite } from '../language/node.js';
 import { toFlowError } from '../run-errors.js';
@@ -6,6 +6,7 @@ import { describeRunValue, describeValue, isRecord, type DataRecord } from '../v
 import { describeMarker, findMarker, frozenCopy, isOwnedRecord } from '../values/frozen-copy.js';
 import { WHAT_IS_DATA, type ValuePolicy } from '../values/frozen-copy.js';
 import { isOrdinaryRecord } from '../values/ownership.js';
+import type { Mask } from '../values/serialize.js';
 import type { Frame } from './frame.js';
 
 // `path` names the step in messages. It is empty for the `output` of the run's own flow.
@@ -105,13 +106,17 @@ export function wrongValue(
   );
 }
 
+/** An evaluator that cannot say what it reads might read any secret. */
+export function mayReadSecret(evaluator: StepEvaluator, written: unknown, mask: Mask): boolean {
+  const read = evaluator.references?.(written, 'input');
+  const names = read?.flatMap((reference) => [reference.name, ...reference.path]);
+  return names?.some((name) => mask.hides(String(name))) ?? true;
+}
+
 /** What `written` gave, for a message. It is left out when it is, or may be, a secret. */
 export function describeFound(frame: Frame, written: unknown, value: unknown): string {
   const { mask } = frame.run;
-  const read = mask && frame.flow.evaluator.references?.(written, 'input');
-  const names = read?.flatMap((reference) => [reference.name, ...reference.path]);
-  const secret = mask && (names?.some((name) => mask.hides(String(name))) ?? true);
-  if (secret) return `a secret ${typeof value}`;
+  if (mask && mayReadSecret(frame.flow.evaluator, written, mask)) return `a secret ${typeof value}`;
   return describeValue(mask && typeof value === 'string' ? mask.scrub(value) : value);
 }
 

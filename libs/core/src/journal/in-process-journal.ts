@@ -49,7 +49,7 @@ export class InProcessJournal implements Journal, PerformerOwner {
   }
 
   onOutcome(pending: PendingRequest, outcome: Outcome | null): void {
-    this.pacer?.heed(pending, outcome);
+    this.pacer?.pauseForRetryAfter(pending, outcome);
     pending.resume(outcome);
   }
 

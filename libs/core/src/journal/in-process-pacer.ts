@@ -26,8 +26,8 @@ export class InProcessPacer {
   }
 
   /** If the pause cannot be stored, neither can a permit be had, and the next call reports that. */
-  heed(pending: PendingRequest, outcome: Outcome | null): void {
-    void this.pacer.heed(pending, outcome)?.catch(() => undefined);
+  pauseForRetryAfter(pending: PendingRequest, outcome: Outcome | null): void {
+    void this.pacer.pauseForRetryAfter(pending, outcome)?.catch(() => undefined);
   }
 
   private end(pending: PendingRequest, answer: Answer): void {

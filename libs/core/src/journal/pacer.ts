@@ -78,7 +78,7 @@ export class Pacer {
   }
 
   /** Pauses the limiter if the attempt's error says for how long. */
-  heed(pending: PendingRequest, outcome: Outcome | null): Promise<void> | undefined {
+  pauseForRetryAfter(pending: PendingRequest, outcome: Outcome | null): Promise<void> | undefined {
     const millis = outcome?.error ? retryAfterOf(outcome.error) : undefined;
     const rate = millis ? pending.rate?.() : undefined;
     if (!rate) return undefined;

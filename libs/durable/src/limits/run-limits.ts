@@ -1,6 +1,12 @@
 import { hash } from 'node:crypto';
 import { BusinessException, ExecutionContext, type DataRecord } from '../../../core/src/index.js';
-import { describeRunValue, invalidInput, isKey, messageOf } from '../../../core/src/internal.js';
+import {
+  describeRunValue,
+  invalidInput,
+  isKey,
+  mayReadSecret,
+  messageOf,
+} from '../../../core/src/internal.js';
 import type { ConcurrencyLimit, Plan, ValueSite } from '../../../core/src/internal.js';
 import type { Codec } from '../codec/codec.js';
 import type { RunLimit } from '../contracts/limit-store.js';
@@ -9,6 +15,14 @@ import type { PlaceChange, RunHeader, StoredRun } from '../contracts/run-store.j
 export interface EvaluatedLimit extends RunLimit {
   readonly rejects: boolean;
 }
+
+/** `rejects` matters only at the start, and is not stored. */
+export const toRunLimit = ({ key, limit, hold, label }: EvaluatedLimit): RunLimit => ({
+  key,
+  limit,
+  hold,
+  label,
+});
 
 const KEY_LENGTH = 32;
 const MAX_SHOWN_KEY = 100;
@@ -48,9 +62,7 @@ function labelOf(
   if (!site) return `${text}, which is ${limit}`;
   const mask = plan.createMask?.();
   mask?.collectSecrets(input);
-  const read = plan.root.evaluator.references?.(site.written, 'input');
-  const names = read?.flatMap((reference) => [reference.name, ...reference.path]);
-  const isSecret = mask && (names?.some((each) => mask.hides(String(each))) ?? true);
+  const isSecret = mask && mayReadSecret(plan.root.evaluator, site.written, mask);
   const shown = isSecret
     ? 'a secret'
     : JSON.stringify((mask?.scrub(key!) ?? key!).slice(0, MAX_SHOWN_KEY));

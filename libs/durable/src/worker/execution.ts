@@ -287,7 +287,9 @@ export class Execution {
     this.underWay--;
     this.workplace.slot.endCall(pending);
     if (pacer && outcome?.error) {
-      this.inBackground(this.leased.withRetry(async () => pacer.heed(pending, outcome)));
+      this.inBackground(
+        this.leased.withRetry(async () => pacer.pauseForRetryAfter(pending, outcome)),
+      );
     }
     this.addRecord(pending.request, outcome, this.takenSignals.get(pending));
     this.takenSignals.delete(pending);

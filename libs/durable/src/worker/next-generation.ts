@@ -7,7 +7,7 @@ import { UnreadableRun } from '../errors.js';
 import type { DurableHost } from '../host.js';
 import { JournalCursor } from '../journal/journal-cursor.js';
 import { Playback } from '../journal/playback.js';
-import { evaluateLimits, refuseDeadlock } from '../limits/run-limits.js';
+import { toRunLimit } from '../limits/run-limits.js';
 import { Inbox } from './inbox.js';
 import type { LeasedRun } from './leased-run.js';
 import type { LoadedRun } from './loaded-run.js';
@@ -19,17 +19,9 @@ async function deployedFor(
   { history, run }: Playback,
   input: DataRecord,
 ) {
-  const { codec } = host.services;
   try {
     const plan = await host.flows.planForWorker(row.flowName, history.sensitive);
-    plan.root.checkInput?.(input, plan.createMask);
-    host.signals.checkOf(plan);
-    const evaluated = evaluateLimits(codec, row.id, plan, input, history.queuedBy);
-    refuseDeadlock(codec, row.id, evaluated, history.held);
-    return {
-      plan,
-      limits: evaluated.map(({ key, limit, hold, label }) => ({ key, limit, hold, label })),
-    };
+    return { plan, limits: host.starter.validate(row.id, plan, input, history).map(toRunLimit) };
   } catch (error) {
     if (!(error instanceof FlowError) || error instanceof UnreadableRun) throw error;
     const text = `continueAs cannot begin the next generation: ${messageOf(run.redact(error))}`;

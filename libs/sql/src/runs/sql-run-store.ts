@@ -197,8 +197,8 @@ export class SqlRunStore extends RunReader implements RunStore {
     return row && toHeartbeat(row);
   }
 
-  async setIsolatedCrashes({ id, uid, epoch }: Lease, count: number): Promise<boolean> {
-    const row = { key: id, lease_uid: uid, lease_epoch: epoch, count };
+  async setIsolatedCrashes(lease: Lease, count: number): Promise<boolean> {
+    const row = { ...leaseRow(lease), count };
     return Boolean(await this.#writeOne(this.queries.setIsolatedCrashes, row));
   }
 
@@ -227,6 +227,7 @@ export class SqlRunStore extends RunReader implements RunStore {
   async release(lease: Lease, release: Release): ReturnType<RunStore['release']> {
     const { places, next } = release;
     const query = next ? 'continueRun' : places ? 'releasePlaces' : 'release';
+    // Written out, because V8 is slow to add this many fields to a spread of `leaseRow`.
     const row = await this.#writeOne(this.queries[query], {
       key: lease.id,
       lease_uid: lease.uid,
@@ -283,8 +284,8 @@ export class SqlRunStore extends RunReader implements RunStore {
     return { outcome: 'requested', ...(before.status !== 'running' && { lane: 'cancelled:' }) };
   }
 
-  async reopen({ id, uid, epoch }: Lease, seq: number, body: string, now: number) {
-    const row = { key: id, lease_uid: uid, lease_epoch: epoch, seq, body, now };
+  async reopen(lease: Lease, seq: number, body: string, now: number) {
+    const row = { ...leaseRow(lease), seq, body, now };
     return (await this.#writeOne(this.queries.reopen, row))?.lane as Lane | undefined;
   }
 
